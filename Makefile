@@ -1,0 +1,24 @@
+# Targets for the clients, releases and load tests are in mk/.
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS := -s -w -X main.version=$(VERSION)
+
+.PHONY: build run test race generate generate-server
+
+build:
+	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/brock ./cmd/brock
+
+run: build
+	bin/brock serve
+
+test:
+	go test ./...
+
+race:
+	go test -race ./...
+
+generate: generate-server
+
+generate-server:
+	go generate ./server/...
+
+include $(wildcard mk/*.mk)

@@ -1,0 +1,66 @@
+// Package record defines a record, its stored encoding and the partitioners.
+// It does no I/O.
+package record
+
+import "math"
+
+// Offset is a record's position in its partition.
+type Offset int64
+
+// Limits on one record and on one request.
+const (
+	MaxKeyBytes       = 32 << 10
+	MaxHeaders        = 128
+	MaxRequestBytes   = 32 << 20
+	MaxRequestRecords = 500_000
+)
+
+// ValueKind says which field a value came by, and so goes back in.
+type ValueKind uint8
+
+// The kinds of value. The numbers are stored.
+const (
+	// JSON is one JSON value with no whitespace between its tokens.
+	JSON ValueKind = 0
+	// Binary is any bytes.
+	Binary ValueKind = 1
+	// Tombstone has no value, and deletes its key from a compacted topic.
+	Tombstone ValueKind = 2
+)
+
+// NoTimestamp in an Input asks for the server's clock.
+const NoTimestamp int64 = math.MinInt64
+
+// AnyPartition in an Input leaves the choice to the key.
+const AnyPartition = -1
+
+// Header is one of a record's ordered name and value pairs.
+type Header struct{ Name, Value []byte }
+
+// Record is one event. A nil Key is no key; an empty one is a key.
+type Record struct {
+	Offset      Offset
+	TimestampMs int64
+	Key         []byte
+	Value       []byte
+	Headers     []Header
+	Kind        ValueKind
+	// KeyBinary says that the key came as key_base64. Otherwise it is UTF-8.
+	KeyBinary bool
+}
+
+// Size is the bytes of key, value and headers: the unit of every size limit.
+func (r *Record) Size() int {
+	n := len(r.Key) + len(r.Value)
+	for _, h := range r.Headers {
+		n += len(h.Name) + len(h.Value)
+	}
+	return n
+}
+
+// Input is a record on its way in. Its Offset is ignored.
+type Input struct {
+	Record
+	// Partition is an explicit partition, or AnyPartition.
+	Partition int
+}
