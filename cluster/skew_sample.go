@@ -1,0 +1,229 @@
+package cluster
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// The number of records that a skew report reads.
+const (
+	DefaultSkewSample = 20_000
+	MaxSkewSample     = 1_000_000
+)
+
+const (
+	// skewReadBytes bounds what one report reads, however large the records are.
+	skewReadBytes = 64 << 20
+	skewReaders   = 8
+	// The shares of one request are stored at slightly different moments, and a window that
+	// held only some would show skew that is not there. So the window's start moves back to
+	// a pause of skewPauseMs, trying up to skewPauseTries times.
+	skewPauseMs    = 100
+	skewPauseTries = 3
+)
+
+// skewSource is the part of Node that sampling needs.
+type skewSource interface {
+	Bounds(ctx context.Context, ps []Partition) []Bounds
+	StoredAt(ctx context.Context, p Partition, offset record.Offset) (int64, error)
+	Read(ctx context.Context, p Partition, from, end record.Offset, b Budget) (Slice, error)
+}
+
+// SkewReport analyses up to about sample of the topic's newest records. It reads
+// them from the log, so producing pays nothing for it and a restart forgets nothing.
+func (n *Node) SkewReport(ctx context.Context, t *Topic, sample int) (SkewReport, error) {
+	if sample < 1 || sample > MaxSkewSample {
+		return SkewReport{}, problem.Invalid("sample is %d; use 1 to %d records", sample, MaxSkewSample)
+	}
+	s, err := sampleTopic(ctx, n, t, int64(sample), time.Now().UnixMilli())
+	if err != nil {
+		return SkewReport{}, err
+	}
+	return s.report(), nil
+}
+
+// skewTail is the end of one partition. The window holds its last recent records.
+type skewTail struct {
+	source    skewSource
+	partition Partition
+	end       record.Offset
+	depth     int64
+	recent    int64
+}
+
+type skewTails []*skewTail
+
+// sampleTopic finds the window of time that holds the newest records, counts each
+// partition's records in it, and reads from each in proportion.
+func sampleTopic(ctx context.Context, source skewSource, t *Topic, sample, nowMs int64) (*skewSample, error) {
+	all := t.All()
+	s := &skewSample{topic: t, tallies: make([]keyTally, len(all))}
+	tails := make(skewTails, len(all))
+	for p, b := range source.Bounds(ctx, all) {
+		if b.Err != nil {
+			return nil, b.Err
+		}
+		tails[p] = &skewTail{source: source, partition: all[p], end: b.End, depth: int64(b.End - b.Start)}
+		s.depths = append(s.depths, tails[p].depth)
+	}
+	sinceMs, err := tails.reach(ctx, sample, nowMs)
+	if err != nil {
+		return nil, err
+	}
+	for range skewPauseTries {
+		before := sumCounts(tails.recent())
+		sinceMs -= skewPauseMs
+		if err := tails.widen(ctx, sinceMs); err != nil {
+			return nil, err
+		}
+		if sumCounts(tails.recent()) == before {
+			break
+		}
+	}
+	s.recent = tails.recent()
+
+	// Records from before partitions were added say nothing of how keys are placed now.
+	if last := len(t.Growths) - 1; last >= 0 && t.Growths[last].AtMs >= sinceMs {
+		grownMs := t.Growths[last].AtMs + 1
+		for _, tail := range tails {
+			tail.recent = 0
+		}
+		if err := tails.widen(ctx, grownMs); err != nil {
+			return nil, err
+		}
+		if s.predatesGrowth = sumCounts(tails.recent()) < skewMinRecords; !s.predatesGrowth {
+			s.recent, sinceMs = tails.recent(), grownMs
+		}
+	}
+	s.windowMs = max(nowMs-sinceMs, skewPauseMs)
+
+	total := float64(max(sumCounts(s.recent), 1))
+	return s, tails.each(ctx, func(ctx context.Context, p int, tail *skewTail) (err error) {
+		if s.recent[p] > 0 {
+			share := float64(s.recent[p]) / total
+			records := min(s.recent[p], int64(share*float64(sample))+1)
+			s.tallies[p], err = tail.tally(ctx, records, int64(share*skewReadBytes)+1)
+		}
+		return err
+	})
+}
+
+func (tails skewTails) each(ctx context.Context, do func(context.Context, int, *skewTail) error) error {
+	g, ctx := errgroup.WithContext(ctx)
+	g.SetLimit(skewReaders)
+	for p, tail := range tails {
+		g.Go(func() error { return do(ctx, p, tail) })
+	}
+	return g.Wait()
+}
+
+func (tails skewTails) recent() []int64 {
+	counts := make([]int64, len(tails))
+	for p, tail := range tails {
+		counts[p] = tail.recent
+	}
+	return counts
+}
+
+// reach walks back through all partitions in steps, newest first, until the window
+// holds sample records or all that there are. It returns when the oldest was stored.
+func (tails skewTails) reach(ctx context.Context, sample, nowMs int64) (sinceMs int64, err error) {
+	step := max(1, sample/int64(2*len(tails)))
+	// nextMs is when the oldest record of each partition's next step was stored; 0 if there is none.
+	nextMs := make([]int64, len(tails))
+	look := func(ctx context.Context, p int, tail *skewTail) (err error) {
+		nextMs[p] = 0
+		if tail.recent < tail.depth {
+			nextMs[p], err = tail.storedAt(ctx, min(tail.recent+step, tail.depth))
+		}
+		return err
+	}
+	if err := tails.each(ctx, look); err != nil {
+		return 0, err
+	}
+	sinceMs = nowMs
+	for total := int64(0); total < sample && slices.Max(nextMs) > 0; {
+		sinceMs = slices.Max(nextMs)
+		p := slices.Index(nextMs, sinceMs)
+		taken := min(step, tails[p].depth-tails[p].recent)
+		tails[p].recent += taken
+		total += taken
+		if err := look(ctx, p, tails[p]); err != nil {
+			return 0, err
+		}
+	}
+	return sinceMs, nil
+}
+
+// widen extends the window to every record stored at or after sinceMs.
+func (tails skewTails) widen(ctx context.Context, sinceMs int64) error {
+	return tails.each(ctx, func(ctx context.Context, _ int, tail *skewTail) error {
+		// The stride doubles until it overshoots, and from then on the gap is halved.
+		tooFar := tail.depth + 1
+		for stride := int64(1); tail.recent+1 < tooFar; stride = min(2*stride, tail.depth) {
+			back := tail.recent + min(stride, (tooFar-tail.recent)/2)
+			ms, err := tail.storedAt(ctx, back)
+			if err != nil {
+				return err
+			}
+			if ms >= sinceMs {
+				tail.recent = back
+			} else {
+				tooFar = back
+			}
+		}
+		return nil
+	})
+}
+
+// storedAt is when the record back places from the end was stored, or 0 if it is gone.
+func (t *skewTail) storedAt(ctx context.Context, back int64) (int64, error) {
+	ms, err := t.source.StoredAt(ctx, t.partition, t.end-record.Offset(back))
+	if problem.Is(err, problem.OffsetExpired) {
+		return 0, nil
+	}
+	return ms, err
+}
+
+// tally counts the keys of the partition's last records.
+func (t *skewTail) tally(ctx context.Context, records, maxBytes int64) (keyTally, error) {
+	tally := keyTally{keys: map[string]*keyCount{}}
+	slice, err := t.source.Read(ctx, t.partition, t.end-record.Offset(records), t.end, Budget{Records: int(records), Bytes: maxBytes})
+	if problem.Is(err, problem.OffsetExpired) {
+		// Retention is at the reader's heels, so settle for the newer half.
+		if records == 1 {
+			return tally, nil
+		}
+		return t.tally(ctx, records/2, maxBytes)
+	} else if err != nil {
+		return tally, err
+	}
+	for _, run := range slice.Runs {
+		scanner := run.Scanner()
+		for scanner.Scan() {
+			tally.add(&scanner.Record)
+		}
+		if err := scanner.Err(); err != nil {
+			return tally, fmt.Errorf("sample %s/%d: %w", t.partition.Topic.Name, t.partition.Index, err)
+		}
+	}
+	return tally, nil
+}
+
+func (t *keyTally) add(r *record.Record) {
+	t.records++
+	if r.Key == nil {
+		t.keyless++
+	} else if count := t.keys[string(r.Key)]; count != nil {
+		count.records++
+	} else {
+		t.keys[string(r.Key)] = &keyCount{records: 1, binary: r.KeyBinary}
+	}
+}
