@@ -1,0 +1,2192 @@
+openapi: 3.0.3
+info:
+  title: Brock
+  version: 1.0.0
+  description: |
+    Brock is a durable, partitioned event log behind plain HTTP.
+
+    **Requests.** A JSON body is read under `application/json`, under curl's default form type, or with no type, and may
+    be compressed (`Content-Encoding: gzip` or `zstd`). An empty body stands for `{}` where every field is optional, and
+    `null` stands for an absent field. An unknown or repeated field or query parameter gets a 400 that names it, and so
+    does invalid UTF-8.
+
+    **Answers.** The API grows, so ignore fields and events that you do not know, and treat `code`, `cause` and `state`
+    as open strings. Lists are never `null`. A field with nothing to say is left out. No GET changes anything.
+
+    **Errors.** Every failure is an RFC 9457 problem with a stable `code`. Unless that code is `outcome_unknown` or
+    `internal`, the attempt stored no record. After those two, repeat a write only under an `Idempotency-Key` or
+    `expected_offset`.
+
+    **Consistency.** Any node answers any request, and sees every record, commit, topic change and token change that was
+    acknowledged before the request began. Counts, sizes, lag and skew may trail by a second. A node that is cut off from
+    the majority answers 503 within 5 s.
+
+    **Limits.** A body holds up to 16 MiB after decompression, nested up to 512 deep. One request stores up to 32 MiB and
+    500,000 records. A key has up to 32 KiB, and a record up to 128 headers. A node also bounds its memory, open waits,
+    partitions, groups and members, and answers 429 at a bound.
+servers:
+  - url: http://127.0.0.1:7092
+security:
+  - bearer: []
+  - {}
+tags:
+  - name: topics
+    description: A topic is a named set of partitions. Each partition is an ordered log whose offsets start at 0 and are never reused.
+  - name: produce
+    description: Writing records. A 200 means that they are synced to disk on a majority of replicas; no reader sees them sooner.
+  - name: fetch
+    description: Reading records with no state on the server.
+  - name: groups
+    description: Consumer groups share partitions among members and remember progress. A committed offset is always the next one to read.
+  - name: transactions
+    description: Records for several topics and a group's commit, made together or not at all.
+  - name: tokens
+    description: Bearer tokens and their grants.
+  - name: operating
+    description: Health, metrics, membership and backup.
+
+paths:
+  /v1/topics:
+    get:
+      operationId: listTopics
+      tags: [topics]
+      summary: List topics
+      description: Sorted by name, without `partition_states`. Shows the topics that the token may use.
+      parameters:
+        - $ref: "#/components/parameters/ListLimit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: One page of topics.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+    put:
+      operationId: createTopic
+      tags: [topics]
+      summary: Create a topic
+      description: |
+        Safe to repeat: if the topic exists and has every setting given, the answer is 200. If a setting differs, it is
+        409 `topic_exists`.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TopicSettings"
+      responses:
+        "200":
+          description: The topic already existed with these settings.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Topic"
+        "201":
+          description: The topic was created.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Topic"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: getTopic
+      tags: [topics]
+      summary: Describe a topic
+      description: Its settings, totals and skew, and the state of each partition.
+      responses:
+        "200":
+          description: The topic.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Topic"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    patch:
+      operationId: alterTopic
+      tags: [topics]
+      summary: Change a topic's settings
+      description: |
+        Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
+        then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
+        are fixed at creation.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TopicSettings"
+      responses:
+        "200":
+          description: The topic after the change.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Topic"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteTopic
+      tags: [topics]
+      summary: Delete a topic
+      description: A later topic of the same name inherits none of its records, commits or cursors.
+      responses:
+        "204":
+          description: The topic is gone.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/skew:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+    get:
+      operationId: getTopicSkew
+      tags: [topics]
+      summary: Explain uneven partitions
+      description: Samples the newest records to find hot keys, names the likely cause, and says what to do.
+      parameters:
+        - name: sample
+          in: query
+          description: How many of the newest records to sample. The default is 20,000.
+          schema: {type: integer, minimum: 1}
+      responses:
+        "200":
+          description: The report.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/SkewReport"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/partitions/{partition}:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+      - $ref: "#/components/parameters/Partition"
+    get:
+      operationId: getPartition
+      tags: [topics]
+      summary: Describe a partition
+      description: One entry of the topic's `partition_states`.
+      responses:
+        "200":
+          description: The partition's state.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PartitionState"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/records:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+    post:
+      operationId: produce
+      tags: [produce]
+      summary: Produce records
+      description: |
+        A record goes to its `partition` if it names one, else to its key's partition. Keyless records spread evenly.
+        The request is checked whole before anything is stored. Each partition's share is stored all or nothing, in
+        order, at adjacent offsets.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        $ref: "#/components/requestBodies/Records"
+      responses:
+        "200":
+          description: The records are durable.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProduceResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: fetchTopic
+      tags: [fetch]
+      summary: Read a whole topic
+      description: |
+        Reads all partitions, keeping the order of each and starving none. Send each answer's `cursor` with the next
+        request. Partitions that are added later are read from their start.
+
+        If retention has overtaken the cursor, the answer is 410 with the `partition` and a `cursor` that goes on past
+        the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
+        404 `topic_not_found`. If no partition can be read, the answer is 503.
+      parameters:
+        - name: cursor
+          in: query
+          description: Where an earlier answer ended. Give this or `from`.
+          schema: {type: string}
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/ReadLimit"
+        - $ref: "#/components/parameters/MaxBytes"
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Encoding"
+        - $ref: "#/components/parameters/LastEventID"
+        - $ref: "#/components/parameters/AccessToken"
+      responses:
+        "200":
+          description: The records, in the form that `Accept` asks for. With none to read, the list is empty.
+          headers:
+            Brock-Cursor:
+              description: With NDJSON, the `cursor`.
+              schema: {type: string}
+            Brock-Caught-Up:
+              $ref: "#/components/headers/CaughtUp"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TopicPage"
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/NDJSONRecords"
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/EventStream"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410": {$ref: "#/components/responses/OffsetExpired"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/partitions/{partition}/records:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+      - $ref: "#/components/parameters/Partition"
+    post:
+      operationId: producePartition
+      tags: [produce]
+      summary: Produce records to one partition
+      description: Stores the records all or nothing, in order, at adjacent offsets.
+      parameters:
+        - name: expected_offset
+          in: query
+          description: |
+            Store only if the partition ends at this offset. Otherwise the answer is 409 `offset_conflict` with
+            `log_end_offset`. An `Idempotency-Key` is checked first.
+          schema: {type: integer, format: int64, minimum: 0}
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        $ref: "#/components/requestBodies/Records"
+      responses:
+        "200":
+          description: The records are durable.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ProduceResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: fetchPartition
+      tags: [fetch]
+      summary: Read one partition
+      description: Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+      parameters:
+        - name: offset
+          in: query
+          description: The first offset to read. One below the start gets 410, and one past the end gets 416.
+          schema: {type: integer, format: int64, minimum: 0}
+        - name: last
+          in: query
+          description: Start this many offsets before the end.
+          schema: {type: integer, format: int64, minimum: 0}
+        - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/ReadLimit"
+        - $ref: "#/components/parameters/MaxBytes"
+        - $ref: "#/components/parameters/Wait"
+        - $ref: "#/components/parameters/Encoding"
+        - $ref: "#/components/parameters/LastEventID"
+        - $ref: "#/components/parameters/AccessToken"
+      responses:
+        "200":
+          description: The records, in the form that `Accept` asks for. With none to read, the list is empty.
+          headers:
+            Brock-Next-Offset:
+              description: With NDJSON, the `next_offset`.
+              schema: {type: integer, format: int64}
+            Brock-Caught-Up:
+              $ref: "#/components/headers/CaughtUp"
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PartitionPage"
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/NDJSONRecords"
+            text/event-stream:
+              schema:
+                $ref: "#/components/schemas/EventStream"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410": {$ref: "#/components/responses/OffsetExpired"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: trimPartition
+      tags: [topics]
+      summary: Delete a partition's oldest records
+      description: Raises `log_start_offset`. The remaining records keep their offsets.
+      parameters:
+        - name: before
+          in: query
+          required: true
+          description: The new start. One past the end gets 416.
+          schema: {type: integer, format: int64, minimum: 0}
+      responses:
+        "200":
+          description: The partition's new state.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PartitionState"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/partitions/{partition}/records/{offset}:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+      - $ref: "#/components/parameters/Partition"
+      - $ref: "#/components/parameters/Offset"
+    get:
+      operationId: getRecord
+      tags: [fetch]
+      summary: Read one record
+      description: An offset that compaction has removed gets 404 `record_not_found`.
+      parameters:
+        - $ref: "#/components/parameters/Encoding"
+      responses:
+        "200":
+          description: The record.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410": {$ref: "#/components/responses/OffsetExpired"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/partitions/{partition}/records/{offset}/value:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+      - $ref: "#/components/parameters/Partition"
+      - $ref: "#/components/parameters/Offset"
+    get:
+      operationId: getRecordValue
+      tags: [fetch]
+      summary: Read one record's value
+      description: The value alone, with no envelope.
+      responses:
+        "200":
+          description: JSON if the value was produced as JSON, else its bytes.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Value"
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410": {$ref: "#/components/responses/OffsetExpired"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/latest:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+    get:
+      operationId: getLatestRecord
+      tags: [fetch]
+      summary: Read a key's newest record
+      description: For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+      parameters:
+        - name: key
+          in: query
+          description: The key as text. Give this or `key_base64`.
+          allowEmptyValue: true
+          schema: {type: string, example: user-7}
+        - name: key_base64
+          in: query
+          description: The key as bytes in base64.
+          schema: {type: string}
+        - $ref: "#/components/parameters/Encoding"
+      responses:
+        "200":
+          description: The key's newest record.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Record"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/topics/{topic}/ingest:
+    parameters:
+      - $ref: "#/components/parameters/TopicName"
+    post:
+      operationId: ingest
+      tags: [produce]
+      summary: Produce plain data
+      description: |
+        Turns a webhook's body or a file into records. `format`, or else `Content-Type`, says how.
+
+        | `format` | `Content-Type` | Records |
+        |---|---|---|
+        | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
+        | `ndjson` | `application/x-ndjson` | One for each line |
+        | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+        | `lines` | `text/plain` | One string for each line |
+        | `raw` | `application/octet-stream` | One, byte for byte |
+
+        Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
+        that gives the line, and nothing is stored.
+      parameters:
+        - name: format
+          in: query
+          description: Overrides `Content-Type`.
+          schema: {type: string, enum: [json, ndjson, csv, lines, raw]}
+        - name: split
+          in: query
+          description: Set to false to keep a top-level JSON array as one record.
+          schema: {type: boolean}
+        - name: key
+          in: query
+          description: One key for all records.
+          allowEmptyValue: true
+          schema: {type: string}
+        - name: key_field
+          in: query
+          description: |
+            The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
+            `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
+            makes its record keyless, with a warning.
+          schema: {type: string, example: customer_id}
+        - name: timestamp_field
+          in: query
+          description: The column, member or JSON Pointer that holds each record's timestamp.
+          schema: {type: string}
+        - name: timestamp_unit
+          in: query
+          description: The unit of numeric timestamps, which cannot be read without it.
+          schema: {type: string, enum: [s, ms, us]}
+        - name: timezone
+          in: query
+          description: The zone of times that state none. The default is UTC.
+          schema: {type: string, example: Europe/Berlin}
+        - name: partition
+          in: query
+          description: One partition for all records.
+          schema: {type: integer, minimum: 0}
+        - name: keep_headers
+          in: query
+          description: Request headers to copy into each record, separated by commas. Credentials are never copied.
+          schema: {type: string, example: X-GitHub-Event}
+        - name: idempotency_header
+          in: query
+          description: The request header that serves as `Idempotency-Key`.
+          schema: {type: string, example: X-GitHub-Delivery}
+        - name: charset
+          in: query
+          description: The encoding of text that is neither UTF-8 nor marked as UTF-16.
+          schema: {type: string, example: windows-1252}
+        - name: delimiter
+          in: query
+          description: The CSV separator. By default it is detected.
+          schema: {type: string}
+        - name: skip_rows
+          in: query
+          description: How many leading rows of text to leave out.
+          schema: {type: integer, minimum: 0}
+        - name: allow_empty
+          in: query
+          description: Accept a body with no records, which is otherwise a 400.
+          schema: {type: boolean}
+        - $ref: "#/components/parameters/IdempotencyKey"
+        - $ref: "#/components/parameters/AccessToken"
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/Value"
+          application/x-ndjson:
+            schema: {type: string}
+          text/csv:
+            schema: {type: string, example: "customer_id,total\n7,19.90\n"}
+          text/tab-separated-values:
+            schema: {type: string}
+          text/plain:
+            schema: {type: string}
+          application/octet-stream:
+            schema: {type: string, format: binary}
+      responses:
+        "200":
+          description: The records are durable.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/IngestResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups:
+    get:
+      operationId: listGroups
+      tags: [groups]
+      summary: List groups
+      description: Sorted by name. Shows the groups that the token may use.
+      parameters:
+        - $ref: "#/components/parameters/ListLimit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: One page of groups.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/GroupList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+    get:
+      operationId: getGroup
+      tags: [groups]
+      summary: Describe a group
+      description: Its members, and its progress and lag on each partition.
+      responses:
+        "200":
+          description: The group.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Group"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteGroup
+      tags: [groups]
+      summary: Delete a group
+      description: Forgets its commits. While it has members, the answer is 409 `group_active`.
+      responses:
+        "204":
+          description: The group is gone.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}/members/{member}/poll:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+      - $ref: "#/components/parameters/MemberName"
+    post:
+      operationId: poll
+      tags: [groups]
+      summary: Join a group and read
+      description: |
+        The first poll joins the group and already returns records. Send each answer's `cursor` with the next poll, so
+        that a repeated poll skips nothing. Nothing is committed unless you ask. A poll that fails may have made its commit.
+
+        Without a cursor, the member keeps its partitions and starts again from the committed offsets. As soon as the
+        new cursor is used, older cursors of that member name get 409 `member_replaced`: a client that gets it must stop.
+        After 409 `member_expired` or `fenced`, poll again without a cursor.
+
+        Each partition has one owner, and spare members get none. A partition that must move is no longer delivered. It
+        is handed over once its owner has committed all that it received, leaves or expires, and at the latest after
+        `processing_timeout`. The other partitions do not pause.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/PollRequest"
+      responses:
+        "200":
+          description: The next records, which may be none.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/PollResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}/members/{member}/heartbeat:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+      - $ref: "#/components/parameters/MemberName"
+    post:
+      operationId: heartbeat
+      tags: [groups]
+      summary: Keep a member alive
+      description: For work that takes longer than `session_timeout` between two polls.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HeartbeatRequest"
+      responses:
+        "200":
+          description: The member is alive.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HeartbeatResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}/members/{member}:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+      - $ref: "#/components/parameters/MemberName"
+    delete:
+      operationId: leaveGroup
+      tags: [groups]
+      summary: Leave a group
+      description: Hands the member's partitions to the others at once. It commits nothing.
+      parameters:
+        - name: cursor
+          in: query
+          description: The member's cursor. With it, the leave of a member that has been replaced changes nothing.
+          schema: {type: string}
+      responses:
+        "204":
+          description: The member has left.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}/commits:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+    post:
+      operationId: commit
+      tags: [groups]
+      summary: Commit offsets
+      description: |
+        A commit is all or nothing, never moves back, and creates its group if need be.
+
+        - `cursor` alone commits that poll. It is 409 `fenced` if it would advance a partition that has since been
+          moved, reset or deleted.
+        - `cursor` with `offsets` commits only those. An offset below the commit changes nothing, and one beyond what
+          the cursor has read is `fenced`.
+        - `offsets` alone is for consumers that never join. It is 409 `group_active` while a member reads the topic, 409
+          `commit_behind` below the commit (use reset), and 416 past the end.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/CommitRequest"
+      responses:
+        "200":
+          description: The offsets as now committed.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OffsetList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: listCommits
+      tags: [groups]
+      summary: Read a group's commits
+      description: Commits last until the group or the topic is deleted.
+      parameters:
+        - name: topic
+          in: query
+          description: Only the commits on this topic.
+          schema: {type: string}
+      responses:
+        "200":
+          description: The committed offsets.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OffsetList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/groups/{group}/reset:
+    parameters:
+      - $ref: "#/components/parameters/GroupName"
+    post:
+      operationId: resetGroup
+      tags: [groups]
+      summary: Move a group's offsets
+      description: |
+        Moves commits in either direction, and creates the group if need be. Live members go on from the new offsets,
+        and their older cursors cannot undo the reset.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ResetRequest"
+      responses:
+        "200":
+          description: The new offsets.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OffsetList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "410": {$ref: "#/components/responses/OffsetExpired"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "416": {$ref: "#/components/responses/OffsetOutOfRange"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/transactions:
+    post:
+      operationId: transact
+      tags: [transactions]
+      summary: Produce and commit atomically
+      description: |
+        Stores all the records and makes the commit, or does neither, through any crash or failover. Partitions may show
+        their shares at slightly different moments, but no reader sees a record of a transaction that fails.
+
+        `commit` covers exactly one poll. Its cursor must still own every partition that the poll gave records of, and
+        each must be committed exactly up to where that poll began; otherwise the answer is 409 `fenced`. If that very
+        poll is already committed, it is 409 `already_committed`.
+
+        An `Idempotency-Key` is checked first. It is scoped to the group, or without `commit` to the first topic, and
+        lasts at least 10 minutes.
+      parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TransactionRequest"
+      responses:
+        "200":
+          description: The records and the commit are durable.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TransactionResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/tokens:
+    post:
+      operationId: createToken
+      tags: [tokens]
+      summary: Create a token
+      description: The secret appears in this answer only; the server keeps a hash of it.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/TokenRequest"
+      responses:
+        "201":
+          description: The token, with its secret.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Token"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: listTokens
+      tags: [tokens]
+      summary: List tokens
+      description: Sorted by name, without secrets.
+      responses:
+        "200":
+          description: All tokens.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/TokenList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/tokens/{name}:
+    parameters:
+      - name: name
+        in: path
+        required: true
+        description: The token's name.
+        schema:
+          $ref: "#/components/schemas/Name"
+    delete:
+      operationId: deleteToken
+      tags: [tokens]
+      summary: Revoke a token
+      description: Every node refuses the token from this answer on.
+      responses:
+        "204":
+          description: The token is revoked.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/cluster:
+    get:
+      operationId: getCluster
+      tags: [operating]
+      summary: Describe the cluster
+      description: The nodes as this node sees them. A single node is a cluster of one.
+      responses:
+        "200":
+          description: The cluster.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Cluster"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/cluster/nodes/{id}:
+    parameters:
+      - name: id
+        in: path
+        required: true
+        description: The node's id.
+        schema: {type: integer, minimum: 1}
+    delete:
+      operationId: removeNode
+      tags: [operating]
+      summary: Remove a node
+      description: Moves the node's replicas to other nodes, and then removes it. Watch `GET /v1/cluster` for the end.
+      responses:
+        "202":
+          description: The removal has begun.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/backup:
+    get:
+      operationId: backup
+      tags: [operating]
+      summary: Download a backup
+      description: |
+        Streams an archive of topics, records, groups and tokens. It holds everything acknowledged before the request
+        began, only whole transactions, and no commit past a partition's end. `brock restore` reads it, refuses a
+        truncated one, and voids old cursors.
+      responses:
+        "200":
+          description: The archive.
+          content:
+            application/octet-stream:
+              schema: {type: string, format: binary}
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /healthz:
+    get:
+      operationId: getHealth
+      tags: [operating]
+      summary: Check that the process is alive
+      description: For liveness probes.
+      security: []
+      responses:
+        "200":
+          description: The process is alive.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        default: {$ref: "#/components/responses/Failure"}
+
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags: [operating]
+      summary: Check that the node can serve
+      description: For readiness probes and load balancers.
+      security: []
+      responses:
+        "200":
+          description: The node can serve.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Health"
+        "503":
+          $ref: "#/components/responses/Unavailable"
+        default: {$ref: "#/components/responses/Failure"}
+
+  /metrics:
+    get:
+      operationId: getMetrics
+      tags: [operating]
+      summary: Read metrics
+      description: Any valid token may read them.
+      responses:
+        "200":
+          description: Metrics in the Prometheus text format.
+          content:
+            text/plain:
+              schema: {type: string}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /openapi.yaml:
+    get:
+      operationId: getSpec
+      tags: [operating]
+      summary: Read this specification
+      description: The version that this server implements.
+      security: []
+      responses:
+        "200":
+          description: The OpenAPI document.
+          content:
+            application/yaml: {}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /docs:
+    get:
+      operationId: getDocs
+      tags: [operating]
+      summary: Open the API reference
+      description: This specification as a web page.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /:
+    get:
+      operationId: getConsole
+      tags: [operating]
+      summary: Open the web console
+      description: The page needs no token; the API calls that it makes do.
+      security: []
+      responses:
+        "200":
+          description: The page.
+          content:
+            text/html:
+              schema: {type: string}
+        default: {$ref: "#/components/responses/Failure"}
+
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+      description: Required once the server has `BROCK_ADMIN_TOKEN`. Send that token, or one made by `POST /v1/tokens`.
+
+  parameters:
+    TopicName:
+      name: topic
+      in: path
+      required: true
+      description: The topic's name.
+      schema:
+        $ref: "#/components/schemas/Name"
+    GroupName:
+      name: group
+      in: path
+      required: true
+      description: The group's name.
+      schema:
+        $ref: "#/components/schemas/Name"
+    MemberName:
+      name: member
+      in: path
+      required: true
+      description: The member's name, which the client chooses. No two running consumers of a group may share one.
+      schema:
+        $ref: "#/components/schemas/Name"
+    Partition:
+      name: partition
+      in: path
+      required: true
+      description: The partition's number, from 0.
+      schema: {type: integer, minimum: 0}
+    Offset:
+      name: offset
+      in: path
+      required: true
+      description: The record's offset.
+      schema: {type: integer, format: int64, minimum: 0}
+    ListLimit:
+      name: limit
+      in: query
+      description: The most entries to return. The default is 1,000.
+      schema: {type: integer, minimum: 1}
+    After:
+      name: after
+      in: query
+      description: Return only names that sort after this one.
+      schema: {type: string}
+    From:
+      name: from
+      in: query
+      description: Where to start. The default is `earliest`.
+      schema:
+        $ref: "#/components/schemas/Position"
+    ReadLimit:
+      name: limit
+      in: query
+      description: The most records to return; a read may return fewer. The default is 1,000.
+      schema: {type: integer, minimum: 1, maximum: 100000}
+    MaxBytes:
+      name: max_bytes
+      in: query
+      description: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+      schema: {type: integer, format: int64, minimum: 1, maximum: 33554432}
+    Wait:
+      name: wait
+      in: query
+      description: How long to wait for a first record, up to `5m`. By default the answer comes at once.
+      schema:
+        $ref: "#/components/schemas/Duration"
+    Encoding:
+      name: encoding
+      in: query
+      description: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+      schema: {type: string, enum: [base64]}
+    LastEventID:
+      name: Last-Event-ID
+      in: header
+      description: Resumes an event stream after this `id`. It wins over the query.
+      schema: {type: string}
+    AccessToken:
+      name: access_token
+      in: query
+      description: The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
+      schema: {type: string}
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      description: |
+        Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
+        body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
+        across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
+
+        A different request under the same key is never taken for a repeat. It gets 409 `idempotency_conflict` if it
+        shares a partition with the first, and may be stored if it does not.
+      schema: {type: string, minLength: 1, maxLength: 255}
+
+  headers:
+    CaughtUp:
+      description: With NDJSON, whether the read reached the end.
+      schema: {type: boolean}
+    RetryAfter:
+      description: Seconds to wait before trying again.
+      schema: {type: integer}
+
+  requestBodies:
+    Records:
+      required: true
+      description: A list under `records`, one bare record (RecordInput), or NDJSON with a record on each line.
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/ProduceRequest"
+        application/x-ndjson:
+          schema: {type: string, example: "{\"key\":\"user-7\",\"value\":1}\n{\"key\":\"user-8\",\"value\":2}\n"}
+
+  responses:
+    BadRequest:
+      description: "`invalid_request`: `detail` names the field or line, and the way out."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Unauthenticated:
+      description: "`unauthenticated`: the token is missing, unknown or revoked."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Forbidden:
+      description: "`forbidden`: the token lacks a grant, or the request's origin or host is not allowed."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    NotFound:
+      description: "`topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found` or `not_found`."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Conflict:
+      description: "`topic_exists`, `token_exists`, `offset_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    OffsetExpired:
+      description: "`offset_expired`: the offset is below the start. The problem carries both bounds."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    TooLarge:
+      description: "`too_large`: `detail` states the limit."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    UnsupportedMediaType:
+      description: "`unsupported_media_type`: `detail` names the choices."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    OffsetOutOfRange:
+      description: "`offset_out_of_range`: the offset is past the end. The problem carries both bounds."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Overloaded:
+      description: "`overloaded`: the node is at one of its bounds. Retriable."
+      headers:
+        Retry-After:
+          $ref: "#/components/headers/RetryAfter"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Unavailable:
+      description: "`unavailable` (nothing was stored) or `outcome_unknown` (some of it may be, now or later). Retriable."
+      headers:
+        Retry-After:
+          $ref: "#/components/headers/RetryAfter"
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    DiskFull:
+      description: "`disk_full`: free space is below the node's floor. Retriable."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    Failure:
+      description: Any other failure, such as 405 `method_not_allowed`, or 500 `data_corrupt` or `internal`.
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+
+  schemas:
+    Name:
+      type: string
+      description: Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+      pattern: "^[a-zA-Z0-9._-]{1,249}$"
+      example: orders
+    Duration:
+      type: string
+      description: |
+        A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
+        use the largest of d, h, m, s and ms that divides the duration.
+      example: 30s
+    Time:
+      type: string
+      format: date-time
+      x-go-type: string
+      description: RFC 3339, in UTC, to the millisecond.
+      example: "2026-03-04T10:00:00.000Z"
+    Position:
+      type: string
+      description: |
+        `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
+        or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
+        position becomes offsets once, during the request.
+      example: earliest
+    Value:
+      description: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+      x-go-type: json.RawMessage
+      x-go-type-skip-optional-pointer: true
+      example: {total: 19.90}
+    Headers:
+      type: object
+      description: Up to 128 strings by name. They keep their order and case.
+      additionalProperties: {type: string}
+      example: {source: checkout}
+
+    Problem:
+      type: object
+      description: An RFC 9457 problem.
+      required: [title, status, code, retriable, detail]
+      properties:
+        title:
+          type: string
+          description: A short name for the kind of failure.
+        status:
+          type: integer
+          description: The HTTP status.
+        code:
+          type: string
+          description: The stable name to act on. New codes may appear.
+        retriable:
+          type: boolean
+          description: Whether the same request may succeed later.
+        detail:
+          type: string
+          description: What was wrong, where, and what to do.
+        partition:
+          type: integer
+          description: The partition concerned.
+        log_start_offset:
+          type: integer
+          format: int64
+          description: The partition's first offset.
+        log_end_offset:
+          type: integer
+          format: int64
+          description: The partition's next offset to be written.
+        from_offset:
+          type: integer
+          format: int64
+          description: With `data_corrupt`, the first damaged offset.
+        to_offset:
+          type: integer
+          format: int64
+          description: With `data_corrupt`, the first offset after the damage.
+        cursor:
+          type: string
+          description: With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
+      example:
+        title: Offset expired
+        status: 410
+        code: offset_expired
+        retriable: false
+        detail: offset 3 of orders/0 was removed by retention; the log now starts at 120
+        log_start_offset: 120
+        log_end_offset: 480
+
+    TopicSettings:
+      type: object
+      description: Settings to create a topic with, or to change. The defaults apply at creation.
+      properties:
+        partitions:
+          type: integer
+          description: From 1 (the default) to 1,024.
+        replication_factor:
+          type: integer
+          description: At most the number of nodes. The default is 3, or the number of nodes if that is lower.
+        partitioner:
+          type: string
+          description: "`murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does."
+        retention_time:
+          type: string
+          description: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+        retention_bytes:
+          type: integer
+          format: int64
+          description: The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
+        compact:
+          type: boolean
+          description: Keep at least the newest record of each key. Records then need a key, and go only to its partition.
+        tombstone_retention:
+          type: string
+          description: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
+        dedupe_window:
+          type: string
+          description: How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
+        max_record_bytes:
+          type: integer
+          format: int64
+          description: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
+      example: {partitions: 6, retention_time: 30d}
+    Topic:
+      type: object
+      description: A topic, with its settings (see TopicSettings) and totals.
+      required: [name, id, partitions, replication_factor, partitioner, retention_time, retention_bytes, compact, tombstone_retention, dedupe_window, max_record_bytes, message_count, size_bytes, skew]
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+        id:
+          type: string
+          description: Tells this topic from earlier and later ones of the same name.
+        partitions: {type: integer}
+        replication_factor: {type: integer}
+        partitioner: {type: string}
+        retention_time: {type: string}
+        retention_bytes: {type: integer, format: int64}
+        compact: {type: boolean}
+        tombstone_retention: {type: string}
+        dedupe_window: {type: string}
+        max_record_bytes: {type: integer, format: int64}
+        message_count:
+          type: integer
+          format: int64
+          description: The sum over its partitions.
+        size_bytes:
+          type: integer
+          format: int64
+          description: The sum over its partitions.
+        skew:
+          $ref: "#/components/schemas/Skew"
+        partition_states:
+          type: array
+          items:
+            $ref: "#/components/schemas/PartitionState"
+          description: Left out of lists.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: Consequences of creating or changing the topic that are easy to miss.
+    TopicList:
+      type: object
+      description: One page of topics.
+      required: [topics, has_more]
+      properties:
+        topics:
+          type: array
+          items:
+            $ref: "#/components/schemas/Topic"
+        has_more:
+          type: boolean
+          description: If true, ask again with the last name as `after`.
+    PartitionState:
+      type: object
+      description: A partition's bounds and replicas.
+      required: [partition, log_start_offset, log_end_offset, message_count, size_bytes, replicas, in_sync]
+      properties:
+        partition: {type: integer}
+        log_start_offset:
+          type: integer
+          format: int64
+          description: The first offset that can be read.
+        log_end_offset:
+          type: integer
+          format: int64
+          description: The next offset to be written.
+        message_count:
+          type: integer
+          format: int64
+          description: End minus start, also called depth. After compaction it is an upper bound.
+        size_bytes:
+          type: integer
+          format: int64
+          description: The bytes of keys, values and headers held.
+        leader:
+          type: integer
+          description: The leading node. Left out while there is none.
+        replicas:
+          type: array
+          items:
+            type: integer
+          description: The nodes that hold a replica.
+        in_sync:
+          type: array
+          items:
+            type: integer
+          description: The nodes whose replica is up to date.
+      example: {partition: 0, log_start_offset: 0, log_end_offset: 440, message_count: 440, size_bytes: 88000, leader: 1, replicas: [1], in_sync: [1]}
+    Skew:
+      type: object
+      description: How unevenly a topic's records are spread.
+      required: [max_depth, avg_depth, ratio, skewed]
+      properties:
+        max_depth:
+          type: integer
+          format: int64
+          description: The depth of the deepest partition.
+        avg_depth: {type: number, format: double}
+        ratio:
+          type: number
+          format: double
+          description: "`max_depth` divided by `avg_depth`."
+        skewed:
+          type: boolean
+          description: The ratio is above 2, in a topic of at least 100 records.
+        hot_partition:
+          type: integer
+          description: The partition that stands out, if one does.
+      example: {max_depth: 1600, avg_depth: 635, ratio: 2.52, skewed: true, hot_partition: 4}
+    SkewReport:
+      type: object
+      description: The fields of Skew, and what a sample of the newest records shows.
+      required: [max_depth, avg_depth, ratio, skewed, partitions, hot_keys, distinct_keys, keyless_share, cause, advice]
+      properties:
+        max_depth: {type: integer, format: int64}
+        avg_depth: {type: number, format: double}
+        ratio: {type: number, format: double}
+        skewed: {type: boolean}
+        hot_partition: {type: integer}
+        partitions:
+          type: array
+          items:
+            $ref: "#/components/schemas/PartitionLoad"
+        hot_keys:
+          type: array
+          items:
+            $ref: "#/components/schemas/HotKey"
+          description: The most frequent keys, largest share first.
+        distinct_keys:
+          type: integer
+          format: int64
+          description: An estimate.
+        keyless_share:
+          type: number
+          format: double
+          description: The share of sampled records with no key, from 0 to 1.
+        cause:
+          type: string
+          description: "`none`, `hot_key`, `few_keys`, `explicit_partition` or `added_partitions`. New causes may appear."
+        advice:
+          type: string
+          description: What to do, in a sentence.
+    PartitionLoad:
+      type: object
+      description: How much one partition holds and receives.
+      required: [partition, depth, records_per_second]
+      properties:
+        partition: {type: integer}
+        depth: {type: integer, format: int64}
+        records_per_second: {type: number, format: double}
+    HotKey:
+      type: object
+      description: A frequent key, as `key` or, if it is not text, as `key_base64`.
+      required: [partition, share]
+      properties:
+        key: {type: string}
+        key_base64: {type: string, format: byte}
+        partition: {type: integer}
+        share:
+          type: number
+          format: double
+          description: Its share of the sample, from 0 to 1.
+
+    Record:
+      type: object
+      description: A stored record, in the fields that it was produced with. It has one of `value`, `value_base64` and `tombstone`.
+      required: [topic, partition, offset, timestamp]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+        timestamp:
+          $ref: "#/components/schemas/Time"
+        key: {type: string}
+        key_base64: {type: string, format: byte}
+        value:
+          $ref: "#/components/schemas/Value"
+        value_base64: {type: string, format: byte}
+        tombstone: {type: boolean}
+        headers:
+          $ref: "#/components/schemas/Headers"
+      example:
+        topic: orders
+        partition: 4
+        offset: 17
+        timestamp: "2026-03-04T10:00:00.000Z"
+        key: user-7
+        value: {total: 19.90}
+        headers: {source: checkout}
+    RecordInput:
+      type: object
+      description: A record to store. It needs exactly one of `value`, `value_base64` and `tombstone`, and at most one of `key` and `key_base64`.
+      properties:
+        key:
+          type: string
+          description: Hashed as its UTF-8 bytes. A JSON number is taken as its text. The empty string is a key; absent or `null` is none.
+        key_base64:
+          type: string
+          format: byte
+          description: A key of any bytes.
+        value:
+          $ref: "#/components/schemas/Value"
+        value_base64:
+          type: string
+          format: byte
+          description: A value of any bytes.
+        tombstone:
+          type: boolean
+          description: Deletes the key from a compacted topic.
+        headers:
+          $ref: "#/components/schemas/Headers"
+        timestamp:
+          description: An RFC 3339 time, or an integer of milliseconds since 1970 (at least 10^11). The default is the server's clock.
+        partition:
+          type: integer
+          description: Wins over the key.
+        topic:
+          type: string
+          description: Ignored where `offset` is present.
+        offset:
+          type: integer
+          format: int64
+          description: Marks a fetched record that is being produced again. It, `topic` and `partition` are then ignored.
+      example: {key: user-7, value: {total: 19.90}}
+    ProduceRequest:
+      type: object
+      description: Records to store.
+      required: [records]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/RecordInput"
+    RecordPlace:
+      type: object
+      description: Where a record was stored.
+      required: [partition, offset]
+      properties:
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+    ProduceResult:
+      type: object
+      description: Where the records were stored.
+      required: [records, duplicate]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/RecordPlace"
+          description: In request order.
+        duplicate:
+          type: boolean
+          description: The request repeated an earlier one, whose offsets these are.
+      example: {records: [{partition: 4, offset: 17}], duplicate: false}
+    IngestResult:
+      type: object
+      description: What an ingest stored.
+      required: [count, partitions, duplicate, warnings]
+      properties:
+        count:
+          type: integer
+          format: int64
+          description: The number of records.
+        partitions:
+          type: array
+          items:
+            $ref: "#/components/schemas/IngestedRange"
+        duplicate:
+          type: boolean
+          description: The request repeated an earlier one, whose offsets these are.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What was skipped or assumed.
+      example: {count: 3, partitions: [{partition: 0, first_offset: 5, last_offset: 7}], duplicate: false, warnings: []}
+    IngestedRange:
+      type: object
+      description: The offsets that one partition's share received, both ends included.
+      required: [partition, first_offset, last_offset]
+      properties:
+        partition: {type: integer}
+        first_offset: {type: integer, format: int64}
+        last_offset: {type: integer, format: int64}
+    PartitionPage:
+      type: object
+      description: Records of one partition.
+      required: [records, next_offset, log_start_offset, log_end_offset]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/Record"
+        next_offset:
+          type: integer
+          format: int64
+          description: The `offset` for the next request. It steps over gaps that compaction left.
+        log_start_offset: {type: integer, format: int64}
+        log_end_offset: {type: integer, format: int64}
+    TopicPage:
+      type: object
+      description: Records of a whole topic.
+      required: [records, cursor, caught_up]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/Record"
+        cursor:
+          type: string
+          description: An opaque, URL-safe string for the next request.
+        caught_up:
+          type: boolean
+          description: The read reached the end of every partition.
+        unavailable:
+          type: array
+          items:
+            type: integer
+          description: Partitions that have no leader and were not read.
+    NDJSONRecords:
+      type: string
+      description: A Record on each line.
+    EventStream:
+      type: string
+      description: |
+        Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
+        `data`. An `id` comes at once and after each batch, and a comment every 15 s. A stream that must end sends a
+        `problem` event with a Problem.
+
+    PollRequest:
+      type: object
+      description: What to read, and what to commit first.
+      required: [topics]
+      properties:
+        topics:
+          type: array
+          items:
+            $ref: "#/components/schemas/Name"
+          description: Up to 100 topics.
+        cursor:
+          type: string
+          description: The cursor of the last poll.
+        commit:
+          type: boolean
+          description: Commit `cursor` before reading on.
+        wait:
+          type: string
+          description: How long to wait for a first record, up to `5m`. An open wait counts as being alive.
+        limit:
+          type: integer
+          description: The most records to return.
+        max_bytes:
+          type: integer
+          format: int64
+          description: The most record bytes to return.
+        from:
+          type: string
+          description: A Position for partitions with no commit, fixed when the group first subscribes to the topic. The default is `earliest`. Partitions added later are read from their start.
+        session_timeout:
+          type: string
+          description: How long the member may be silent before it is removed, from `1s` to `1h`. The default is `30s`.
+        processing_timeout:
+          type: string
+          description: How long the member may hold a partition that must move. The default is `5m`.
+        encoding:
+          type: string
+          description: With `base64`, every key and value comes as `key_base64` and `value_base64`.
+      example: {topics: [orders], wait: 10s}
+    PollResult:
+      type: object
+      description: The records of one poll.
+      required: [records, cursor, assignment, skipped]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/Record"
+        cursor:
+          type: string
+          description: Stands for this poll in the next poll, a commit, a heartbeat or a transaction.
+        assignment:
+          type: array
+          items:
+            $ref: "#/components/schemas/TopicPartition"
+          description: The partitions that the member reads.
+        skipped:
+          type: array
+          items:
+            $ref: "#/components/schemas/SkippedRange"
+          description: Records that retention removed before the group read them.
+    TopicPartition:
+      type: object
+      description: One partition of a topic.
+      required: [topic, partition]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+      example: {topic: orders, partition: 0}
+    SkippedRange:
+      type: object
+      description: Offsets that were lost to retention.
+      required: [topic, partition, from_offset, to_offset]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        from_offset:
+          type: integer
+          format: int64
+          description: The first offset lost.
+        to_offset:
+          type: integer
+          format: int64
+          description: The first offset that is still there.
+    HeartbeatRequest:
+      type: object
+      description: Proof of membership.
+      required: [cursor]
+      properties:
+        cursor:
+          type: string
+          description: The cursor of the last poll.
+    HeartbeatResult:
+      type: object
+      description: The partitions that a member reads.
+      required: [assignment]
+      properties:
+        assignment:
+          type: array
+          items:
+            $ref: "#/components/schemas/TopicPartition"
+    CommittedOffset:
+      type: object
+      description: A group's position in one partition.
+      required: [topic, partition, offset]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        offset:
+          type: integer
+          format: int64
+          description: The next offset to read.
+        metadata:
+          type: string
+          description: Up to 4 KiB of your own text.
+      example: {topic: orders, partition: 0, offset: 6}
+    CommitRequest:
+      type: object
+      description: A cursor, offsets, or both.
+      properties:
+        cursor: {type: string}
+        offsets:
+          type: array
+          items:
+            $ref: "#/components/schemas/CommittedOffset"
+    OffsetList:
+      type: object
+      description: A group's positions.
+      required: [offsets]
+      properties:
+        offsets:
+          type: array
+          items:
+            $ref: "#/components/schemas/CommittedOffset"
+    ResetRequest:
+      type: object
+      description: Either `topic` and `to`, or `offsets`.
+      properties:
+        topic: {type: string}
+        to:
+          $ref: "#/components/schemas/Position"
+        offsets:
+          type: array
+          items:
+            $ref: "#/components/schemas/CommittedOffset"
+        dry_run:
+          type: boolean
+          description: Answer with the offsets, and change nothing.
+      example: {topic: orders, to: -15m}
+    Group:
+      type: object
+      description: A consumer group.
+      required: [name, state, lag, members, partitions]
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+        state:
+          type: string
+          description: "`empty`, `stable` or `rebalancing`. New states may appear."
+        lag:
+          type: integer
+          format: int64
+          description: The sum over its partitions.
+        members:
+          type: array
+          items:
+            $ref: "#/components/schemas/GroupMember"
+        partitions:
+          type: array
+          items:
+            $ref: "#/components/schemas/GroupPartition"
+    GroupMember:
+      type: object
+      description: A member of a group.
+      required: [name, last_seen, assignment]
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+        last_seen:
+          $ref: "#/components/schemas/Time"
+        assignment:
+          type: array
+          items:
+            $ref: "#/components/schemas/TopicPartition"
+    GroupPartition:
+      type: object
+      description: A group's progress on one partition.
+      required: [topic, partition, log_end_offset, lag, lag_seconds]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        member:
+          type: string
+          description: The owner, if there is one.
+        committed_offset:
+          type: integer
+          format: int64
+          description: The next offset to read, if one is committed.
+        log_end_offset: {type: integer, format: int64}
+        lag:
+          type: integer
+          format: int64
+          description: Offsets still to read. Those below the partition's start do not count.
+        lag_seconds:
+          type: number
+          format: double
+          description: How long ago the oldest unread record was stored.
+      example: {topic: orders, partition: 0, member: w1, committed_offset: 6, log_end_offset: 18, lag: 12, lag_seconds: 3.5}
+    GroupList:
+      type: object
+      description: One page of groups.
+      required: [groups, has_more]
+      properties:
+        groups:
+          type: array
+          items:
+            $ref: "#/components/schemas/Group"
+        has_more:
+          type: boolean
+          description: If true, ask again with the last name as `after`.
+
+    TransactionRequest:
+      type: object
+      description: Records and a commit that belong together.
+      properties:
+        produce:
+          type: array
+          items:
+            $ref: "#/components/schemas/TopicRecords"
+          description: Up to 100 topics. May be empty.
+        commit:
+          $ref: "#/components/schemas/TransactionCommit"
+      example:
+        produce: [{topic: invoices, records: [{key: user-7, value: {due: 19.90}}]}]
+        commit: {group: billing, cursor: AQJiaWxsaW5n}
+    TopicRecords:
+      type: object
+      description: Records for one topic.
+      required: [topic, records]
+      properties:
+        topic:
+          $ref: "#/components/schemas/Name"
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/RecordInput"
+    TransactionCommit:
+      type: object
+      description: The poll that a transaction commits.
+      required: [group, cursor]
+      properties:
+        group:
+          $ref: "#/components/schemas/Name"
+        cursor: {type: string}
+    TransactionResult:
+      type: object
+      description: What a transaction stored and committed.
+      required: [produce, offsets, duplicate]
+      properties:
+        produce:
+          type: array
+          items:
+            $ref: "#/components/schemas/TopicPlaces"
+          description: In request order.
+        offsets:
+          type: array
+          items:
+            $ref: "#/components/schemas/CommittedOffset"
+        duplicate:
+          type: boolean
+          description: The request repeated an earlier one, whose result this is.
+    TopicPlaces:
+      type: object
+      description: Where one topic's records were stored.
+      required: [topic, records]
+      properties:
+        topic: {type: string}
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/RecordPlace"
+
+    Grant:
+      type: object
+      description: One thing that a token may do. A poll needs both `group` and `consume`.
+      required: [action, resource]
+      properties:
+        action:
+          type: string
+          description: "`produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything."
+        resource:
+          type: string
+          description: A name, or a prefix that ends in `*`.
+      example: {action: produce, resource: orders*}
+    TokenRequest:
+      type: object
+      description: A token to create.
+      required: [name, grants]
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+        grants:
+          type: array
+          items:
+            $ref: "#/components/schemas/Grant"
+    Token:
+      type: object
+      description: A bearer token.
+      required: [name, grants]
+      properties:
+        name:
+          $ref: "#/components/schemas/Name"
+        grants:
+          type: array
+          items:
+            $ref: "#/components/schemas/Grant"
+        created_at:
+          $ref: "#/components/schemas/Time"
+        token:
+          type: string
+          description: The secret. Present only when the token is created.
+    TokenList:
+      type: object
+      description: All tokens.
+      required: [tokens]
+      properties:
+        tokens:
+          type: array
+          items:
+            $ref: "#/components/schemas/Token"
+
+    Cluster:
+      type: object
+      description: A cluster, as one node sees it.
+      required: [id, version, self, nodes]
+      properties:
+        id: {type: string}
+        version:
+          type: string
+          description: The answering node's version of Brock.
+        self:
+          type: integer
+          description: The answering node's id.
+        nodes:
+          type: array
+          items:
+            $ref: "#/components/schemas/Node"
+    Node:
+      type: object
+      description: A node of the cluster.
+      required: [id, url, state]
+      properties:
+        id: {type: integer}
+        url:
+          type: string
+          description: Where it serves this API.
+        state:
+          type: string
+          description: "`up`, `down` or `leaving`. New states may appear."
+      example: {id: 1, url: "http://127.0.0.1:7092", state: up}
+    Health:
+      type: object
+      description: The answer to a probe.
+      required: [status]
+      properties:
+        status: {type: string}
+      example: {status: ok}
