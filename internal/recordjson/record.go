@@ -1,0 +1,256 @@
+package recordjson
+
+import (
+	"bytes"
+	"fmt"
+	"math"
+	"math/bits"
+	"unsafe"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/timeparse"
+)
+
+// fields is a set of a record's fields.
+type fields uint16
+
+const (
+	fieldValue fields = 1 << iota
+	fieldValueBase64
+	fieldTombstone
+	fieldKey
+	fieldKeyBase64
+	fieldHeaders
+	fieldTimestamp
+	fieldPartition
+	fieldOffset
+	fieldTopic
+)
+
+const ingestHint = "To store plain JSON as it is, POST it to /v1/topics/{topic}/ingest"
+
+func fieldNamed(name []byte) fields {
+	switch string(name) {
+	case "value":
+		return fieldValue
+	case "key":
+		return fieldKey
+	case "value_base64":
+		return fieldValueBase64
+	case "tombstone":
+		return fieldTombstone
+	case "key_base64":
+		return fieldKeyBase64
+	case "headers":
+		return fieldHeaders
+	case "timestamp":
+		return fieldTimestamp
+	case "partition":
+		return fieldPartition
+	case "offset":
+		return fieldOffset
+	case "topic":
+		return fieldTopic
+	}
+	return 0
+}
+
+// record reads the next value as a record.
+func (p *Parser) record() error {
+	if !p.take('{') {
+		return p.wrongType("", `a record such as {"value":…}. `+ingestHint)
+	}
+	name, err := p.member(true)
+	if err != nil {
+		return err
+	}
+	return p.recordFrom(name)
+}
+
+// recordFrom reads the rest of a record, whose first member is called name.
+func (p *Parser) recordFrom(name []byte) (err error) {
+	if len(p.records) == record.MaxRequestRecords {
+		return problem.New(problem.TooLarge, "the request has more than the limit of %d records; send them in several requests", record.MaxRequestRecords)
+	}
+	if p.records, err = room(p, p.records); err != nil {
+		return err
+	}
+	p.records = append(p.records, record.Input{Record: record.Record{TimestampMs: record.NoTimestamp}, Partition: record.AnyPartition})
+	in := &p.records[len(p.records)-1]
+
+	var seen, given fields
+	for name != nil {
+		field := fieldNamed(name)
+		switch {
+		case field == 0:
+			return p.unknown(name, "a record has value, value_base64 or tombstone, and may have key, key_base64, headers, timestamp and partition. "+ingestHint)
+		case seen&field != 0:
+			return p.repeated(name)
+		}
+		seen |= field
+		if !p.takeNull() {
+			present, err := p.field(in, field)
+			if err != nil {
+				return err
+			}
+			if present {
+				given |= field
+			}
+		}
+		if name, err = p.member(false); err != nil {
+			return err
+		}
+	}
+	return p.finish(in, given)
+}
+
+// field reads one field's value. It reports false for one that equals an absent field.
+func (p *Parser) field(in *record.Input, field fields) (present bool, err error) {
+	switch field {
+	case fieldValue:
+		in.Value, err = p.raw()
+	case fieldValueBase64:
+		in.Kind = record.Binary
+		in.Value, err = p.base64("value_base64")
+	case fieldTombstone:
+		if present = p.peek() == 't'; present {
+			in.Kind = record.Tombstone
+		} else if p.peek() != 'f' {
+			return false, p.wrongType("tombstone", "true or false")
+		}
+		_, err = p.raw()
+		return present, err
+	case fieldKey:
+		if c := p.peek(); c == '-' || isDigit(c) {
+			in.Key, err = p.raw()
+		} else {
+			in.Key, err = p.string("key")
+		}
+	case fieldKeyBase64:
+		in.KeyBinary = true
+		in.Key, err = p.base64("key_base64")
+	case fieldHeaders:
+		in.Headers, err = p.headerList()
+	case fieldTimestamp:
+		in.TimestampMs, err = p.timestamp()
+	case fieldPartition:
+		var n int64
+		n, err = p.integer("partition", math.MaxInt32)
+		in.Partition = int(n)
+	case fieldOffset:
+		_, err = p.integer("offset", math.MaxInt64)
+	case fieldTopic:
+		_, err = p.string("topic")
+	}
+	return true, err
+}
+
+// finish applies the rules that span fields.
+func (p *Parser) finish(in *record.Input, given fields) error {
+	switch values := bits.OnesCount16(uint16(given & (fieldValue | fieldValueBase64 | fieldTombstone))); {
+	case values == 0:
+		return p.invalid("", `needs one of value (any JSON but null), value_base64 and "tombstone":true. %s`, ingestHint)
+	case values > 1:
+		return p.invalid("", `must have only one of value, value_base64 and "tombstone":true`)
+	case given&fieldKey != 0 && given&fieldKeyBase64 != 0:
+		return p.invalid("", "must have only one of key and key_base64")
+	case given&fieldOffset != 0:
+		// A fetched record: where it came from says nothing of where it goes.
+		in.Partition = record.AnyPartition
+	case given&fieldTopic != 0:
+		return p.invalid("topic", "is taken only beside offset, in a record that was fetched; the request names the topic")
+	}
+	return nil
+}
+
+func (p *Parser) timestamp() (ms int64, err error) {
+	if c := p.peek(); c == '"' {
+		var text []byte
+		if text, err = p.string("timestamp"); err != nil {
+			return 0, err
+		}
+		ms, err = timeparse.Time(string(text))
+	} else if c == '-' {
+		err = fmt.Errorf("a time before 1974 must be written in RFC 3339, and a later one may be milliseconds (not seconds)")
+	} else if isDigit(c) {
+		if ms, err = p.integer("timestamp (milliseconds, not seconds)", math.MaxInt64); err != nil {
+			return 0, err
+		}
+		err = timeparse.CheckMs(ms)
+	} else {
+		return 0, p.wrongType("timestamp", "an RFC 3339 time, or an integer of milliseconds")
+	}
+	if err != nil {
+		return 0, problem.Invalid("%s: %v", p.where("timestamp"), err)
+	}
+	return ms, nil
+}
+
+func (p *Parser) headerList() ([]record.Header, error) {
+	if !p.take('{') {
+		return nil, p.wrongType("headers", `an object of strings, such as {"source":"checkout"}`)
+	}
+	start := len(p.headers)
+	for first := true; ; first = false {
+		name, err := p.member(first)
+		if name == nil || err != nil {
+			return p.headers[start:len(p.headers):len(p.headers)], err
+		}
+		for _, h := range p.headers[start:] {
+			if bytes.Equal(h.Name, name) {
+				return nil, p.repeated(append([]byte("headers."), name...))
+			}
+		}
+		if p.takeNull() {
+			continue
+		}
+		if p.peek() != '"' {
+			return nil, p.wrongType("headers."+printable(name), "a string")
+		}
+		value, err := p.string("headers")
+		if err != nil {
+			return nil, err
+		}
+		if len(p.headers)-start == record.MaxHeaders {
+			return nil, p.invalid("", "has more than the limit of %d headers", record.MaxHeaders)
+		}
+		if p.headers, err = room(p, p.headers); err != nil {
+			return nil, err
+		}
+		p.headers = append(p.headers, record.Header{Name: name, Value: value})
+	}
+}
+
+func (p *Parser) unknown(name []byte, known string) error {
+	return problem.Invalid("%s is an unknown field; %s", p.where(printable(name)), known)
+}
+
+func (p *Parser) repeated(name []byte) error {
+	return p.invalid(printable(name), "is repeated; give each field once")
+}
+
+// printable shortens a user's name for an error, and quotes it unless it is plain.
+func printable(name []byte) string {
+	quoted := fmt.Sprintf("%.100q", name)
+	if inside := quoted[1 : len(quoted)-1]; inside != "" && inside == string(name) {
+		return inside
+	}
+	return quoted
+}
+
+// room makes space in s for one more element. The smallest record is a tenth of
+// the size of its parsed form, so large lists ask p.Reserve first.
+func room[T any](p *Parser, s []T) ([]T, error) {
+	if len(s) < cap(s) {
+		return s, nil
+	}
+	size := max(16, 2*cap(s))
+	if size > keptElements && p.Reserve != nil {
+		var element T
+		if err := p.Reserve(int64(size-cap(s)) * int64(unsafe.Sizeof(element))); err != nil {
+			return s, err
+		}
+	}
+	return append(make([]T, 0, size), s...), nil
+}
