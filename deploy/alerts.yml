@@ -1,0 +1,99 @@
+# Prometheus alert rules for the nodes of one cluster, scraped as the job "brock".
+groups:
+  - name: brock
+    rules:
+      - alert: BrockDown
+        expr: up{job="brock"} == 0
+        for: 2m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot be scraped. Check the process, and the scraper's token."
+
+      - alert: BrockNotReady
+        expr: brock_ready == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} cannot serve. Its /readyz says why."
+
+      - alert: BrockRefusingRecords
+        expr: brock_writable == 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} refuses records. Free some disk, or look for damage in its log."
+
+      - alert: BrockDataDamaged
+        expr: brock_replicas_damaged > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} holds damaged data. Check its disk, and run brock verify."
+
+      - alert: BrockPartitionsLeaderless
+        expr: brock_partitions_leaderless > 0
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has partitions with no leader. Bring back a majority of their replicas."
+
+      - alert: BrockServerErrors
+        expr: |
+          sum by (job, instance) (rate(http_server_request_duration_seconds_count{job="brock", http_response_status_code=~"5.."}[5m]))
+            / sum by (job, instance) (rate(http_server_request_duration_seconds_count{job="brock"}[5m])) > 0.01
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} fails more than 1% of requests. Read its log."
+
+      - alert: BrockUnderReplicated
+        expr: brock_partitions_under_replicated > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} leads partitions with a replica out of sync. One more failure may stop them."
+
+      - alert: BrockDiskFilling
+        expr: predict_linear(brock_disk_free_bytes[1h], 4 * 3600) < 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} will fill its disk within 4 hours. Add space, or lower retention."
+
+      - alert: BrockSlowDisk
+        expr: histogram_quantile(0.99, rate(brock_sync_duration_seconds_bucket[5m])) > 0.25
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} takes over 250 ms for 1% of syncs, and every produce waits for one."
+
+      - alert: BrockFrequentElections
+        # Elections in at least a third of the last 30 minutes; a restart or a new topic is one burst.
+        expr: count_over_time((increase(brock_elections_total[1m]) > 0)[30m:1m]) >= 10
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} keeps holding elections. Check the network between nodes, and for stalls."
+
+      - alert: BrockGroupFallingBehind
+        # max hides a move of the group's coordinator.
+        expr: |
+          max by (job, group, topic) (brock_group_lag) > 1000
+            and max by (job, group, topic) (brock_group_lag) > max by (job, group, topic) (brock_group_lag offset 10m)
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} is falling behind on {{ $labels.topic }}. Check its members, or add some."
+
+      - alert: BrockGroupUnstable
+        expr: sum by (job, group) (increase(brock_group_rebalances_total[10m])) > 20
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Group {{ $labels.group }} keeps rebalancing. Its members may be crashing or outlasting session_timeout."
+
+      - alert: BrockHotPartition
+        expr: max by (job, topic) (brock_topic_skewed) == 1
+        for: 30m
+        labels: {severity: info}
+        annotations:
+          summary: "Topic {{ $labels.topic }} has a hot partition. /v1/topics/{{ $labels.topic }}/skew says why."
