@@ -1,0 +1,99 @@
+package ingest
+
+import (
+	"encoding/binary"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestSavedTablesGiveTheSameRecords(t *testing.T) {
+	const clean = "id,name,total\n007,Zoë,\"19,90\"\n2,\"two\nlines\",\n3,\"5\"\" disk\",1e3\n"
+	const semicolons = "id;name;total\n007;Zoë;19,90\n2;\"two\nlines\";\n3;5\" disk;1e3\n"
+	want := list(
+		`[007] {"id":"007","name":"Zoë","total":"19,90"}`,
+		`[2] {"id":"2","name":"two\nlines","total":""}`,
+		`[3] {"id":"3","name":"5\" disk","total":"1e3"}`,
+	)
+	var cases []goodCase
+	for name, input := range map[string]string{
+		"clean":               clean,
+		"crlf":                strings.ReplaceAll(clean, "\n", "\r\n"),
+		"cr":                  strings.ReplaceAll(clean, "\n", "\r"),
+		"mixed":               strings.Replace(strings.Replace(clean, "\n", "\r", 1), "\n", "\r\n", 2),
+		"no last line end":    strings.TrimSuffix(clean, "\n"),
+		"bom":                 "\ufeff" + clean,
+		"utf-16le":            utf16Of("\ufeff"+clean, binary.LittleEndian),
+		"utf-16be":            utf16Of("\ufeff"+clean, binary.BigEndian),
+		"utf-16 with no mark": utf16Of(clean, binary.LittleEndian),
+		"semicolons":          semicolons,
+		"tabs":                strings.ReplaceAll(semicolons, ";", "\t"),
+		"pipes":               strings.ReplaceAll(semicolons, ";", "|"),
+		"sep line":            "sep=~\r\n" + strings.ReplaceAll(semicolons, ";", "~"),
+		"spaces":              strings.ReplaceAll(semicolons, ";", " ; "),
+		"blank rows":          "\n,,\n" + strings.Replace(clean, "\n2,", "\n\n , ,\n2,", 1) + ",,\n\n",
+		"trailing separators": "id,name,total,\n007,Zoë,\"19,90\",\n2,\"two\nlines\",,\n3,\"5\"\" disk\",1e3,\n",
+		"only in the header":  strings.Replace(clean, "total", "total,", 1),
+		"an empty column":     ";id;name;total\n;007;Zoë;19,90\n;2;\"two\nlines\";\n;3;5\" disk;1e3\n",
+	} {
+		cases = append(cases, goodCase{name, input, Options{Format: CSV, KeyField: "ID"}, want, ""})
+	}
+	for name, title := range map[string]string{
+		"title":              "Orders\n",
+		"padded title":       "Orders,,\n,,\n",
+		"two titles":         "Orders\nExported 2026-03-04\n\n",
+		"title with a comma": "Orders, March 2026\n",
+		"label and value":    "Exported:,2026-03-04\n",
+		"comment":            "# made by export, version 2, today\n",
+	} {
+		for _, key := range list("id", "") {
+			c := goodCase{name + key, title + clean, Options{Format: CSV, KeyField: key}, slices.Clone(want), "skipped as a title"}
+			for i := 0; key == "" && i < len(want); i++ {
+				_, c.want[i], _ = strings.Cut(want[i], " ")
+			}
+			cases = append(cases, c)
+		}
+	}
+	checkGood(t, cases)
+}
+
+func TestTables(t *testing.T) {
+	csv := Options{Format: CSV}
+	checkGood(t, []goodCase{
+		{"header only", "a,b\n", csv, nil, ""},
+		{"nothing", "", csv, nil, ""},
+		{"one column", "note\nx\ny;z\nw\n", csv, list(`{"note":"x"}`, `{"note":"y;z"}`, `{"note":"w"}`), ""},
+		{"one column of a TSV", "name\nDoe, Jane\nRoe, Jo\n", Options{Format: TSV}, list(`{"name":"Doe, Jane"}`, `{"name":"Roe, Jo"}`), ""},
+		{"commas in a TSV", "a\tb,c\n1\t2,3\n", csv, list(`{"a":"1","b,c":"2,3"}`), ""},
+		{"unquoted TSV", "a\tb\n\"Hi\" she said\t\"\"\n", csv, list(`{"a":"\"Hi\" she said","b":""}`), ""},
+		{"spaces in quotes stay", "a,b\n\" x \", y \n", csv, list(`{"a":" x ","b":"y"}`), ""},
+		{"years name columns", "land,2025\nDE,1\n", csv, list(`{"land":"DE","2025":"1"}`), ""},
+		{"numbers do if asked", "q,1\nx,2\n", Options{Format: CSV, SkipRows: new(0)}, list(`{"q":"x","1":"2"}`), ""},
+		{"a column named #", "#,b\nx,y\nz,w\n", csv, list(`{"#":"x","b":"y"}`, `{"#":"z","b":"w"}`), ""},
+		{"no header", "1;2\n", Options{Format: CSV, Columns: "a, b"}, list(`{"a":"1","b":"2"}`), ""},
+		{"new names", "a,a\n1,2\n", Options{Format: CSV, Columns: "a,b", SkipRows: new(1)}, list(`{"a":"1","b":"2"}`), ""},
+		{"unnamed column", ",a\n0,x\n", csv, list(`{"column_1":"0","a":"x"}`), "line 2: a cell under no column name"},
+		{"joined files", "a,b\n1,2\n\ufeffa,b\n3,4\n", csv, list(`{"a":"1","b":"2"}`, `{"a":"3","b":"4"}`), "line 3: skipped"},
+		{"windows-1252", "a\n\x80\n", Options{Format: CSV, Charset: "windows-1252"}, list(`{"a":"€"}`), ""},
+		{"composite key", "a,b\nx:,\\y\n", Options{Format: CSV, KeyField: "a,b"}, list(`[x\::\\y] {"a":"x:","b":"\\y"}`), ""},
+		{"a single key is not escaped", "a\nx:y\n", Options{Format: CSV, KeyField: "/a"}, list(`[x:y] {"a":"x:y"}`), ""},
+		{"comma in the key's name", "a,b;c;d\n1;2;3\n", Options{Format: CSV, KeyField: "a,b"}, list(`[1] {"a,b":"1","c":"2","d":"3"}`), ""},
+		{"exact case wins", "id,ID\nx,y\n", Options{Format: CSV, KeyField: "ID"}, list(`[y] {"id":"x","ID":"y"}`), ""},
+		{"empty keys", "a,b\n,1\n,2\n", Options{Format: CSV, KeyField: "a"}, list(`{"a":"","b":"1"}`, `{"a":"","b":"2"}`), `line 2 and 1 more: key_field "a" is empty`},
+	})
+	checkBad(t, []badCase{
+		{"short row", "a,b,c\n1,2,3\n\n4,5\n", csv, list("line 4 has 2 cells", "has 3")},
+		{"long row", "a,b\n1,2\n3,19,90\n", csv, list("line 3 has 3 cells", "quotes")},
+		{"after a quoted line break", "a,b\r\n1,\"x\r\ny\"\r\n2\r\n", csv, list("line 4 has 1 cell")},
+		{"a short header is no title", "a,b\nx,y,z\nu,v,w\nq,r,s\n", csv, list("line 2 has 3 cells")},
+		{"decimal commas in one column", "total\n19,90\n20,10\n", csv, list("line 2", "delimiter")},
+		{"repeated column", "a,b,a\n1,2,3\n", csv, list("line 1", "1 and 3", "rename")},
+		{"no header", "1,Ann\n2,Bob\n", csv, list("line 1", "columns=", "skip_rows=0")},
+		{"two delimiters", "a;b,c\nx;y,z\n", csv, list("delimiter")},
+		{"open quote", "a,b\n1,\"x\n2,y\n", csv, list("line 2", "never closed")},
+		{"backslash quote", "a,b\n1,\"x \\\"y\\\"\"\n", csv, list("line 2", `""`)},
+		{"no such column", "a,b\n1,2\n", Options{Format: CSV, KeyField: "c"}, list("line 1", `"c"`, `"a", "b"`)},
+		{"two cases", "id,ID\nx,y\n", Options{Format: CSV, KeyField: "Id"}, list("exactly")},
+		{"not UTF-8", "a,b\n1,2\n3,\xe9\n", csv, list("line 3", "charset")},
+	})
+}
