@@ -1,0 +1,220 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Limits on one request.
+const (
+	MaxTopics         = 100
+	MaxMetadataBytes  = 4 << 10
+	MinSessionTimeout = time.Second
+	MaxSessionTimeout = time.Hour
+)
+
+// Client checks requests and takes them to their group's coordinator, on this node or another.
+// The caller has called Node.Sync since its own request began.
+type Client struct{ node *cluster.Node }
+
+// NewClient returns the client of a node whose cluster.Config.Groups is Coordinators.Service.
+func NewClient(node *cluster.Node) Client { return Client{node} }
+
+// Poll asks for a member's next records.
+type Poll struct {
+	Group, Member string
+	Topics        []string
+	// Cursor is "" to start afresh from the commits.
+	Cursor string
+	Commit bool
+	Wait   time.Duration
+	Budget cluster.Budget
+	From   cluster.Position
+	// A zero timeout keeps the one that the member has had since it last polled without a cursor, or else the default.
+	SessionTimeout, ProcessingTimeout time.Duration
+}
+
+// Polled is a poll's answer. Of each slice's topic, only the name is sure to be set.
+type Polled struct {
+	Slices     []cluster.Slice
+	Cursor     string
+	Assignment []TopicPartition
+	Skipped    []Skipped
+}
+
+// Skipped tells that retention took [From, To) before the group read it.
+type Skipped struct {
+	TopicPartition
+	From, To record.Offset
+}
+
+func checkMember(group, member string) error {
+	return cmp.Or(cluster.CheckName("group", group), cluster.CheckName("member", member))
+}
+
+// optionalCursor is parseCursor, but takes "" as no cursor.
+func optionalCursor(s, group, member string) (*cursor, error) {
+	if s == "" {
+		return nil, nil
+	}
+	return parseCursor(s, group, member)
+}
+
+// Poll joins if need be, commits if asked, and reads. If ctx ends during the wait, the answer is
+// empty, or unavailable if the coordinator is another node.
+func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
+	if err := checkMember(p.Group, p.Member); err != nil {
+		return nil, err
+	}
+	if len(p.Topics) == 0 || len(p.Topics) > MaxTopics {
+		return nil, problem.Invalid("topics must name 1 to %d topics, not %d", MaxTopics, len(p.Topics))
+	}
+	for _, name := range p.Topics {
+		if err := cluster.CheckName("topic", name); err != nil {
+			return nil, err
+		}
+	}
+	cur, err := optionalCursor(p.Cursor, p.Group, p.Member)
+	if err != nil {
+		return nil, err
+	}
+	polled, err := pollRoute.call(ctx, c.node, slotOf(p.Group), &pollRequest{p, cur, time.Now().Add(p.Wait)})
+	if err != nil && ctx.Err() != nil {
+		return nil, problem.New(problem.Unavailable, "the poll was cut short because this node is stopping; poll again with the same cursor")
+	}
+	return polled, err
+}
+
+// Heartbeat keeps a member alive, and returns its assignment.
+func (c Client) Heartbeat(ctx context.Context, group, member, cursorText string) ([]TopicPartition, error) {
+	if err := checkMember(group, member); err != nil {
+		return nil, err
+	}
+	cur, err := parseCursor(cursorText, group, member)
+	if err != nil {
+		return nil, err
+	}
+	return value(heartbeatRoute.call(ctx, c.node, slotOf(group), &heartbeatRequest{cur}))
+}
+
+func value[T any](v *T, err error) (T, error) {
+	if err != nil {
+		return *new(T), err
+	}
+	return *v, nil
+}
+
+// Leave removes a member, if there is one and the cursor, unless "", still speaks for it.
+func (c Client) Leave(ctx context.Context, group, member, cursorText string) error {
+	if err := checkMember(group, member); err != nil {
+		return err
+	}
+	cur, err := optionalCursor(cursorText, group, member)
+	if err != nil {
+		return err
+	}
+	_, err = commitRoute.call(ctx, c.node, slotOf(group), &change{group, &leave{group, member, cur}})
+	return err
+}
+
+// Delete forgets a group that has no members.
+func (c Client) Delete(ctx context.Context, group string) error {
+	if err := cluster.CheckName("group", group); err != nil {
+		return err
+	}
+	_, err := changeRoute.call(ctx, c.node, slotOf(group), &change{group, &deleteGroup{group}})
+	return err
+}
+
+// Commit commits the cursor if offsets is nil, and otherwise offsets, with the cursor (unless "") as proof
+// of ownership. It returns the commits that now stand for those partitions.
+func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []Commit) ([]Commit, error) {
+	if err := cluster.CheckName("group", group); err != nil {
+		return nil, err
+	}
+	cur, err := optionalCursor(cursorText, group, "")
+	if err != nil {
+		return nil, err
+	}
+	if cur == nil && len(offsets) == 0 {
+		return nil, problem.Invalid("there is nothing to commit; give cursor, offsets, or both")
+	}
+	// A cursor cannot have read past the end, so the end need not be asked for.
+	positions, err := c.positions(ctx, offsets, cur == nil)
+	if err != nil {
+		return nil, err
+	}
+	return value(commitRoute.call(ctx, c.node, slotOf(group), &change{group, &commit{group, cur, offsets == nil, positions}}))
+}
+
+// Locate turns a position into an offset for each of a topic's partitions, for Reset.
+func (c Client) Locate(ctx context.Context, t *cluster.Topic, to cluster.Position) ([]Commit, error) {
+	found, err := c.node.Resolve(ctx, t.All(), to)
+	if err != nil {
+		return nil, err
+	}
+	offsets := make([]Commit, len(found))
+	for i, offset := range found {
+		offsets[i] = Commit{TopicPartition: TopicPartition{t.Name, i}, Offset: offset}
+	}
+	return offsets, nil
+}
+
+// Reset moves commits in either direction, also under live members. A dry run only checks.
+func (c Client) Reset(ctx context.Context, group string, offsets []Commit, dryRun bool) ([]Commit, error) {
+	if err := cluster.CheckName("group", group); err != nil {
+		return nil, err
+	}
+	positions, err := c.positions(ctx, offsets, true)
+	if err != nil {
+		return nil, err
+	}
+	if dryRun {
+		return offsets, nil
+	}
+	return value(changeRoute.call(ctx, c.node, slotOf(group), &change{group, &reset{group, positions}}))
+}
+
+// positions checks offsets against the topics and, if checkEnds, against their partitions' ends.
+func (c Client) positions(ctx context.Context, offsets []Commit, checkEnds bool) ([]position, error) {
+	meta := c.node.Metadata()
+	positions, ps := make([]position, len(offsets)), make([]cluster.Partition, len(offsets))
+	seen := make(map[TopicPartition]bool, len(offsets))
+	for i, o := range offsets {
+		where := fmt.Sprintf("offsets[%d]", i)
+		t, err := meta.Topic(o.Topic)
+		if err != nil {
+			return nil, err
+		}
+		switch ps[i], err = t.Partition(o.Partition); {
+		case err != nil:
+			return nil, err
+		case seen[o.TopicPartition]:
+			return nil, problem.Invalid("%s names %s/%d a second time; give each partition once", where, o.Topic, o.Partition)
+		case o.Offset < 0:
+			return nil, problem.Invalid("%s.offset is %d; give the next offset to read, 0 or more", where, o.Offset)
+		case len(o.Metadata) > MaxMetadataBytes:
+			return nil, problem.New(problem.TooLarge, "%s.metadata is %d bytes; the limit is %d (4 KiB)", where, len(o.Metadata), MaxMetadataBytes)
+		}
+		seen[o.TopicPartition], positions[i] = true, position{refOf(t), o.Partition, o.Offset, o.Metadata}
+	}
+	if !checkEnds {
+		return positions, nil
+	}
+	for i, b := range c.node.Bounds(ctx, ps) {
+		if b.Err != nil {
+			return nil, b.Err
+		}
+		if o := offsets[i]; o.Offset > b.End {
+			return nil, problem.New(problem.OffsetOutOfRange, "offsets[%d]: offset %d is past the end of %s/%d, which is %d; give the next offset to read",
+				i, o.Offset, o.Topic, o.Partition, b.End).WithBounds(int64(b.Start), int64(b.End))
+		}
+	}
+	return positions, nil
+}

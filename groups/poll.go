@@ -1,0 +1,218 @@
+package groups
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/brocklog/brock/cluster"
+)
+
+// pollRequest is a Poll that the client has checked.
+type pollRequest struct {
+	Poll
+	cursor   *cursor
+	deadline time.Time
+}
+
+// wait is a long poll that is asleep.
+type wait struct{ cancel context.CancelFunc }
+
+func (o *office) wake(m *member) {
+	for _, w := range o.waits[m] {
+		w.cancel()
+	}
+}
+
+// poll ends its wait when ctx does. All its other steps bound themselves, and are seen through.
+func (o *office) poll(ctx context.Context, q *pollRequest) (*Polled, error) {
+	work := context.WithoutCancel(ctx)
+	topics, e, err := o.prepare(work, q)
+	if err != nil {
+		return nil, err
+	}
+	cur, backed, err := o.attend(work, e)
+	if err != nil {
+		return nil, err
+	}
+	defer o.stay(cur)()
+
+	for {
+		r, err := o.read(work, cur, topics, q.Budget)
+		// Whatever was read is sent only once the commit is durable, and the commit's failure comes first.
+		if err = cmp.Or(backed(), err); err != nil {
+			return nil, err
+		}
+		var sleep context.Context
+		var done func()
+		delivered := false
+		if err := o.locked(func(s *state) error {
+			m := s.deliver(r.plan)
+			if delivered = m != nil; delivered && !r.worthSending() && time.Now().Before(q.deadline) {
+				sleep, done = o.beginWait(ctx, m, q.deadline)
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+		if !delivered {
+			continue
+		}
+		if sleep == nil {
+			return r.answer(), nil
+		}
+		r.await(sleep, o.node)
+		done()
+		if ctx.Err() != nil {
+			return r.answer(), nil
+		}
+		cur = r.next
+		// A leader that was deposed during the wait must not give records.
+		backed = sync.OnceValue(func() error { return o.confirm(work, nil) })
+	}
+}
+
+// prepare looks up the poll's topics, and makes its entry.
+func (o *office) prepare(ctx context.Context, q *pollRequest) ([]cluster.TopicID, *attend, error) {
+	meta := o.node.Metadata()
+	e := &attend{group: q.Group, member: q.Member, cursor: q.cursor, commit: q.Commit,
+		sessionTimeout: q.SessionTimeout, processingTimeout: q.ProcessingTimeout}
+	topics := make([]*cluster.Topic, len(q.Topics))
+	for i, name := range q.Topics {
+		var err error
+		if topics[i], err = meta.Topic(name); err != nil {
+			return nil, nil, err
+		}
+	}
+	slices.SortFunc(topics, func(a, b *cluster.Topic) int { return cmp.Compare(a.ID, b.ID) })
+	topics = slices.Compact(topics)
+	if err := o.align(ctx, q.Group); err != nil {
+		return nil, nil, err
+	}
+	var fresh []int
+	if err := o.locked(func(s *state) error {
+		for i, t := range topics {
+			if !s.groups[q.Group].started(t.ID) {
+				fresh = append(fresh, i)
+			}
+		}
+		return nil
+	}); err != nil {
+		return nil, nil, err
+	}
+	ids := make([]cluster.TopicID, len(topics))
+	e.topics = make([]wanted, len(topics))
+	for i, t := range topics {
+		ids[i], e.topics[i].topicRef = t.ID, refOf(t)
+	}
+	for _, i := range fresh {
+		var err error
+		if e.topics[i].starts, err = o.node.Resolve(ctx, topics[i].All(), q.From); err != nil {
+			return nil, nil, err
+		}
+	}
+	return ids, e, nil
+}
+
+// attend makes e take effect, with no proposal if it changes nothing, and returns the cursor to go on from.
+// If e only commits, the proposal is still under way, so that the caller can read meanwhile: backed waits for it.
+func (o *office) attend(ctx context.Context, e *attend) (cur *cursor, backed func() error, err error) {
+	if err := o.void(e.cursor); err != nil {
+		return nil, nil, err
+	}
+	var change effect
+	err = o.locked(func(s *state) (err error) {
+		g := s.groups[e.group]
+		if e.cursor == nil {
+			change = changesMember
+			return o.all.room(g == nil, g.member(e.member) == nil)
+		}
+		if _, err = g.hear(e.cursor, time.Now()); err == nil {
+			change, err = e.check(s)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, nil, o.confirm(ctx, err)
+	}
+	cur = e.cursor
+	switch change {
+	case changesNothing:
+		err = o.confirm(ctx, nil)
+	case changesCommits:
+		result := make(chan error, 1)
+		go func() {
+			_, err := o.propose(ctx, &attend{group: e.group, member: e.member, cursor: e.cursor, commit: true})
+			if err == nil {
+				o.settleAfter(ctx, e.group)
+			}
+			result <- err
+		}()
+		return cur, sync.OnceValue(func() error { return <-result }), nil
+	case changesMember:
+		var session any
+		if session, err = o.propose(ctx, e); err == nil && cur == nil {
+			cur = &cursor{cluster: clusterHash(o.node.Metadata().ClusterID), group: e.group, member: e.member, session: session.(uint64)}
+		}
+		o.probe(ctx, e.group)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	o.settleAfter(ctx, e.group)
+	return cur, func() error { return nil }, nil
+}
+
+// stay counts the cursor's member as alive until the returned function is called.
+func (o *office) stay(cur *cursor) (end func()) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	m, err := o.state.groups[cur.group].admit(cur)
+	if err != nil {
+		return func() {}
+	}
+	m.presence.openPolls++
+	return func() {
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		m.presence.openPolls--
+		m.presence.lastSeen = time.Now()
+	}
+}
+
+// beginWait returns a context that ends at the deadline, with ctx, or when m changes. The caller holds mu.
+func (o *office) beginWait(ctx context.Context, m *member, deadline time.Time) (sleep context.Context, done func()) {
+	sleep, cancel := context.WithDeadline(ctx, deadline)
+	w := &wait{cancel}
+	o.waits[m] = append(o.waits[m], w)
+	return sleep, func() {
+		cancel()
+		o.mu.Lock()
+		defer o.mu.Unlock()
+		if o.waits[m] = slices.DeleteFunc(o.waits[m], func(other *wait) bool { return other == w }); len(o.waits[m]) == 0 {
+			delete(o.waits, m)
+		}
+	}
+}
+
+type heartbeatRequest struct{ cursor *cursor }
+
+func (o *office) heartbeat(ctx context.Context, q *heartbeatRequest) (*[]TopicPartition, error) {
+	if err := o.align(ctx, q.cursor.group); err != nil {
+		return nil, err
+	}
+	if _, _, err := o.attend(ctx, &attend{group: q.cursor.group, member: q.cursor.member, cursor: q.cursor}); err != nil {
+		return nil, err
+	}
+	var assignment []TopicPartition
+	err := o.locked(func(s *state) error {
+		m, err := s.groups[q.cursor.group].admit(q.cursor)
+		if err == nil {
+			assignment = m.assignment()
+		}
+		return err
+	})
+	return &assignment, err
+}

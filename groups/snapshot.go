@@ -1,0 +1,127 @@
+package groups
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/brocklog/brock/cluster"
+)
+
+// snapshot is the whole state. Equal states give equal bytes.
+func (s *state) snapshot() []byte {
+	return encode(func(c *codec) {
+		c.w.Uint(formatVersion)
+		s.code(c)
+	})
+}
+
+func restore(snapshot []byte) (*state, error) {
+	b, err := afterVersion(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	s := newState()
+	if err := decode(b, s.code); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// names lists the groups in order.
+func (s *state) names() []string { return slices.Sorted(maps.Keys(s.groups)) }
+
+func (s *state) code(c *codec) {
+	c.uint(&s.index)
+	c.signed(&s.nowMs)
+	names := s.names()
+	list(c, &names, func(c *codec, name *string) {
+		text(c, name)
+		if !c.reading {
+			codeGroup(c, s.groups[*name])
+			return
+		}
+		c.require(s.groups[*name] == nil)
+		g := s.ensureGroup(*name)
+		if codeGroup(c, g); !c.failed() {
+			c.require(s.adopt(g))
+		}
+	})
+	list(c, &s.ledger.unfinished, pointee(func(c *codec, t *transaction) {
+		c.uint(&t.index)
+		optional(c, &t.idempotency, codeIdempotency)
+		list(c, &t.outputs, codeOutput)
+	}))
+	finished := s.ledger.finished
+	list(c, &finished, pointee(func(c *codec, r *receipt) {
+		codeIdempotency(c, &r.Idempotency)
+		c.signed(&r.atMs)
+		list(c, &r.stored, codeStored)
+		if c.reading {
+			s.ledger.keep(r)
+		}
+	}))
+}
+
+func codeGroup(c *codec, g *group) {
+	natural(c, &g.rebalances)
+	list(c, &g.members, pointee(func(c *codec, m *member) {
+		text(c, &m.name)
+		list(c, &m.topics, text)
+		natural(c, &m.sessionTimeout)
+		natural(c, &m.processingTimeout)
+		c.uint(&m.session)
+		c.uint(&m.newest)
+		c.uint(&m.lastPoll)
+	}))
+	list(c, &g.topics, pointee(func(c *codec, t *topic) {
+		text(c, &t.id)
+		text(c, &t.name)
+		c.bool(&t.started)
+		list(c, &t.partitions, pointee(func(c *codec, p *partition) {
+			natural(c, &p.offset)
+			c.bool(&p.committed)
+			text(c, &p.metadata)
+			codeMemberRef(c, g, &p.owner)
+			if p.owner != nil {
+				codeMemberRef(c, g, &p.target)
+				c.uint(&p.epoch)
+				natural(c, &p.stepFrom)
+				c.uint(&p.movingSince)
+				c.signed(&p.movingSinceMs)
+			}
+			c.require((p.owner != p.target) == (p.movingSince != 0))
+		}))
+		c.require(len(t.partitions) >= 1 && len(t.partitions) <= cluster.MaxPartitions)
+	}))
+}
+
+// codeMemberRef stores a member as its rank plus one, and none as zero.
+func codeMemberRef(c *codec, g *group, m **member) {
+	ref := 0
+	if *m != nil {
+		ref = (*m).rank + 1
+	}
+	natural(c, &ref)
+	if c.require(ref <= len(g.members)); c.reading && ref > 0 && !c.failed() {
+		*m = g.members[ref-1]
+	}
+}
+
+// adopt derives the rest of a group that was just read, and reports whether it is well formed.
+func (s *state) adopt(g *group) bool {
+	for _, t := range g.topics {
+		g.byID[t.id] = t
+		s.bytes += t.bytes()
+		for i, p := range t.partitions {
+			p.topic, p.index = t, i
+		}
+	}
+	s.members += len(g.members)
+	g.reindex()
+	for i, m := range g.members {
+		if i > 0 && g.members[i-1].name >= m.name || !slices.IsSorted(m.topics) {
+			return false
+		}
+	}
+	return len(g.byID) == len(g.topics)
+}
