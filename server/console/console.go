@@ -12,7 +12,10 @@ import (
 	"net/http"
 	"path"
 	"strings"
+	"sync"
 	"time"
+
+	"github.com/brocklog/brock/server/console/reference"
 )
 
 // AssetPrefix is the path under which the pages' scripts, styles and images are served.
@@ -54,13 +57,29 @@ func Handlers(spec []byte) (map[string]http.Handler, error) {
 		}
 		handlers[route] = serveFile(path.Ext(entry.Name()), body)
 	}
-	handlers["/docs"] = serveFile(".html", spec[:0])
+	handlers["/docs"] = serveReference(spec)
 	return handlers, nil
 }
 
 // Serves reports whether a request path belongs to the console, and so needs no token.
 func Serves(requestPath string) bool {
 	return requestPath == "/" || requestPath == "/docs" || strings.HasPrefix(requestPath, AssetPrefix)
+}
+
+// serveReference renders the page at its first request, which keeps that work out of start-up.
+func serveReference(spec []byte) http.Handler {
+	render := sync.OnceValues(func() (http.Handler, error) {
+		page, err := reference.Render(spec)
+		return serveFile(".html", page), err
+	})
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		page, err := render()
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusInternalServerError)
+			return
+		}
+		page.ServeHTTP(w, r)
+	})
 }
 
 // serveFile has browsers revalidate on each load, so an upgrade never mixes old and new files.

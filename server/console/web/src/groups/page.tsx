@@ -1,0 +1,126 @@
+import { call, groupPath } from "../api";
+import { age, clip, count, largest } from "../format";
+import { useLoad } from "../hooks";
+import { href, recordsHref } from "../route";
+import type { Group } from "../types";
+import { Await } from "../ui/feedback";
+import { DeleteCard } from "../ui/form";
+import { Card, Heading, Meter, Stats } from "../ui/layout";
+import { type Column, Table } from "../ui/table";
+import { LagChart, recordLag } from "./lag";
+import { StateBadge } from "./list";
+import { ResetCard } from "./reset";
+
+type Member = Group["members"][number];
+
+function describeAssignment({ assignment }: Member): string {
+  const topics = [...new Set(assignment.map((owned) => owned.topic))];
+  const partitionsOf = (topic: string) =>
+    assignment.filter((owned) => owned.topic === topic).map((owned) => owned.partition);
+  return topics.map((topic) => `${topic}: ${partitionsOf(topic).join(", ")}`).join("; ");
+}
+
+function Members({ members }: { members: Member[] }) {
+  if (members.length === 0)
+    return <p class="card-body muted">Nobody is reading. A member joins with its first poll.</p>;
+  const columns: Column<Member>[] = [
+    { title: "Member", class: "name", cell: (member) => member.name },
+    {
+      title: "Partitions",
+      class: "name",
+      cell: (member) => clip(describeAssignment(member), 200) || <span class="muted">spare</span>,
+    },
+    {
+      title: "Last seen",
+      class: "number",
+      cell: ({ last_seen }) => <span title={last_seen}>{age((Date.now() - Date.parse(last_seen)) / 1000)} ago</span>,
+    },
+  ];
+  return <Table rows={members} columns={columns} id={(member) => member.name} pageSize={5} />;
+}
+
+function Progress({ partitions }: { partitions: Group["partitions"] }) {
+  if (partitions.length === 0) return <p class="card-body muted">This group reads no topic.</p>;
+  const worst = largest(partitions.map((partition) => partition.lag));
+  const none = <span class="muted">–</span>;
+  const columns: Column<Group["partitions"][number]>[] = [
+    {
+      title: "Partition",
+      class: "name",
+      cell: ({ topic, partition, log_end_offset, lag }) => (
+        <a
+          href={recordsHref(topic, { partition, offset: log_end_offset - lag })}
+          title="The records that this group reads next"
+        >
+          {topic} / {partition}
+        </a>
+      ),
+    },
+    {
+      title: "Lag",
+      class: "bar",
+      rank: ({ lag }) => lag,
+      cell: ({ lag }) => <Meter value={lag} of={worst} label={count(lag)} />,
+    },
+    {
+      title: "Behind by",
+      class: "number",
+      rank: (row) => row.lag_seconds ?? 0,
+      cell: (row) => (row.lag_seconds ? age(row.lag_seconds) : none),
+    },
+    { title: "Committed", class: "number extra", cell: (row) => row.committed_offset ?? none },
+    { title: "End", class: "number extra", cell: (row) => row.log_end_offset },
+    { title: "Member", class: "name extra", cell: (row) => row.member ?? none },
+  ];
+  return <Table rows={partitions} columns={columns} id={(row) => `${row.topic}/${row.partition}`} pageSize={25} />;
+}
+
+export function GroupPage({ name }: { name: string }) {
+  const load = async (signal: AbortSignal) => {
+    const group = await call<Group>(groupPath(name), { signal });
+    return { group, history: recordLag(name, group.lag) };
+  };
+  const watched = useLoad(name, load, 2000);
+  return (
+    <>
+      <Heading
+        title={name}
+        parent={{ label: "Groups", href: href(["groups"]) }}
+        badges={watched.data && <StateBadge state={watched.data.group.state} />}
+      />
+      <Await loaded={watched}>
+        {({ group, history }) => (
+          <>
+            <Stats
+              items={{
+                Lag: count(group.lag),
+                "Behind by": age(largest(group.partitions.map((row) => row.lag_seconds ?? 0))),
+                Members: count(group.members.length),
+                Partitions: count(group.partitions.length),
+              }}
+            />
+            <div class="pair">
+              <Card title="Lag over time" note="Sampled while this page is open.">
+                <LagChart history={history} />
+              </Card>
+              <Card title="Members" note="Each partition has one owner.">
+                <Members members={group.members} />
+              </Card>
+            </div>
+            <Card title="Progress">
+              <Progress partitions={group.partitions} />
+            </Card>
+            {group.partitions.length > 0 && <ResetCard group={group} onReset={watched.reload} />}
+            <DeleteCard
+              noun="group"
+              name={name}
+              consequence="Its commits are removed for good. Its members must leave first."
+              path={groupPath(name)}
+              exit={href(["groups"])}
+            />
+          </>
+        )}
+      </Await>
+    </>
+  );
+}

@@ -1,0 +1,81 @@
+import { useRef } from "preact/hooks";
+import { call, topicPath } from "../api";
+import { useAction, useForm } from "../hooks";
+import { recordsHref } from "../route";
+import type { Produced, Topic } from "../types";
+import { Failure, Notice } from "../ui/feedback";
+import { Field, partitionOptions, Submit } from "../ui/form";
+import { Card } from "../ui/layout";
+import { type Draft, encodeDraft } from "./record";
+
+// crypto.randomUUID exists only over HTTPS and on localhost.
+const newIdempotencyKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
+
+export function ProduceTab({ topic }: { topic: Topic }) {
+  const { values, bind } = useForm<Draft>({ key: "", partition: "", format: "json", value: "", headers: "" });
+  // Sending the same record again after a failure reuses its key, so a lost answer cannot store it twice.
+  const unconfirmed = useRef<{ body: string; key: string } | null>(null);
+  const produce = useAction(async () => {
+    const body = encodeDraft(values);
+    if (unconfirmed.current?.body !== body) unconfirmed.current = { body, key: newIdempotencyKey() };
+    const headers = { "Idempotency-Key": unconfirmed.current.key };
+    const answer = await call<Produced>(`${topicPath(topic.name)}/records`, { method: "POST", body, headers });
+    unconfirmed.current = null;
+    return answer.records[0];
+  });
+
+  const formats: [string, string][] = [
+    ["json", "JSON"],
+    ["text", "Text, stored as a JSON string"],
+    ["base64", "Bytes, in base64"],
+  ];
+  if (topic.compact) formats.push(["tombstone", "Tombstone: delete the key"]);
+  const partitions = partitionOptions(Array.from({ length: topic.partitions }, (_, i) => i));
+  const stored = produce.result;
+  return (
+    <Card title="Produce a record" note="Consumers get it like any other record.">
+      <form class="card-body fields thirds" onSubmit={produce.run}>
+        <Field
+          label="Key"
+          required={topic.compact}
+          hint={topic.compact ? "A compacted topic needs one." : "Leave it empty for no key."}
+          {...bind("key")}
+        />
+        <Field
+          label="Partition"
+          options={[["", "Chosen by the key"], ...partitions]}
+          disabled={topic.compact}
+          {...bind("partition")}
+        />
+        <Field label="Format" options={formats} {...bind("format")} />
+        {values.format !== "tombstone" && (
+          <Field
+            label="Value"
+            rows={8}
+            placeholder={values.format === "json" ? '{"total": 19.90}' : undefined}
+            required={values.format === "json"}
+            {...bind("value")}
+          />
+        )}
+        <Field
+          label="Headers"
+          rows={2}
+          placeholder="source: checkout"
+          hint="Optional; one a line."
+          {...bind("headers")}
+        />
+        <Failure error={produce.error} />
+        {stored && (
+          <Notice tone="good" title={`Stored in partition ${stored.partition} at offset ${stored.offset}`}>
+            <a href={recordsHref(topic.name, { partition: stored.partition, offset: stored.offset })}>
+              View the record
+            </a>
+          </Notice>
+        )}
+        <div class="actions wide">
+          <Submit action={produce}>Produce</Submit>
+        </div>
+      </form>
+    </Card>
+  );
+}
