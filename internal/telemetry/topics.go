@@ -1,0 +1,70 @@
+package telemetry
+
+import (
+	"sync"
+	"sync/atomic"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Produced counts records that this node's HTTP API stored.
+func (t *Telemetry) Produced(topic string, records []record.Input) {
+	if t == nil {
+		return
+	}
+	size := 0
+	for i := range records {
+		size += records[i].Size()
+	}
+	t.topics.of(topic).in.add(len(records), int64(size))
+}
+
+// Fetched counts records that this node's HTTP API gave out.
+func (t *Telemetry) Fetched(topic string, records int, sizeBytes int64) {
+	if t != nil && records > 0 {
+		t.topics.of(topic).out.add(records, sizeBytes)
+	}
+}
+
+type flow struct{ records, bytes atomic.Int64 }
+
+func (f *flow) add(records int, sizeBytes int64) {
+	f.records.Add(int64(records))
+	f.bytes.Add(sizeBytes)
+}
+
+type topicFlows struct{ in, out flow }
+
+// topicCounters holds the counters of topics that exist, and of at most
+// pruneEvery more that were deleted, whether or not anything collects them.
+type topicCounters struct {
+	byName   sync.Map // of *topicFlows
+	added    atomic.Int64
+	metadata func() *cluster.Metadata
+}
+
+const pruneEvery = 1000
+
+func (c *topicCounters) of(topic string) *topicFlows {
+	flows, ok := c.byName.Load(topic)
+	if !ok {
+		if c.added.Add(1)%pruneEvery == 0 && c.metadata != nil {
+			c.each(func(string, *topicFlows) {})
+		}
+		flows, _ = c.byName.LoadOrStore(topic, &topicFlows{})
+	}
+	return flows.(*topicFlows)
+}
+
+// each visits the counters of topics that exist, and forgets the rest.
+func (c *topicCounters) each(visit func(topic string, flows *topicFlows)) {
+	c.byName.Range(func(name, flows any) bool {
+		if _, err := c.metadata().Topic(name.(string)); err != nil {
+			c.byName.Delete(name)
+		} else {
+			visit(name.(string), flows.(*topicFlows))
+		}
+		return true
+	})
+}
