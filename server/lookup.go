@@ -1,0 +1,111 @@
+package server
+
+import (
+	"context"
+	"encoding/base64"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/recordjson"
+	"github.com/brocklog/brock/server/api"
+)
+
+// GetRecord reads the record at an offset.
+func (s *Server) GetRecord(c echo.Context, topic api.TopicName, index api.Partition, offset api.Offset, params api.GetRecordParams) error {
+	rq := requestOf(c)
+	base64, err := parseEncoding(params.Encoding)
+	if err != nil {
+		return err
+	}
+	found, err := rq.recordAt(topic, index, offset)
+	if err != nil {
+		return err
+	}
+	return rq.sendLines(found, base64, typeJSON)
+}
+
+// GetRecordValue reads the value at an offset, with no envelope.
+func (s *Server) GetRecordValue(c echo.Context, topic api.TopicName, index api.Partition, offset api.Offset) error {
+	rq := requestOf(c)
+	found, err := rq.recordAt(topic, index, offset)
+	if err != nil {
+		return err
+	}
+	return eachRecord(found, false, func(_ *recordjson.Encoder, r *record.Record) error {
+		if r.Kind == record.Tombstone {
+			return problem.New(problem.RecordNotFound, "offset %d of %s/%d is a tombstone, which has no value", offset, topic, index)
+		}
+		// A value can be a script or an image, which another site must not be able to embed.
+		rq.Response().Header().Set("Cross-Origin-Resource-Policy", "same-origin")
+		if r.Kind == record.JSON {
+			return rq.send(http.StatusOK, typeJSON, r.Value)
+		}
+		return rq.send(http.StatusOK, typeBytes, r.Value)
+	})
+}
+
+// GetLatestRecord reads a key's newest record in a compacted topic.
+func (s *Server) GetLatestRecord(c echo.Context, topic api.TopicName, params api.GetLatestRecordParams) error {
+	rq := requestOf(c)
+	base64, err := parseEncoding(params.Encoding)
+	if err != nil {
+		return err
+	}
+	key, err := lookupKey(params)
+	if err != nil {
+		return err
+	}
+	t, err := rq.topic(topic)
+	if err != nil {
+		return err
+	}
+	found, err := rq.readOne(func() (cluster.Slice, error) { return s.node.LatestRecord(rq.ctx(), t, key) })
+	if err != nil {
+		return err
+	}
+	return rq.sendLines(found, base64, typeJSON)
+}
+
+func lookupKey(params api.GetLatestRecordParams) ([]byte, error) {
+	if (params.Key == nil) == (params.KeyBase64 == nil) {
+		return nil, problem.Invalid("give one of the query parameters key and key_base64")
+	}
+	if params.Key != nil {
+		return append([]byte{}, *params.Key...), nil
+	}
+	// A query string turns an unescaped + into a space.
+	text := strings.TrimRight(strings.ReplaceAll(*params.KeyBase64, " ", "+"), "=")
+	key, err := base64.RawStdEncoding.DecodeString(text)
+	if err != nil {
+		return nil, problem.Invalid("key_base64 is not standard base64 (%v)", err)
+	}
+	return key, nil
+}
+
+func (rq *request) recordAt(topic string, index int, offset int64) ([]cluster.Slice, error) {
+	if err := notNegative("offset", &offset); err != nil {
+		return nil, err
+	}
+	p, err := rq.partition(topic, index)
+	if err != nil {
+		return nil, err
+	}
+	return rq.readOne(func() (cluster.Slice, error) { return rq.server.node.Record(rq.ctx(), p, record.Offset(offset)) })
+}
+
+// readOne runs a read of one record within the bound on answers.
+func (rq *request) readOne(lookup func() (cluster.Slice, error)) (found []cluster.Slice, err error) {
+	o := readOptions{budget: cluster.Budget{Records: 1, Bytes: defaultMaxBytes}}
+	err = rq.read(o, func(context.Context, cluster.Budget, time.Duration) ([]cluster.Slice, bool, error) {
+		slice, err := lookup()
+		found = []cluster.Slice{slice}
+		return found, true, err
+	})
+	return found, err
+}

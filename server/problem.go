@@ -1,0 +1,109 @@
+package server
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/server/api"
+)
+
+// problemKinds is the one mapping from a code to HTTP.
+var problemKinds = map[problem.Code]struct {
+	status    int
+	title     string
+	retriable bool
+}{
+	problem.InvalidRequest:       {http.StatusBadRequest, "Invalid request", false},
+	problem.Unauthenticated:      {http.StatusUnauthorized, "Unauthenticated", false},
+	problem.Forbidden:            {http.StatusForbidden, "Forbidden", false},
+	problem.TopicNotFound:        {http.StatusNotFound, "Topic not found", false},
+	problem.PartitionNotFound:    {http.StatusNotFound, "Partition not found", false},
+	problem.RecordNotFound:       {http.StatusNotFound, "Record not found", false},
+	problem.GroupNotFound:        {http.StatusNotFound, "Group not found", false},
+	problem.NotFound:             {http.StatusNotFound, "Not found", false},
+	problem.MethodNotAllowed:     {http.StatusMethodNotAllowed, "Method not allowed", false},
+	problem.TopicExists:          {http.StatusConflict, "Topic exists", false},
+	problem.TokenExists:          {http.StatusConflict, "Token exists", false},
+	problem.OffsetConflict:       {http.StatusConflict, "Offset conflict", false},
+	problem.IdempotencyConflict:  {http.StatusConflict, "Idempotency conflict", false},
+	problem.Fenced:               {http.StatusConflict, "Fenced", false},
+	problem.MemberExpired:        {http.StatusConflict, "Member expired", false},
+	problem.MemberReplaced:       {http.StatusConflict, "Member replaced", false},
+	problem.GroupActive:          {http.StatusConflict, "Group active", false},
+	problem.CommitBehind:         {http.StatusConflict, "Commit behind", false},
+	problem.AlreadyCommitted:     {http.StatusConflict, "Already committed", false},
+	problem.OffsetExpired:        {http.StatusGone, "Offset expired", false},
+	problem.TooLarge:             {http.StatusRequestEntityTooLarge, "Too large", false},
+	problem.UnsupportedMediaType: {http.StatusUnsupportedMediaType, "Unsupported media type", false},
+	problem.OffsetOutOfRange:     {http.StatusRequestedRangeNotSatisfiable, "Offset out of range", false},
+	problem.Overloaded:           {http.StatusTooManyRequests, "Overloaded", true},
+	problem.DataCorrupt:          {http.StatusInternalServerError, "Data corrupt", false},
+	problem.Internal:             {http.StatusInternalServerError, "Internal error", false},
+	problem.Unavailable:          {http.StatusServiceUnavailable, "Unavailable", true},
+	problem.OutcomeUnknown:       {http.StatusServiceUnavailable, "Outcome unknown", true},
+	problem.DiskFull:             {http.StatusInsufficientStorage, "Disk full", true},
+}
+
+// describe words any error as the API's Problem, and logs those that are the server's fault.
+func (rq *request) describe(err error) api.Problem {
+	p := rq.classify(err)
+	kind, known := problemKinds[p.Code]
+	if !known {
+		kind = problemKinds[problem.Internal]
+	}
+	if kind.status == http.StatusInternalServerError {
+		// The route, and not the URL, which may hold a token.
+		rq.server.log.Error("request failed", "method", rq.Request().Method, "route", rq.Path(), "code", p.Code, "error", err)
+	}
+	answer := api.Problem{
+		Title: kind.title, Status: kind.status, Code: string(p.Code), Retriable: kind.retriable, Detail: p.Detail,
+		Partition: p.Partition, LogStartOffset: p.LogStartOffset, LogEndOffset: p.LogEndOffset,
+		FromOffset: p.FromOffset, ToOffset: p.ToOffset,
+	}
+	if p.Cursor != "" {
+		answer.Cursor = &p.Cursor
+	}
+	return answer
+}
+
+func (rq *request) classify(err error) *problem.Error {
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		return p
+	}
+	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
+		return rq.routingProblem(routing)
+	}
+	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
+		return problem.From(err)
+	}
+	if rq.Request().Method == http.MethodGet || rq.endWait != nil {
+		return problem.New(problem.Unavailable, "the request was interrupted; try again")
+	}
+	return problem.New(problem.OutcomeUnknown, "the request was interrupted, and may have taken effect")
+}
+
+// fail answers with err as a problem.
+func (rq *request) fail(err error) {
+	answer := rq.describe(err)
+	if rq.Response().Committed {
+		// Part of a success has gone out. Only a broken connection tells the client not to trust it.
+		panic(http.ErrAbortHandler)
+	}
+	header := rq.Response().Header()
+	if answer.Retriable {
+		header.Set("Retry-After", "1")
+	}
+	if answer.Status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "" {
+		header.Set("WWW-Authenticate", "Bearer")
+	}
+	header["X-Content-Type-Options"] = noSniff
+	unread := rq.Request().ContentLength != 0 && !rq.bodyRead
+	if unread {
+		defer rq.discardBody()()
+	}
+	_ = rq.send(answer.Status, typeProblem, marshal(answer)) // A client that has left needs no answer.
+}

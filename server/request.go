@@ -1,0 +1,164 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"runtime/debug"
+	"sync"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/recordjson"
+)
+
+// request is the context that every handler gets. It owns what the request
+// holds (buffers, memory, a wait), and gives all of it back when the handler returns.
+type request struct {
+	echo.Context
+	server *Server
+	// operation is nil outside the spec's routes.
+	operation *operation
+	// token is the name of the caller's token, or "" without authentication.
+	token string
+	// caller is for authorize, to keep what it found out.
+	caller any
+
+	meta *cluster.Metadata
+	// parser reads records, which are valid until the handler returns.
+	parser recordjson.Parser
+
+	bodyBuffer *buffer
+	bodyRead   bool // to its end
+	bodyMemory hold
+	// answerMemory counts the records that were read for the answer.
+	answerMemory hold
+	endWait      func()
+}
+
+var requests = sync.Pool{New: func() any {
+	rq := new(request)
+	rq.parser.Reserve = rq.reserve
+	return rq
+}}
+
+func requestOf(c echo.Context) *request { return c.(*request) }
+
+// own gives a request its context, and turns an error or a panic into the answer.
+func (s *Server) own(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		rq := requests.Get().(*request)
+		rq.Context, rq.server = c, s
+		rq.bodyMemory.budget, rq.answerMemory.budget = s.bodies, s.answers
+		defer rq.recycle()
+		if err := rq.run(next); err != nil {
+			rq.release()
+			rq.fail(err)
+		}
+		return nil
+	}
+}
+
+func (rq *request) run(handler echo.HandlerFunc) (err error) {
+	defer func() {
+		if cause := recover(); cause == http.ErrAbortHandler { //nolint:errorlint // net/http compares it so too.
+			panic(cause)
+		} else if cause != nil {
+			rq.server.log.Error("handler panicked", "route", rq.Path(), "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("the handler panicked: %v", cause)
+		}
+	}()
+	return handler(rq)
+}
+
+// release gives back what the request holds. It may be called twice.
+func (rq *request) release() {
+	rq.releaseBody()
+	rq.answerMemory.release()
+	if rq.endWait != nil {
+		rq.endWait()
+		rq.endWait = nil
+	}
+}
+
+// releaseBody ends the life of the body and of the records parsed from it.
+// A handler calls it early if it goes on to wait, or to write a long answer.
+func (rq *request) releaseBody() {
+	if rq.bodyBuffer != nil {
+		rq.parser.Reset()
+		rq.bodyBuffer.free()
+		rq.bodyBuffer = nil
+	}
+	rq.bodyMemory.release()
+}
+
+func (rq *request) recycle() {
+	rq.release()
+	*rq = request{parser: rq.parser}
+	requests.Put(rq)
+}
+
+func (rq *request) ctx() context.Context { return rq.Request().Context() }
+
+// header is Header.Get for a name in canonical form, without the cost of making it so.
+func (rq *request) header(canonical string) string {
+	if values := rq.Request().Header[canonical]; len(values) > 0 {
+		return values[0]
+	}
+	return ""
+}
+
+// metadata holds every change that was acknowledged before the request began.
+func (rq *request) metadata() (*cluster.Metadata, error) {
+	if rq.meta == nil {
+		meta, err := rq.server.node.Sync(rq.ctx())
+		if err != nil {
+			return nil, err
+		}
+		rq.meta = meta
+	}
+	return rq.meta, nil
+}
+
+func (rq *request) topic(name string) (*cluster.Topic, error) {
+	if err := cluster.CheckName("topic", name); err != nil {
+		return nil, err
+	}
+	meta, err := rq.metadata()
+	if err != nil {
+		return nil, err
+	}
+	return meta.Topic(name)
+}
+
+func (rq *request) partition(topic string, index int) (cluster.Partition, error) {
+	t, err := rq.topic(topic)
+	if err != nil {
+		return cluster.Partition{}, err
+	}
+	return t.Partition(index)
+}
+
+// reserve counts memory that is made from the body against the bound on bodies.
+func (rq *request) reserve(bytes int64) error { return rq.bodyMemory.grow(rq.ctx(), bytes) }
+
+// wait takes one of the node's open waits until the handler returns. The context
+// ends when the client leaves or the server stops. Call it at most once.
+func (rq *request) wait() (context.Context, error) {
+	s := rq.server
+	if s.waits.Add(1) > int64(s.cfg.MaxWaits) {
+		s.waits.Add(-1)
+		return nil, problem.New(problem.Overloaded,
+			"this node has its limit of %d long polls and streams open; try again shortly, or raise --max-waits", s.cfg.MaxWaits)
+	}
+	ctx, cancel := context.WithCancel(rq.ctx())
+	unhook := context.AfterFunc(s.stopping, cancel)
+	rq.endWait = func() {
+		unhook()
+		cancel()
+		s.waits.Add(-1)
+	}
+	return ctx, nil
+}

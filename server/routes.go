@@ -1,0 +1,147 @@
+package server
+
+import (
+	"maps"
+	"net/http"
+	"net/url"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/server/api"
+)
+
+// routes registers the generated routes. It builds each one's chain once,
+// where Echo would for every request, and lets HEAD reach the probes.
+type routes struct{ *echo.Echo }
+
+func (r routes) add(method, path string, h echo.HandlerFunc, chain []echo.MiddlewareFunc) *echo.Route {
+	for _, wrap := range slices.Backward(chain) {
+		h = wrap(h)
+	}
+	return r.Add(method, path, h)
+}
+
+func (r routes) GET(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) *echo.Route {
+	if isProbe(path) {
+		r.add(http.MethodHead, path, h, m)
+	}
+	return r.add(http.MethodGet, path, h, m)
+}
+
+func (r routes) POST(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) *echo.Route {
+	return r.add(http.MethodPost, path, h, m)
+}
+
+func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" }
+
+// operation is what the spec says of one route.
+type operation struct {
+	// id is the operationId.
+	id string
+	// query holds the kind of each query parameter.
+	query map[string]reflect.Kind
+}
+
+// operations returns, by operationId, what runs before each generated handler.
+// It reads the generated interface, so it cannot fall behind the spec.
+func (s *Server) operations() map[string][]echo.MiddlewareFunc {
+	chains := map[string][]echo.MiddlewareFunc{}
+	for method := range reflect.TypeFor[api.ServerInterface]().Methods() {
+		op := &operation{id: strings.ToLower(method.Name[:1]) + method.Name[1:], query: map[string]reflect.Kind{}}
+		if params := method.Type.In(method.Type.NumIn() - 1); params.Kind() == reflect.Struct {
+			for field := range params.Fields() {
+				if name, _, _ := strings.Cut(field.Tag.Get("form"), ","); name != "" {
+					op.query[name] = pointee(field.Type).Kind()
+				}
+			}
+		}
+		chains[op.id] = []echo.MiddlewareFunc{func(next echo.HandlerFunc) echo.HandlerFunc {
+			return func(c echo.Context) error {
+				rq := requestOf(c)
+				rq.operation = op
+				if err := s.authorize(rq); err != nil {
+					return err
+				}
+				if err := op.checkQuery(rq); err != nil {
+					return err
+				}
+				return next(rq)
+			}
+		}}
+	}
+	return chains
+}
+
+func pointee(t reflect.Type) reflect.Type {
+	if t.Kind() == reflect.Pointer {
+		return t.Elem()
+	}
+	return t
+}
+
+// checkQuery refuses a query parameter that is malformed, unknown or repeated.
+func (op *operation) checkQuery(rq *request) error {
+	raw := rq.Request().URL.RawQuery
+	if raw == "" {
+		return nil
+	}
+	// Echo drops a pair that it cannot decode, which would quietly change the request.
+	if strings.ContainsAny(raw, "%;") {
+		if _, err := url.ParseQuery(raw); err != nil {
+			return problem.Invalid("the query string is malformed (%v); write %% as %%25 and ; as %%3B", err)
+		}
+	}
+	for name, values := range rq.QueryParams() {
+		if _, known := op.query[name]; !known {
+			takes := "none"
+			if len(op.query) > 0 {
+				takes = strings.Join(slices.Sorted(maps.Keys(op.query)), ", ")
+			}
+			return problem.Invalid("%.100q is an unknown query parameter; this route takes %s", name, takes)
+		}
+		if len(values) > 1 {
+			return problem.Invalid("the query parameter %s is repeated; give it once", name)
+		}
+	}
+	return nil
+}
+
+var boundParameter = regexp.MustCompile(`^(?:Invalid format for parameter|Expected one value for) ([\w-]+)`)
+
+// routingProblem words an error of Echo's router or of the generated parameter binding.
+func (rq *request) routingProblem(err *echo.HTTPError) *problem.Error {
+	r := rq.Request()
+	switch err.Code {
+	case http.StatusNotFound:
+		return problem.New(problem.NotFound, "there is no route %.300q; /docs lists the routes", r.URL.Path)
+	case http.StatusMethodNotAllowed:
+		return problem.New(problem.MethodNotAllowed, "%.300q does not take %.20s; it takes %s",
+			r.URL.Path, r.Method, rq.Response().Header().Get(echo.HeaderAllow))
+	}
+	message, _ := err.Message.(string)
+	match := boundParameter.FindStringSubmatch(message)
+	if match == nil || rq.operation == nil {
+		return problem.From(err)
+	}
+	name := match[1]
+	kind, inQuery := rq.operation.query[name]
+	value := rq.QueryParam(name)
+	switch {
+	case inQuery && !rq.QueryParams().Has(name):
+		return problem.Invalid("the query parameter %s is required", name)
+	case kind == reflect.Bool:
+		return problem.Invalid("%s must be true or false, not %.100q", name, value)
+	case !inQuery && r.Header.Values(name) != nil:
+		return problem.Invalid("the header %s must be given once, with a value", name)
+	case !inQuery:
+		if value = rq.Param(name); value == "" {
+			return problem.Invalid("the path has no %s", name)
+		}
+	}
+	return problem.Invalid("%s must be an integer, not %.100q", name, value)
+}

@@ -1,0 +1,101 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strconv"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// A stream's batch is encoded whole, so it is kept well below what a fetch may ask for.
+const (
+	maxBatchRecords = 4096
+	maxBatchBytes   = 1 << 20
+)
+
+func (rq *request) streamPartition(fetch cluster.Fetch, lastEventID *string, o readOptions) error {
+	if lastEventID != nil && *lastEventID != "" {
+		offset, err := strconv.ParseInt(*lastEventID, 10, 64)
+		if err != nil || offset < 0 {
+			return problem.Invalid("Last-Event-ID %.100q is not an id that this stream sent", *lastEventID)
+		}
+		fetch = cluster.Fetch{Partition: fetch.Partition, Offset: new(record.Offset(offset))}
+	}
+	// With no budget, a fetch only finds and checks its start.
+	start, err := rq.server.node.Fetch(rq.ctx(), fetch)
+	if err != nil {
+		return err
+	}
+	return rq.stream(fetch.Partition.Topic, fetch.Partition.Index, strconv.FormatInt(int64(start.Next), 10), o)
+}
+
+func (rq *request) streamTopic(fetch cluster.TopicFetch, lastEventID *string, o readOptions) error {
+	if lastEventID != nil && *lastEventID != "" {
+		fetch.Cursor = *lastEventID
+	}
+	start, err := rq.server.node.FetchTopic(rq.ctx(), fetch)
+	if err != nil {
+		return err
+	}
+	return rq.stream(fetch.Topic, wholeTopic, start.Cursor, o)
+}
+
+// stream sends server-sent events from the position id until the client leaves or the stream must end.
+func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOptions) error {
+	ctx, err := rq.wait()
+	if err != nil {
+		return err
+	}
+	header := rq.Response().Header()
+	header["Content-Type"] = typeEvents
+	// These ask nginx, and proxies that compress, to pass each event on as it comes.
+	header.Set("X-Accel-Buffering", "no")
+	header.Set("Cache-Control", "no-store, no-transform")
+
+	o.wait = keepAliveInterval
+	o.budget = cluster.Budget{Records: min(o.budget.Records, maxBatchRecords), Bytes: min(o.budget.Bytes, maxBatchBytes)}
+	at := streamPosition{topic: t.ID, name: t.Name, partition: partition, id: id, options: o}
+	for open := rq.sendEvents(fmt.Appendf(nil, "id: %s\n\n", id)); open; {
+		batch := rq.server.batchAt(at)
+		if err = rq.awaitBatch(ctx, batch); err == nil {
+			open, at.id = rq.sendEvents(batch.events), batch.next
+		}
+		rq.server.leaveBatch(batch)
+		if err != nil {
+			rq.sendEvents(fmt.Appendf(nil, "event: problem\ndata: %s\n", marshal(rq.describe(err))))
+			break
+		}
+	}
+	return nil
+}
+
+// awaitBatch waits for a batch that the caller is still allowed to read.
+func (rq *request) awaitBatch(ctx context.Context, b *batch) error {
+	for ready := false; !ready; {
+		select {
+		case <-b.ready:
+			ready = true
+		case <-rq.meta.Superseded():
+		case <-ctx.Done():
+			return errStopping()
+		}
+		if meta := rq.server.node.Metadata(); meta != rq.meta {
+			rq.meta = meta
+			if err := rq.server.authorize(rq); err != nil {
+				return err
+			}
+		}
+	}
+	return b.err
+}
+
+// sendEvents reports whether the client is still there.
+func (rq *request) sendEvents(events []byte) bool {
+	w := rq.Response()
+	_, err := w.Write(events)
+	return err == nil && http.NewResponseController(w.Writer).Flush() == nil
+}
