@@ -1,0 +1,100 @@
+package brock
+
+import (
+	"context"
+	"errors"
+	"iter"
+	"time"
+)
+
+const (
+	defaultWait = 20 * time.Second
+	// outagePause separates two rounds of retries in the loops that never give up.
+	outagePause = time.Second
+)
+
+// FollowOptions adjusts a [Follower].
+type FollowOptions struct {
+	// From is where to start, as in [FetchOptions]. Cursor, a saved [Follower.Cursor], wins over it.
+	From, Cursor string
+	// Limit and MaxBytes bound each page.
+	Limit    int
+	MaxBytes int64
+	// UntilCaughtUp ends the records at the end of the topic, instead of waiting for more.
+	UntilCaughtUp bool
+	// OnExpired, if set, is told when retention has removed records that were not yet read, and the
+	// follower goes on past them. Otherwise it fails with [ErrOffsetExpired].
+	OnExpired func(*Error)
+}
+
+// Follower reads a whole topic without a group. It is for one goroutine.
+type Follower struct {
+	client *Client
+	topic  string
+	opts   FollowOptions
+	cursor string
+	// page holds what has not yet been handled of the page after cursor.
+	page    *TopicPage
+	reached bool
+}
+
+// Follower returns a follower of a topic. It makes no request yet, and needs no closing.
+func (c *Client) Follower(topic string, o FollowOptions) *Follower {
+	return &Follower{client: c, topic: topic, opts: o, cursor: o.Cursor}
+}
+
+// Cursor returns a place to resume from that skips no unhandled record. It moves a page at a time,
+// so a follower that resumes from it may see again part of a page.
+func (f *Follower) Cursor() string { return f.cursor }
+
+// Records yields each record, keeping each partition's order. Once a server has answered, it rides out
+// outages of any length. An error, which is ctx's when that ends, is the last thing yielded.
+// A later call goes on with the record at which the loop was left.
+func (f *Follower) Records(ctx context.Context) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		for {
+			for f.page == nil {
+				if err := f.fetch(ctx); err != nil {
+					yield(Record{}, err)
+					return
+				}
+			}
+			for ; len(f.page.Records) > 0; f.page.Records = f.page.Records[1:] {
+				if !yield(f.page.Records[0], nil) {
+					return
+				}
+			}
+			caughtUp := f.page.CaughtUp
+			f.cursor, f.page = f.page.Cursor, nil
+			if caughtUp && f.opts.UntilCaughtUp {
+				return
+			}
+		}
+	}
+}
+
+// fetch sets f.page, or returns nil without it if it is worth calling again.
+func (f *Follower) fetch(ctx context.Context) (err error) {
+	o := FetchOptions{From: f.opts.From, Cursor: f.cursor, Limit: f.opts.Limit, MaxBytes: f.opts.MaxBytes}
+	// The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
+	if f.cursor != "" && !f.opts.UntilCaughtUp {
+		o.Wait = defaultWait
+	}
+	f.page, err = f.client.FetchTopic(ctx, f.topic, o)
+	e, _ := errors.AsType[*Error](err)
+	switch {
+	case err == nil:
+		f.reached = true
+		if len(f.page.Records) == 0 && len(f.page.Unavailable) > 0 {
+			sleep(ctx, outagePause)
+		}
+	case errors.Is(err, ErrOffsetExpired) && e.Cursor != nil && f.opts.OnExpired != nil:
+		f.opts.OnExpired(e)
+		f.cursor = *e.Cursor
+	case f.reached && retriable(err):
+		sleep(ctx, outagePause)
+	default:
+		return err
+	}
+	return nil
+}
