@@ -1,0 +1,86 @@
+package load
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"time"
+)
+
+// ValueBytes is the size of every value.
+const ValueBytes = 200
+
+// Value returns the nth of a fixed series of JSON documents that look like orders.
+func Value(n int) string { return value(n, "") }
+
+// StampedValue returns a value with a Slot for the time at which it is sent.
+func StampedValue() string { return value(0, stampLabel+Slot+`",`) }
+
+func value(n int, firstMember string) string {
+	random := rand.New(rand.NewPCG(uint64(n), 0))
+	var b strings.Builder
+	fmt.Fprintf(&b, `{%s"order":"%016x","customer":"c-%06d","total":%d.%02d,"currency":"EUR","paid":true,`,
+		firstMember, random.Uint64(), random.IntN(1e6), 10+random.IntN(90), random.IntN(100))
+	fmt.Fprintf(&b, `"items":[{"sku":"%08x","quantity":%d}],"note":"`, random.Uint32(), 1+random.IntN(9))
+	for b.Len() < ValueBytes-len(`"}`) {
+		b.WriteByte(byte('a' + random.IntN(26)))
+	}
+	return b.String() + `"}`
+}
+
+// Slot marks a place in a request for a number that changes between sends.
+const Slot = "############"
+
+// Template is an encoded request whose slots are filled in place, so that its length never changes.
+type Template struct {
+	Bytes []byte
+	slots []int
+}
+
+// NewTemplate takes over request and finds its slots.
+func NewTemplate(request []byte) *Template {
+	t := &Template{Bytes: request}
+	for from := 0; ; from += len(Slot) {
+		at := bytes.Index(request[from:], []byte(Slot))
+		if at < 0 {
+			return t
+		}
+		from += at
+		t.slots = append(t.slots, from)
+	}
+}
+
+// Fill writes next's results into the slots, in order, and returns the request.
+func (t *Template) Fill(next func() int64) []byte {
+	for _, at := range t.slots {
+		n := next()
+		for i := len(Slot) - 1; i >= 0; i-- {
+			t.Bytes[at+i] = byte('0' + n%10)
+			n /= 10
+		}
+	}
+	return t.Bytes
+}
+
+const stampLabel = `"sent":"`
+
+// epoch anchors stamps to this process's monotonic clock.
+var epoch = time.Now()
+
+// Stamp fills the slot of a request that holds a StampedValue.
+func (t *Template) Stamp(sent time.Time) []byte {
+	return t.Fill(sent.Sub(epoch).Microseconds)
+}
+
+// AppendAges appends to l the time since each StampedValue in b was sent.
+func (l Latencies) AppendAges(b []byte) Latencies {
+	for {
+		_, rest, found := bytes.Cut(b, []byte(stampLabel))
+		if !found {
+			return l
+		}
+		l = append(l, time.Since(epoch)-time.Duration(digits(rest))*time.Microsecond)
+		b = rest
+	}
+}

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"encoding/xml"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+)
+
+func TestNumbers(t *testing.T) {
+	for v, want := range map[float64]string{0: "0", 0.04567: "0.0457", 2.5: "2.5", 999.7: "1,000", -12.34: "-12.3", 1234567: "1,230,000"} {
+		if got := number(v); got != want {
+			t.Errorf("%v: got %s, want %s", v, got, want)
+		}
+	}
+}
+
+func TestATargetAtItsLimit(t *testing.T) {
+	for bound, want := range map[Bound][3]bool{
+		AtLeast: {false, true, true}, Above: {false, false, true}, AtMost: {true, true, false}, Under: {true, false, false},
+	} {
+		for measured, met := range want {
+			if got := (Target{Measured: float64(measured), Bound: bound, Limit: 1}).Met(); got != met {
+				t.Errorf("%d %s 1: got %v", measured, bound, got)
+			}
+		}
+	}
+}
+
+func TestARerunReplacesOnlyItsScenario(t *testing.T) {
+	dir := t.TempDir()
+	file, page := filepath.Join(dir, "results.json"), filepath.Join(dir, "page.md")
+	os.WriteFile(page, []byte("above\n"+beginMarker+endMarker+"below\n"), 0o644)
+	run := func(name string, samples ...float64) {
+		t.Helper()
+		results, err := Load(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		s := &Scenario{Title: name + " & <more>", Chart: true}
+		for _, sample := range samples {
+			s.Add("Brock", RecordsPerSecond, sample)
+		}
+		s.Expect("Rate", s.Figure("Brock").Median(), AtLeast, 10, RecordsPerSecond)
+		results[name] = s
+		if err := results.Save(file); err != nil {
+			t.Fatal(err)
+		}
+		if err := results.WritePage(page, []string{"a", "b", "c"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	run("a", 777)
+	run("b", 9, 1, 2, 4)
+	run("a", 30, 10, 20)
+
+	text, _ := os.ReadFile(page)
+	for _, want := range []string{
+		"above\n", "below\n", "1 of 2 targets are met", "Not measured: `c`",
+		"| Brock | 20 records/s | 10 to 30 |", "| Rate | at least 10 records/s | 3 records/s | **no** |",
+	} {
+		if !strings.Contains(string(text), want) || strings.Contains(string(text), "777") {
+			t.Fatalf("want %q, and no 777, in:\n%s", want, text)
+		}
+	}
+	svg, _ := os.ReadFile(filepath.Join(dir, chartName))
+	var parsed struct {
+		Lines []struct{} `xml:"line"`
+	}
+	if err := xml.Unmarshal(svg, &parsed); err != nil || len(parsed.Lines) != 2 {
+		t.Fatalf("%v in:\n%s", err, svg)
+	}
+}

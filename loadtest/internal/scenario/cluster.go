@@ -1,0 +1,122 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/brocklog/brock/loadtest/internal/load"
+	"github.com/brocklog/brock/loadtest/internal/report"
+)
+
+func cluster(r *run) {
+	const one, atLeader, anywhere = "Brock, one node", "Brock, three copies, sent to the leader", "Brock, three copies, sent to all nodes"
+	replicated := func(toLeader bool) func(*run) rig {
+		return func(r *run) rig {
+			nodes := r.brockNodes(3)
+			nodes[0].create("orders", 1)
+			if toLeader {
+				nodes = []node{nodes[leaderOf(nodes, "orders")]}
+			}
+			steps := workers(batchProducers, func(i int) load.Step { return nodes[i%len(nodes)].producers("orders", 1, batchRecords)[0] })
+			return rig{steps, func(records int64) { nodes[0].verify("orders", records) }}
+		}
+	}
+	r.contest(
+		brockProducers(one, batchProducers, batchRecords),
+		contender{atLeader, replicated(true)},
+		contender{anywhere, replicated(false)},
+		natsContender(natsSynced, 3, batchProducers, batchRecords),
+		natsContender(natsAtomic, 3, batchProducers, batchRecords),
+	)
+	r.compare("Three copies against one node", atLeader, report.AtLeast, 0.25, one)
+	r.compare("Against the faster three-node NATS", atLeader, report.AtLeast, 3, natsSynced, natsAtomic)
+}
+
+// leaderOf returns the index of the node that leads a topic's first partition.
+func leaderOf(nodes []node, topic string) int {
+	leader := nodes[0].describe(topic).Partitions[0].Leader
+	at := slices.IndexFunc(nodes, func(n node) bool {
+		var cluster struct{ Self int }
+		n.call("GET", "/v1/cluster", "", &cluster)
+		return cluster.Self == leader
+	})
+	if at < 0 {
+		check(fmt.Errorf("no node has the leader's id, %d", leader))
+	}
+	return at
+}
+
+func failover(r *run) {
+	cases := []struct {
+		label      string
+		partitions int
+	}{{"Writes resume, 12 partitions", 12}, {"Writes resume, 1,000 partitions", r.size(1000)}}
+	for range r.Config.Rounds {
+		for _, c := range cases {
+			r.scoped(func(r *run) { r.sample(c.label, "s", r.killLeader(c.partitions).Seconds()) })
+		}
+	}
+	for _, c := range cases {
+		r.Expect(c.label, r.Figure(c.label).Median(), report.Under, 3, "s")
+		r.worst(c.label, report.Under, 5)
+	}
+}
+
+// killLeader kills a node under load, and returns how long it takes until every partition has acknowledged a request
+// that began after the node was dead. The producers retry under an Idempotency-Key, so the count must come out exact.
+func (r *run) killLeader(partitions int) time.Duration {
+	const producers = 4
+	nodes := r.brockNodes(3)
+	nodes[0].create("orders", partitions)
+	at := leaderOf(nodes, "orders")
+	victim := nodes[at]
+	survivors := slices.Delete(nodes, at, at+1)
+
+	var (
+		dead  atomic.Bool
+		acked atomic.Int64
+		group errgroup.Group
+	)
+	keys := sequence()
+	for i := range producers {
+		// Each request holds a record for every partition of this producer's share.
+		size := (partitions - i + producers - 1) / producers
+		body := recordsBody(size, func(record int) string { return fmt.Sprintf(`"partition":%d,`, i+record*producers) })
+		conn := survivors[i%len(survivors)].dial()
+		request := load.NewTemplate(load.Request("POST", recordsPath("orders"), body, "Idempotency-Key: "+load.Slot))
+		group.Go(func() error {
+			for last := false; !last; {
+				last = dead.Load()
+				if err := untilAcknowledged(conn, request.Fill(keys)); err != nil {
+					return err
+				}
+				acked.Add(int64(size))
+			}
+			return nil
+		})
+	}
+	r.sleep(time.Second)
+	killed := time.Now()
+	victim.Kill()
+	dead.Store(true)
+	check(group.Wait())
+	took := time.Since(killed)
+	survivors[0].verify("orders", acked.Load())
+	return took
+}
+
+func untilAcknowledged(conn *load.HTTP, request []byte) error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
+		_, err := conn.Do(request)
+		var refused *load.StatusError
+		if !errors.As(err, &refused) || refused.Status != http.StatusServiceUnavailable || time.Now().After(deadline) {
+			return err
+		}
+	}
+}

@@ -1,0 +1,39 @@
+// Package scenario holds the benchmark's scenarios: what is measured, on which systems, and against which targets.
+//
+// A scenario reads like a test. It stops at its first failure, through must and check, which therefore belong only on
+// the scenario's own goroutine; load steps return their errors. A count that does not add up is a failure, and gives
+// no figures. A missed target is a result like any other.
+package scenario
+
+// Scenario is one named measurement.
+type Scenario struct {
+	Name, Title string
+	chart       bool
+	// diskGB is the free space that a full-size run needs.
+	diskGB float64
+	run    func(*run)
+}
+
+// All lists the scenarios in the order of the page. The longest come last.
+var All = []Scenario{
+	{"batch", "16 producers, 100 records a request", true, 3, batch},
+	{"single", "64 producers, one record a request", true, 1, single},
+	{"replay", "4 readers, 1,000 records a request", true, 2, replay},
+	{"cluster", "Three nodes on one machine, 16 producers of 100 records", true, 4, cluster},
+	{"latency", "Produce to a waiting consumer, at 1,000 records/s", false, 1, latency},
+	{"streams", "1,000 event streams on one topic, at 100 records/s", false, 1, streams},
+	{"partitions", "1,000 partitions against 12", false, 3, partitions},
+	{"failover", "Failover after kill -9 of a leader", false, 2, failover},
+	{"idle", "Idle memory and CPU", false, 2, idle},
+	{"start", "Start with 5 million records stored", false, 3, start},
+	{"telemetry", "The cost of telemetry", false, 3, telemetry},
+	{"sdk", "The Go producer", false, 3, sdk},
+	{"csv", "Loading a 1 GB CSV file", false, 5, csv},
+	{"amplification", "Write amplification", false, 2, amplification},
+	{"reclaim", "Disk given back after 1 GB is deleted or expires", false, 4, reclaim},
+	{"erase", "Deleted records leave the disk of a small store", false, 1, erase},
+	{"expired", "Reading from the start after a million records expire", false, 2, expired},
+	{"retention", "Steady writes under a 500 MB cap", false, 3, retention},
+	{"compaction", "Key compaction", false, 8, compaction},
+	{"scale", "10 GB stored against 1 GB", false, 20, scale},
+}
