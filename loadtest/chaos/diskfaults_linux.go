@@ -1,0 +1,106 @@
+package chaos
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/brocklog/brock/loadtest/chaos/rig"
+)
+
+// losePower takes every node at once. The processes are killed first, so none can see its disk fail,
+// but the disks do not wait for a sync that is under way.
+func (r *run) losePower() error {
+	nodes, partly := r.Nodes(), r.random.IntN(2) == 0
+	r.rest(0, time.Second)
+	r.note("power loss (some unsynced pages survive: %t)", partly)
+	r.powerLosses++
+	for _, n := range nodes {
+		if n.Exited() != nil {
+			rig.Kill(n)
+		}
+	}
+	for _, n := range nodes {
+		n.Signal(syscall.SIGKILL)
+	}
+	var err error
+	for _, n := range nodes {
+		if partly {
+			n.WriteBackSome(r.forkRandom())
+		}
+		err = errors.Join(err, n.Disk.CutPower())
+	}
+	rig.Reap(nodes...)
+	for _, n := range nodes {
+		err = errors.Join(err, n.Disk.Remount())
+	}
+	return err
+}
+
+// belowFloor is free space that is under the server's floor, but not none.
+const belowFloor = 8 << 20
+
+// fillDisk requires the node to live below its floor. When another program takes the very last block,
+// a write to a mapped file may kill it, and it must start again on that disk.
+func (r *run) fillDisk() error {
+	n, leave := r.victim(), pick(r.random, []int64{0, belowFloor})
+	r.note("fill the disk of %s, leaving %d bytes", n, leave)
+	if err := n.Disk.Fill(leave); err != nil {
+		return err
+	}
+	r.rest(2*time.Second, 4*time.Second)
+	if leave == 0 {
+		r.note("restart %s on its full disk (%v)", n, n.Exited())
+		rig.Reap(n)
+		if err := r.StartAll(r.ctx); err != nil {
+			return err
+		}
+		r.rest(0, time.Second)
+	}
+	return n.Disk.Free()
+}
+
+// failSyncs requires the node to give up: after a failed sync it cannot know what its disk holds.
+func (r *run) failSyncs() error {
+	n := r.victim()
+	r.note("the disk of %s fails every write", n)
+	if err := n.Disk.Break(); err != nil {
+		return err
+	}
+	select {
+	case <-n.Process().Done():
+		if n.Process().Wait() == nil {
+			return fmt.Errorf("%s exited with status 0 after a failed sync", n)
+		}
+	case <-time.After(time.Minute):
+		return fmt.Errorf("%s still runs a minute after its syncs began to fail", n)
+	}
+	rig.Reap(n)
+	return errors.Join(n.Disk.CutPower(), n.Disk.Remount())
+}
+
+// damage spoils one file of one node, which must then heal with no help.
+func (r *run) damage() error {
+	n, truncate, random := r.victim(), r.random.IntN(3) == 0, r.forkRandom()
+	r.kill(n)
+	r.load.Damaged.Store(true)
+	path := pick(random, n.Files())
+	offset, err := rig.Damage(path, truncate, random)
+	r.note("damage %s of %s at byte %d (truncated: %t)", strings.TrimPrefix(path, n.DataDir()), n, offset, truncate)
+	return err
+}
+
+// killDuring kills a node as soon as it is seen in some step of its storage engine, and counts the
+// times that the directory shows it to have died there.
+func (r *run) killDuring(step string, underWay func(*rig.Node) bool) error {
+	n := r.victim()
+	for deadline := time.Now().Add(15 * time.Second); !underWay(n) && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+	if r.kill(n); underWay(n) {
+		r.rounds["died-"+step]++
+	}
+	return nil
+}

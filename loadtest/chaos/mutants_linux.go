@@ -1,0 +1,76 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/loadtest/chaos/rig"
+)
+
+// mutant is the server with one safeguard taken out, and the rule that it must then be seen to break.
+type mutant struct {
+	name     string
+	patches  []rig.Patch
+	fault    string
+	duration time.Duration
+	rule     string
+}
+
+var mutants = []mutant{
+	{"sync", []rig.Patch{
+		{Files: "engine/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
+	}, "power-loss", 8 * time.Second, "lost"},
+	{"dedupe", []rig.Patch{
+		{Files: "cluster/*.go", Find: `func \(r \*replica\) findReceipt\(.*\{\n`, Replace: "${0}return nil\n"},
+	}, "kill", 10 * time.Second, "duplicate"},
+	{"fencing", []rig.Patch{
+		{Files: "groups/*.go", Find: `func \(p \*partition\) ownedBy\(.*\{\n`, Replace: "${0}return true\n"},
+		{Files: "groups/*.go", Find: `func \(p \*partition\) continuesAt\(.*\{\n`, Replace: "${0}return true\n"},
+	}, "restart", 40 * time.Second, "exactly-once"},
+}
+
+// Mutants fails unless the checker convicts each named mutant, or all if none is named.
+func (h *Harness) Mutants(ctx context.Context, names []string) error {
+	return each(h, "mutant", mutants, names, func(m mutant) string { return m.name }, func(m mutant) error {
+		err := h.Run(ctx, Plan{Nodes: 1, Duration: m.duration, Faults: []string{m.fault}, mutant: &m})
+		var found Violations
+		errors.As(err, &found)
+		i := slices.IndexFunc(found, func(v history.Violation) bool { return v.Rule == m.rule })
+		if i < 0 {
+			return errors.Join(fmt.Errorf("the rule %q was not seen to break", m.rule), err)
+		}
+		h.printf("  caught: %s", found[i])
+		return nil
+	})
+}
+
+// each runs the named items, or all, and goes on past a failure.
+func each[T any](h *Harness, noun string, items []T, names []string, nameOf func(T) string, run func(T) error) error {
+	var all, failed []string
+	for _, item := range items {
+		all = append(all, nameOf(item))
+	}
+	for _, name := range names {
+		if !slices.Contains(all, name) {
+			return fmt.Errorf("no %s is called %q; choose from %v", noun, name, all)
+		}
+	}
+	for i, item := range items {
+		if len(names) > 0 && !slices.Contains(names, all[i]) {
+			continue
+		}
+		h.printf("%s %s", noun, all[i])
+		if err := run(item); err != nil {
+			h.printf("  FAILED: %v", err)
+			failed = append(failed, all[i])
+		}
+	}
+	if len(failed) > 0 {
+		return fmt.Errorf("failed: %v", failed)
+	}
+	return nil
+}

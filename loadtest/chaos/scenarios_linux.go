@@ -1,0 +1,200 @@
+package chaos
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/loadtest/chaos/rig"
+	"github.com/brocklog/brock/loadtest/chaos/workload"
+)
+
+// scenario shows one promise, on a new cluster of real processes.
+type scenario struct {
+	name  string
+	nodes int
+	flags []string
+	play  func(*scene)
+}
+
+var scenarios = []scenario{
+	{"any-node", 3, nil, (*scene).anyNode},
+	{"failover", 3, nil, func(s *scene) { s.failover(6, 10) }},
+	{"failover-1000", 3, nil, func(s *scene) { s.failover(1000, 3) }},
+	{"cut-off-leader", 3, nil, (*scene).cutOffLeader},
+	{"no-majority", 3, nil, (*scene).noMajority},
+	{"rolling-restart", 3, nil, (*scene).rollingRestart},
+	{"deleted-key", 3, smallSegments, (*scene).deletedKey},
+	{"grow", 1, smallSegments, (*scene).grow},
+	{"last-survivor", 3, nil, (*scene).lastSurvivor},
+	{"full-disk", 1, smallSegments, (*scene).fullDisk},
+	{"damaged-segment", 1, smallSegments, (*scene).damagedSegment},
+	{"damaged-tail", 1, nil, (*scene).damagedTail},
+	{"healing", 3, smallSegments, (*scene).healing},
+	{"overload", 1, nil, (*scene).overload},
+}
+
+// Scenarios plays the named scenarios, or all if none is named.
+func (h *Harness) Scenarios(ctx context.Context, names []string) error {
+	binary, err := h.binary(ctx, "brock")
+	if err != nil {
+		return err
+	}
+	return each(h, "scenario", scenarios, names, func(s scenario) string { return s.name }, func(s scenario) error {
+		return h.withCluster(ctx, s.name, rig.Config{Binary: binary, Flags: s.flags}, s.nodes, func(b *bed) (err error) {
+			defer func() {
+				if p := recover(); p != nil {
+					failed, ok := p.(failure)
+					if !ok {
+						panic(p)
+					}
+					err = failed.error
+				}
+			}()
+			var cancel context.CancelFunc
+			b.ctx, cancel = context.WithCancel(ctx)
+			defer cancel()
+			s.play(&scene{b, h})
+			return nil
+		})
+	})
+}
+
+// scene is a scenario being played. As in a test, its checks end it at the first failure, so they
+// belong on the scenario's own goroutine.
+type scene struct {
+	*bed
+	harness *Harness
+}
+
+type failure struct{ error }
+
+func (s *scene) must(err error) {
+	if err != nil {
+		panic(failure{err})
+	}
+}
+
+func (s *scene) require(holds bool, format string, args ...any) {
+	if !holds {
+		s.must(fmt.Errorf(format, args...))
+	}
+}
+
+func (s *scene) report(format string, args ...any) { s.harness.printf("  "+format, args...) }
+
+// on makes one attempt on one node.
+func (s *scene) on(n *rig.Node, r workload.Request) (workload.Answer, workload.Page) {
+	var page workload.Page
+	return workload.Send(s.ctx, n.URL(), r, &page), page
+}
+
+// ok requires one attempt to succeed.
+func (s *scene) ok(n *rig.Node, r workload.Request) workload.Page {
+	var page workload.Page
+	var out any = &page
+	if r.Method == http.MethodDelete {
+		out = nil
+	}
+	a := workload.Send(s.ctx, n.URL(), r, out)
+	s.require(a.OK(), "%s %s on %s: %v", r.Method, r.Path, n, a.Err())
+	return page
+}
+
+// refused requires one attempt to get an error code.
+func (s *scene) refused(n *rig.Node, r workload.Request, code string) workload.Answer {
+	a, _ := s.on(n, r)
+	s.require(a.Code == code, "%s %s on %s: want %s, got %d %s %s", r.Method, r.Path, n, code, a.Status, a.Code, a.Detail)
+	return a
+}
+
+func (s *scene) insist(api workload.Nodes, r workload.Request) (page workload.Page) {
+	s.must(api.Insist(s.ctx, r, &page))
+	return page
+}
+
+func (s *scene) eventually(try func() error) {
+	s.must(workload.Eventually(s.ctx, workload.RecoveryLimit, try))
+}
+
+func (s *scene) createTopic(name string, settings workload.Object) {
+	s.must(s.api().CreateTopic(s.ctx, name, settings))
+	s.must(s.awaitWhole(name))
+}
+
+func (s *scene) leaderOf(topic string, except ...*rig.Node) *rig.Node {
+	n, err := s.leader(topic, 0, except...)
+	s.must(err)
+	return n
+}
+
+// makeLeader restarts other leaders until n leads the topic's first partition, and leaves the last of
+// them down.
+func (s *scene) makeLeader(n *rig.Node, topic string) {
+	s.eventually(func() error {
+		s.must(s.awaitWhole(topic))
+		leader := s.leaderOf(topic)
+		if leader != n {
+			rig.Kill(leader)
+			leader = s.leaderOf(topic, leader)
+		}
+		if leader != n {
+			return fmt.Errorf("%s does not come to lead %s", n, topic)
+		}
+		return nil
+	})
+}
+
+func (s *scene) readLog(api workload.Nodes, topic string) history.Log {
+	log, err := api.ReadLog(s.ctx, history.Partition{Topic: topic})
+	s.must(err)
+	return log
+}
+
+const bulkBytes = 20_000
+
+// bulk writes count records of bulkBytes, with the keys that requireBulk looks for.
+func (s *scene) bulk(api workload.Nodes, topic string, count int) {
+	for i := range count {
+		r := produce(topic, fmt.Sprint(i), strings.Repeat("x", bulkBytes))
+		r.Key = fmt.Sprint(s.random.Uint64())
+		s.insist(api, r)
+	}
+}
+
+func (s *scene) requireBulk(api workload.Nodes, topic string, count int) {
+	records := s.readLog(api, topic).Records
+	s.require(len(records) == count, "%s holds %d of %d records", topic, len(records), count)
+	for i, r := range records {
+		s.require(r.Key == fmt.Sprint(i) && r.Digest == records[0].Digest, "%s holds %+v", topic, r)
+	}
+}
+
+func produce(topic, key, value string) workload.Request {
+	return workload.Post("/v1/topics/"+topic+"/records", workload.Object{"key": key, "value": value})
+}
+
+func fetch(topic string, offset int) workload.Request {
+	return workload.Get("%s?offset=%d&limit=1", workload.RecordsPath(history.Partition{Topic: topic}), offset)
+}
+
+func poll(topic, cursor string) workload.Request {
+	body := workload.Object{"topics": []string{topic}}
+	if cursor != "" {
+		body["cursor"] = cursor
+	}
+	return workload.Post("/v1/groups/readers/members/m/poll", body)
+}
+
+func commit(cursor string) workload.Request {
+	return workload.Post("/v1/groups/readers/commits", workload.Object{"cursor": cursor})
+}
+
+func topicRequest(method, name string, settings any) workload.Request {
+	return workload.Request{Method: method, Path: "/v1/topics/" + name, Body: settings}
+}
+
+func milliseconds(d time.Duration) time.Duration { return d.Round(time.Millisecond) }

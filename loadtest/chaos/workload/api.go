@@ -1,0 +1,122 @@
+package workload
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"hash/fnv"
+	"net/http"
+
+	"github.com/brocklog/brock/loadtest/chaos/history"
+)
+
+// Record is a record as JSON. The headers id and source carry those fields of history.Content.
+type Record struct {
+	Topic     string            `json:"topic,omitempty"`
+	Partition int               `json:"partition,omitempty"`
+	Offset    int64             `json:"offset,omitempty"`
+	Key       string            `json:"key"`
+	Value     json.RawMessage   `json:"value,omitempty"`
+	Tombstone bool              `json:"tombstone,omitempty"`
+	Headers   map[string]string `json:"headers,omitempty"`
+}
+
+func (r Record) content() history.Content {
+	digest := fnv.New64a()
+	_, _ = digest.Write(r.Value)
+	return history.Content{
+		ID: r.Headers["id"], Source: r.Headers["source"], Key: r.Key, Digest: digest.Sum64(), Tombstone: r.Tombstone,
+	}
+}
+
+func (r Record) position() history.Position {
+	return history.Position{Partition: history.Partition{Topic: r.Topic, Index: r.Partition}, Offset: r.Offset}
+}
+
+func observed(records []Record) []history.Record {
+	seen := make([]history.Record, len(records))
+	for i, r := range records {
+		seen[i] = history.Record{At: r.position(), Content: r.content()}
+	}
+	return seen
+}
+
+// Page is the answer to a produce, a fetch, a poll or a commit: each fills its own fields.
+type Page struct {
+	Records   []Record `json:"records"`
+	Duplicate bool     `json:"duplicate"`
+	Next      int64    `json:"next_offset"`
+	Start     int64    `json:"log_start_offset"`
+	End       int64    `json:"log_end_offset"`
+	Cursor    string   `json:"cursor"`
+	Offsets   []Record `json:"offsets"`
+	Produce   []Page   `json:"produce"`
+}
+
+// PartitionState is one entry of a topic's description.
+type PartitionState struct {
+	End      int64 `json:"log_end_offset"`
+	Leader   int   `json:"leader"`
+	Replicas []int `json:"replicas"`
+	InSync   []int `json:"in_sync"`
+}
+
+// Description is the answer to a GET of a topic.
+type Description struct {
+	Partitions []PartitionState `json:"partition_states"`
+}
+
+// RecordsPath is where a partition is read and written.
+func RecordsPath(p history.Partition) string {
+	return fmt.Sprintf("/v1/topics/%s/partitions/%d/records", p.Topic, p.Index)
+}
+
+// CreateTopic creates a topic, or finds that it exists.
+func (n Nodes) CreateTopic(ctx context.Context, name string, settings Object) error {
+	return n.Insist(ctx, Request{Method: http.MethodPut, Path: "/v1/topics/" + name, Body: settings}, nil)
+}
+
+// Describe returns the states of a topic's partitions.
+func (n Nodes) Describe(ctx context.Context, topic string) ([]PartitionState, error) {
+	var description Description
+	err := n.Insist(ctx, Get("/v1/topics/%s", topic), &description)
+	return description.Partitions, err
+}
+
+// IDs maps the URL of each member of the cluster to its id.
+func (n Nodes) IDs(ctx context.Context) (map[string]int, error) {
+	var cluster struct {
+		Nodes []struct {
+			ID  int    `json:"id"`
+			URL string `json:"url"`
+		} `json:"nodes"`
+	}
+	err := n.Insist(ctx, Get("/v1/cluster"), &cluster)
+	ids := map[string]int{}
+	for _, node := range cluster.Nodes {
+		ids[node.URL] = node.ID
+	}
+	return ids, err
+}
+
+// ReadLog reads the whole of a partition.
+func (n Nodes) ReadLog(ctx context.Context, p history.Partition) (history.Log, error) {
+	log := history.Log{Partition: p}
+	for query := "from=earliest"; ; {
+		var page Page
+		if err := n.Insist(ctx, Get("%s?limit=100000&%s", RecordsPath(p), query), &page); err != nil {
+			return log, err
+		}
+		if query == "from=earliest" {
+			log.Start = page.Start
+		}
+		log.Records, log.End = append(log.Records, observed(page.Records)...), page.End
+		if page.Next >= page.End {
+			return log, nil
+		}
+		last := query
+		if query = fmt.Sprint("offset=", page.Next); query == last {
+			return log, fmt.Errorf("reading %s is stuck at %d, short of its end %d", p, page.Next, page.End)
+		}
+	}
+}
