@@ -1,0 +1,166 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/url"
+	"os"
+	"os/signal"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/server"
+)
+
+// A stop takes at most these two and the time to close the directory: under 5 s in all.
+const (
+	handoverTime = 1500 * time.Millisecond
+	drainTime    = 2 * time.Second
+)
+
+func newServe() *cobra.Command {
+	var o serveOptions
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Run a server",
+		Long: "Run a server, alone or as a node of a cluster, until SIGTERM or Ctrl-C.\n\n" +
+			"Each flag can also be set by a variable: --data-dir by BROCK_DATA_DIR. The secrets\n" +
+			"BROCK_ADMIN_TOKEN and BROCK_CLUSTER_SECRET come only from a variable or a file.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+			defer stop()
+			// A second signal ends the process at once, which loses nothing that was acknowledged.
+			context.AfterFunc(ctx, stop)
+			return serve(ctx, &o)
+		},
+	}
+	o.register(cmd.Flags())
+	return cmd
+}
+
+func serve(ctx context.Context, o *serveOptions) (err error) {
+	if err := o.complete(); err != nil {
+		return err
+	}
+	log, err := o.logger()
+	if err != nil {
+		return err
+	}
+	slog.SetDefault(log)
+	o.http.Logger, o.node.Logger, o.groups.Logger = log, log, log
+	if o.tlsCert != "" {
+		certificate, err := tls.LoadX509KeyPair(o.tlsCert, o.tlsKey)
+		if err != nil {
+			return fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
+		}
+		o.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	}
+
+	// Listening comes first, so that a start which must fail leaves no directory behind.
+	listener, err := o.openListener()
+	if err != nil {
+		return err
+	}
+	defer listener.Close()
+	localURL := o.adoptAddress(listener.Addr().(*net.TCPAddr))
+
+	go paceCollector(ctx, o.http.BufferBytes)
+	coordinators := groups.New(o.groups)
+	o.node.Groups = coordinators.Service
+	node, err := cluster.Open(o.node)
+	if err != nil {
+		return err
+	}
+	defer func() { err = cmp.Or(err, node.Close()) }()
+
+	o.http.Node, o.http.Version = node, currentVersion()
+	api, err := server.New(o.http)
+	if err != nil {
+		return err
+	}
+	o.announce(log, localURL)
+	return run(ctx, log, node, api, listener)
+}
+
+// run serves until a signal or a failure, and then stops in the order that fails the fewest requests.
+func run(ctx context.Context, log *slog.Logger, node *cluster.Node, api *server.Server, listener net.Listener) (err error) {
+	served := make(chan error, 1)
+	go func() { served <- api.Serve(listener) }()
+	select {
+	case <-ctx.Done():
+		log.Info("stopping")
+		api.Leave()
+		handover, cancel := context.WithTimeout(context.Background(), handoverTime)
+		defer cancel()
+		node.Handover(handover)
+	case err = <-node.Failed():
+	case err = <-served:
+	}
+	drain, cancel := context.WithTimeout(context.Background(), drainTime)
+	defer cancel()
+	api.Shutdown(drain)
+	return err
+}
+
+func (o *serveOptions) openListener() (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", o.listen)
+	if err != nil || o.listen == "" {
+		return nil, fmt.Errorf("--listen takes a host and a port, such as 127.0.0.1:7092, not %q", o.listen)
+	}
+	if !address.IP.IsLoopback() && o.http.AdminToken == "" && !o.noAuth {
+		return nil, fmt.Errorf("--listen %s would let other machines read and write everything; set BROCK_ADMIN_TOKEN, or pass --no-auth if that is meant", o.listen)
+	}
+	listener, err := net.ListenTCP("tcp", address)
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return nil, fmt.Errorf("the address %s is already in use; stop what listens there, or choose another with --listen", o.listen)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("cannot serve HTTP: %w", err)
+	}
+	return listener, nil
+}
+
+// adoptAddress fills in the advertised URL, lets clients use the names that the
+// operator gave this node, and returns the URL that works on this machine.
+func (o *serveOptions) adoptAddress(bound *net.TCPAddr) (localURL string) {
+	at := func(host string) string {
+		u := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(bound.Port))}
+		if o.http.TLS != nil {
+			u.Scheme = "https"
+		}
+		return u.String()
+	}
+	local := (&url.URL{Host: o.listen}).Hostname()
+	public := local
+	if bound.IP.IsUnspecified() {
+		local = "127.0.0.1"
+		public = cmp.Or((&url.URL{Host: o.node.PeerAddress}).Hostname(), local)
+	}
+	o.node.URL = cmp.Or(o.node.URL, at(public))
+	if advertised, err := url.Parse(o.node.URL); err == nil {
+		o.http.AllowHosts = append(o.http.AllowHosts, advertised.Hostname(), local)
+	}
+	return at(local)
+}
+
+func (o *serveOptions) announce(log *slog.Logger, localURL string) {
+	try := "curl " + localURL + "/v1/topics"
+	if o.http.AdminToken != "" {
+		try += " --oauth2-bearer $BROCK_ADMIN_TOKEN"
+	}
+	log.Info("Brock is listening", "url", localURL, "try", try, "version", currentVersion(), "data_dir", o.node.DataDir)
+	if o.noAuth && o.http.AdminToken == "" {
+		log.Warn("authentication is off: anyone who can connect may read, write and delete everything")
+	}
+}
