@@ -13,10 +13,11 @@ import (
 
 // Limits on one request.
 const (
-	MaxTopics         = 100
-	MaxMetadataBytes  = 4 << 10
-	MinSessionTimeout = time.Second
-	MaxSessionTimeout = time.Hour
+	MaxTopics            = 100
+	MaxMetadataBytes     = 4 << 10
+	MinSessionTimeout    = time.Second
+	MaxSessionTimeout    = time.Hour
+	MaxProcessingTimeout = 30 * 24 * time.Hour
 )
 
 // Client checks requests and takes them to their group's coordinator, on this node or another.
@@ -33,9 +34,12 @@ type Poll struct {
 	// Cursor is "" to start afresh from the commits.
 	Cursor string
 	Commit bool
-	Wait   time.Duration
-	Budget cluster.Budget
-	From   cluster.Position
+	// Continues says that Cursor has not been with the member: it is from an empty answer to this same
+	// request, which now goes on to wait. Nothing is joined or committed, and no earlier session is fenced.
+	Continues bool
+	Wait      time.Duration
+	Budget    cluster.Budget
+	From      cluster.Position
 	// A zero timeout keeps the one that the member has had since it last polled without a cursor, or else the default.
 	SessionTimeout, ProcessingTimeout time.Duration
 }
@@ -46,6 +50,8 @@ type Polled struct {
 	Cursor     string
 	Assignment []TopicPartition
 	Skipped    []Skipped
+	// Urgent says that there are records, or something else that the member should hear without waiting.
+	Urgent bool
 }
 
 // Skipped tells that retention took [From, To) before the group read it.
@@ -67,7 +73,7 @@ func optionalCursor(s, group, member string) (*cursor, error) {
 }
 
 // Poll joins if need be, commits if asked, and reads. If ctx ends during the wait, the answer is
-// empty, or unavailable if the coordinator is another node.
+// empty, or ctx's error if the coordinator is another node.
 func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 	if err := checkMember(p.Group, p.Member); err != nil {
 		return nil, err
@@ -86,7 +92,7 @@ func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 	}
 	polled, err := pollRoute.call(ctx, c.node, slotOf(p.Group), &pollRequest{p, cur, time.Now().Add(p.Wait)})
 	if err != nil && ctx.Err() != nil {
-		return nil, problem.New(problem.Unavailable, "the poll was cut short because this node is stopping; poll again with the same cursor")
+		return nil, ctx.Err()
 	}
 	return polled, err
 }

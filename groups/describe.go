@@ -2,6 +2,7 @@ package groups
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -77,16 +78,9 @@ func (g *group) describe() Group {
 	return d
 }
 
-func (o *office) names(ctx context.Context, after *string) (*[]string, error) {
+func (o *office) names(ctx context.Context, _ *struct{}) (*[]string, error) {
 	var names []string
-	err := o.confirmed(ctx, func(s *state) error {
-		for name := range s.groups {
-			if name > *after {
-				names = append(names, name)
-			}
-		}
-		return nil
-	})
+	err := o.confirmed(ctx, func(s *state) error { names = slices.Collect(maps.Keys(s.groups)); return nil })
 	return &names, err
 }
 
@@ -159,9 +153,9 @@ func (c Client) Describe(ctx context.Context, group string) (Group, error) {
 	return found[0], nil
 }
 
-// Names lists the groups whose names sort after the given one, in order.
-func (c Client) Names(ctx context.Context, after string) ([]string, error) {
-	names, err := fromEachLog(func(slot int) ([]string, error) { return value(namesRoute.call(ctx, c.node, slot, &after)) })
+// Names lists all groups, in order.
+func (c Client) Names(ctx context.Context) ([]string, error) {
+	names, err := fromEachLog(func(slot int) ([]string, error) { return value(namesRoute.call(ctx, c.node, slot, new(struct{}))) })
 	slices.Sort(names)
 	return names, err
 }

@@ -31,7 +31,7 @@ var (
 	commitRoute   = route[change, []Commit]{3, true, (*office).change, codeChange, asJSON[[]Commit]}
 	changeRoute   = route[change, []Commit]{4, false, (*office).change, codeChange, asJSON[[]Commit]}
 	transactRoute = route[transact, transactAnswer]{5, false, (*office).transact, codeTransact, asJSON[transactAnswer]}
-	namesRoute    = route[string, []string]{6, true, (*office).names, text[string], asJSON[[]string]}
+	namesRoute    = route[struct{}, []string]{6, true, (*office).names, asJSON[struct{}], asJSON[[]string]}
 	describeRoute = route[[]string, []Group]{7, true, (*office).describe, asJSON[[]string], asJSON[[]Group]}
 	commitsRoute  = route[string, []Commit]{8, true, (*office).commits, text[string], asJSON[[]Commit]}
 
@@ -111,6 +111,7 @@ func codePollRequest(c *codec, q *pollRequest) {
 	list(c, &q.Topics, text)
 	optional(c, &q.cursor, codeCursor)
 	c.bool(&q.Commit)
+	c.bool(&q.Continues)
 	// What is left of the wait travels, since clocks differ.
 	left := max(time.Until(q.deadline), 0)
 	if natural(c, &left); c.reading {
@@ -133,6 +134,7 @@ func codeTopicPartition(c *codec, tp *TopicPartition) {
 
 func codePolled(c *codec, p *Polled) {
 	text(c, &p.Cursor)
+	c.bool(&p.Urgent)
 	list(c, &p.Assignment, codeTopicPartition)
 	list(c, &p.Skipped, func(c *codec, s *Skipped) {
 		codeTopicPartition(c, &s.TopicPartition)

@@ -33,9 +33,13 @@ func (o *office) poll(ctx context.Context, q *pollRequest) (*Polled, error) {
 	if err != nil {
 		return nil, err
 	}
-	cur, backed, err := o.attend(work, e)
-	if err != nil {
-		return nil, err
+	// A leader that has been deposed, as may happen during any wait, must not give records.
+	stillLeading := func() error { return o.confirm(work, nil) }
+	cur, backed := q.cursor, stillLeading
+	if !q.Continues {
+		if cur, backed, err = o.attend(work, e); err != nil {
+			return nil, err
+		}
 	}
 	defer o.stay(cur)()
 
@@ -50,7 +54,7 @@ func (o *office) poll(ctx context.Context, q *pollRequest) (*Polled, error) {
 		delivered := false
 		if err := o.locked(func(s *state) error {
 			m := s.deliver(r.plan)
-			if delivered = m != nil; delivered && !r.worthSending() && time.Now().Before(q.deadline) {
+			if delivered = m != nil; delivered && !r.urgent() && time.Now().Before(q.deadline) {
 				sleep, done = o.beginWait(ctx, m, q.deadline)
 			}
 			return nil
@@ -68,9 +72,7 @@ func (o *office) poll(ctx context.Context, q *pollRequest) (*Polled, error) {
 		if ctx.Err() != nil {
 			return r.answer(), nil
 		}
-		cur = r.next
-		// A leader that was deposed during the wait must not give records.
-		backed = sync.OnceValue(func() error { return o.confirm(work, nil) })
+		cur, backed = r.next, stillLeading
 	}
 }
 

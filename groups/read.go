@@ -17,10 +17,10 @@ type reading struct {
 	stalled  bool
 }
 
-func (r *reading) worthSending() bool { return len(r.slices) > 0 || len(r.skipped) > 0 || r.news }
+func (r *reading) urgent() bool { return len(r.slices) > 0 || len(r.skipped) > 0 || r.news }
 
 func (r *reading) answer() *Polled {
-	return &Polled{Slices: r.slices, Cursor: r.next.String(), Assignment: r.assignment, Skipped: r.skipped}
+	return &Polled{Slices: r.slices, Cursor: r.next.String(), Assignment: r.assignment, Skipped: r.skipped, Urgent: r.urgent()}
 }
 
 func (r *reading) await(ctx context.Context, node *cluster.Node) {
