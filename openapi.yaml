@@ -529,7 +529,7 @@ paths:
         |---|---|---|
         | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
         | `ndjson` | `application/x-ndjson` | One for each line |
-        | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+        | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
         | `lines` | `text/plain` | One string for each line |
         | `raw` | `application/octet-stream` | One, byte for byte |
 
@@ -539,7 +539,7 @@ paths:
         - name: format
           in: query
           description: Overrides `Content-Type`.
-          schema: {type: string, enum: [json, ndjson, csv, lines, raw]}
+          schema: {type: string, enum: [json, ndjson, csv, tsv, lines, raw]}
         - name: split
           in: query
           description: Set to false to keep a top-level JSON array as one record.
@@ -563,7 +563,11 @@ paths:
         - name: timestamp_unit
           in: query
           description: The unit of numeric timestamps, which cannot be read without it.
-          schema: {type: string, enum: [s, ms, us]}
+          schema: {type: string, enum: [s, ms, us, ns]}
+        - name: date_order
+          in: query
+          description: How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+          schema: {type: string, example: dmy}
         - name: timezone
           in: query
           description: The zone of times that state none. The default is UTC.
@@ -588,6 +592,10 @@ paths:
           in: query
           description: The CSV separator. By default it is detected.
           schema: {type: string}
+        - name: columns
+          in: query
+          description: The column names, separated by commas, of a CSV body that has no header row.
+          schema: {type: string, example: "customer_id,total"}
         - name: skip_rows
           in: query
           description: How many leading rows of text to leave out.

@@ -34,6 +34,7 @@ const (
 	IngestParamsFormatLines  IngestParamsFormat = "lines"
 	IngestParamsFormatNdjson IngestParamsFormat = "ndjson"
 	IngestParamsFormatRaw    IngestParamsFormat = "raw"
+	IngestParamsFormatTsv    IngestParamsFormat = "tsv"
 )
 
 // Valid indicates whether the value is a known member of the IngestParamsFormat enum.
@@ -49,6 +50,8 @@ func (e IngestParamsFormat) Valid() bool {
 		return true
 	case IngestParamsFormatRaw:
 		return true
+	case IngestParamsFormatTsv:
+		return true
 	default:
 		return false
 	}
@@ -57,6 +60,7 @@ func (e IngestParamsFormat) Valid() bool {
 // Defines values for IngestParamsTimestampUnit.
 const (
 	IngestParamsTimestampUnitMs IngestParamsTimestampUnit = "ms"
+	IngestParamsTimestampUnitNs IngestParamsTimestampUnit = "ns"
 	IngestParamsTimestampUnitS  IngestParamsTimestampUnit = "s"
 	IngestParamsTimestampUnitUs IngestParamsTimestampUnit = "us"
 )
@@ -65,6 +69,8 @@ const (
 func (e IngestParamsTimestampUnit) Valid() bool {
 	switch e {
 	case IngestParamsTimestampUnitMs:
+		return true
+	case IngestParamsTimestampUnitNs:
 		return true
 	case IngestParamsTimestampUnitS:
 		return true
@@ -993,6 +999,9 @@ type IngestParams struct {
 	// TimestampUnit The unit of numeric timestamps, which cannot be read without it.
 	TimestampUnit *IngestParamsTimestampUnit `form:"timestamp_unit,omitempty" json:"timestamp_unit,omitempty"`
 
+	// DateOrder How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+	DateOrder *string `form:"date_order,omitempty" json:"date_order,omitempty"`
+
 	// Timezone The zone of times that state none. The default is UTC.
 	Timezone *string `form:"timezone,omitempty" json:"timezone,omitempty"`
 
@@ -1010,6 +1019,9 @@ type IngestParams struct {
 
 	// Delimiter The CSV separator. By default it is detected.
 	Delimiter *string `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Columns The column names, separated by commas, of a CSV body that has no header row.
+	Columns *string `form:"columns,omitempty" json:"columns,omitempty"`
 
 	// SkipRows How many leading rows of text to leave out.
 	SkipRows *int `form:"skip_rows,omitempty" json:"skip_rows,omitempty"`
@@ -1791,6 +1803,13 @@ func (w *ServerInterfaceWrapper) Ingest(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter timestamp_unit: %s", err))
 	}
 
+	// ------------- Optional query parameter "date_order" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "date_order", ctx.QueryParams(), &params.DateOrder, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter date_order: %s", err))
+	}
+
 	// ------------- Optional query parameter "timezone" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "timezone", ctx.QueryParams(), &params.Timezone, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
@@ -1831,6 +1850,13 @@ func (w *ServerInterfaceWrapper) Ingest(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "delimiter", ctx.QueryParams(), &params.Delimiter, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter delimiter: %s", err))
+	}
+
+	// ------------- Optional query parameter "columns" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "columns", ctx.QueryParams(), &params.Columns, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter columns: %s", err))
 	}
 
 	// ------------- Optional query parameter "skip_rows" -------------

@@ -38,6 +38,7 @@ const (
 	IngestParamsFormatLines  IngestParamsFormat = "lines"
 	IngestParamsFormatNdjson IngestParamsFormat = "ndjson"
 	IngestParamsFormatRaw    IngestParamsFormat = "raw"
+	IngestParamsFormatTsv    IngestParamsFormat = "tsv"
 )
 
 // Valid indicates whether the value is a known member of the IngestParamsFormat enum.
@@ -53,6 +54,8 @@ func (e IngestParamsFormat) Valid() bool {
 		return true
 	case IngestParamsFormatRaw:
 		return true
+	case IngestParamsFormatTsv:
+		return true
 	default:
 		return false
 	}
@@ -61,6 +64,7 @@ func (e IngestParamsFormat) Valid() bool {
 // Defines values for IngestParamsTimestampUnit.
 const (
 	IngestParamsTimestampUnitMs IngestParamsTimestampUnit = "ms"
+	IngestParamsTimestampUnitNs IngestParamsTimestampUnit = "ns"
 	IngestParamsTimestampUnitS  IngestParamsTimestampUnit = "s"
 	IngestParamsTimestampUnitUs IngestParamsTimestampUnit = "us"
 )
@@ -69,6 +73,8 @@ const (
 func (e IngestParamsTimestampUnit) Valid() bool {
 	switch e {
 	case IngestParamsTimestampUnitMs:
+		return true
+	case IngestParamsTimestampUnitNs:
 		return true
 	case IngestParamsTimestampUnitS:
 		return true
@@ -997,6 +1003,9 @@ type IngestParams struct {
 	// TimestampUnit The unit of numeric timestamps, which cannot be read without it.
 	TimestampUnit *IngestParamsTimestampUnit `form:"timestamp_unit,omitempty" json:"timestamp_unit,omitempty"`
 
+	// DateOrder How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+	DateOrder *string `form:"date_order,omitempty" json:"date_order,omitempty"`
+
 	// Timezone The zone of times that state none. The default is UTC.
 	Timezone *string `form:"timezone,omitempty" json:"timezone,omitempty"`
 
@@ -1014,6 +1023,9 @@ type IngestParams struct {
 
 	// Delimiter The CSV separator. By default it is detected.
 	Delimiter *string `form:"delimiter,omitempty" json:"delimiter,omitempty"`
+
+	// Columns The column names, separated by commas, of a CSV body that has no header row.
+	Columns *string `form:"columns,omitempty" json:"columns,omitempty"`
 
 	// SkipRows How many leading rows of text to leave out.
 	SkipRows *int `form:"skip_rows,omitempty" json:"skip_rows,omitempty"`
@@ -1580,7 +1592,7 @@ type ClientInterface interface {
 	// |---|---|---|
 	// | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 	// | `ndjson` | `application/x-ndjson` | One for each line |
-	// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
@@ -1600,7 +1612,7 @@ type ClientInterface interface {
 	// |---|---|---|
 	// | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 	// | `ndjson` | `application/x-ndjson` | One for each line |
-	// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
@@ -1620,7 +1632,7 @@ type ClientInterface interface {
 	// |---|---|---|
 	// | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 	// | `ndjson` | `application/x-ndjson` | One for each line |
-	// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
@@ -2373,7 +2385,7 @@ func (c *Client) CreateTopic(ctx context.Context, topic TopicName, body CreateTo
 // |---|---|---|
 // | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 // | `ndjson` | `application/x-ndjson` | One for each line |
-// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
@@ -2403,7 +2415,7 @@ func (c *Client) IngestWithBody(ctx context.Context, topic TopicName, params *In
 // |---|---|---|
 // | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 // | `ndjson` | `application/x-ndjson` | One for each line |
-// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
@@ -2433,7 +2445,7 @@ func (c *Client) Ingest(ctx context.Context, topic TopicName, params *IngestPara
 // |---|---|---|
 // | `json` | `application/json`, `*+json` | One for each document, or for each element of a top-level array |
 // | `ndjson` | `application/x-ndjson` | One for each line |
-// | `csv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
+// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
@@ -3849,6 +3861,18 @@ func NewIngestRequestWithBody(server string, topic TopicName, params *IngestPara
 
 		}
 
+		if params.DateOrder != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "date_order", *params.DateOrder, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.Timezone != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "timezone", *params.Timezone, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
@@ -3912,6 +3936,18 @@ func NewIngestRequestWithBody(server string, topic TopicName, params *IngestPara
 		if params.Delimiter != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "delimiter", *params.Delimiter, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Columns != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "columns", *params.Columns, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -1,0 +1,721 @@
+# Code generated from openapi.yaml by `make generate`. DO NOT EDIT.
+"""The API's shapes, as typed dictionaries."""
+
+from __future__ import annotations
+
+from typing import Any, TypedDict
+
+
+class Cluster(TypedDict):
+    """A cluster, as one node sees it."""
+
+    id: str
+    version: str
+    """The answering node's version of Brock."""
+    self: int
+    """The answering node's id."""
+    nodes: list[Node]
+
+
+_CommitRequest = TypedDict(  # noqa: UP013
+    "_CommitRequest",
+    {
+        "cursor": "str",
+        "offsets": "list[CommittedOffset]",
+    },
+    total=False,
+)
+
+
+class CommitRequest(_CommitRequest):
+    """A cursor, offsets, or both.
+
+    Optional keys:
+        cursor
+        offsets
+    """
+
+
+_CommittedOffset = TypedDict(  # noqa: UP013
+    "_CommittedOffset",
+    {
+        "metadata": "str",
+    },
+    total=False,
+)
+
+
+class CommittedOffset(_CommittedOffset):
+    """A group's position in one partition.
+
+    Optional keys:
+        metadata: Up to 4 KiB of your own text.
+    """
+
+    topic: str
+    partition: int
+    offset: int
+    """The next offset to read."""
+
+
+class Grant(TypedDict):
+    """One thing that a token may do. A poll needs both `group` and `consume`."""
+
+    action: str
+    """`produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything."""
+    resource: str
+    """A name, or a prefix that ends in `*`."""
+
+
+class Group(TypedDict):
+    """A consumer group."""
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    state: str
+    """`empty`, `stable` or `rebalancing`. New states may appear."""
+    lag: int
+    """The sum over its partitions."""
+    members: list[GroupMember]
+    partitions: list[GroupPartition]
+
+
+class GroupList(TypedDict):
+    """One page of groups."""
+
+    groups: list[Group]
+    has_more: bool
+    """If true, ask again with the last name as `after`."""
+
+
+class GroupMember(TypedDict):
+    """A member of a group."""
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    last_seen: str
+    """RFC 3339, in UTC, to the millisecond."""
+    assignment: list[TopicPartition]
+
+
+_GroupPartition = TypedDict(  # noqa: UP013
+    "_GroupPartition",
+    {
+        "committed_offset": "int",
+        "member": "str",
+    },
+    total=False,
+)
+
+
+class GroupPartition(_GroupPartition):
+    """A group's progress on one partition.
+
+    Optional keys:
+        committed_offset: The next offset to read, if one is committed.
+        member: The owner, if there is one.
+    """
+
+    topic: str
+    partition: int
+    log_end_offset: int
+    lag: int
+    """Offsets still to read. Those below the partition's start do not count."""
+    lag_seconds: float
+    """How long ago the oldest unread record was stored."""
+
+
+class Health(TypedDict):
+    """The answer to a probe."""
+
+    status: str
+
+
+class HeartbeatRequest(TypedDict):
+    """Proof of membership."""
+
+    cursor: str
+    """The cursor of the last poll."""
+
+
+class HeartbeatResult(TypedDict):
+    """The partitions that a member reads."""
+
+    assignment: list[TopicPartition]
+
+
+_HotKey = TypedDict(  # noqa: UP013
+    "_HotKey",
+    {
+        "key": "str",
+        "key_base64": "str",
+    },
+    total=False,
+)
+
+
+class HotKey(_HotKey):
+    """A frequent key, as `key` or, if it is not text, as `key_base64`.
+
+    Optional keys:
+        key
+        key_base64
+    """
+
+    partition: int
+    share: float
+    """Its share of the sample, from 0 to 1."""
+
+
+class IngestResult(TypedDict):
+    """What an ingest stored."""
+
+    count: int
+    """The number of records."""
+    partitions: list[IngestedRange]
+    duplicate: bool
+    """The request repeated an earlier one, whose offsets these are."""
+    warnings: list[str]
+    """What was skipped or assumed."""
+
+
+class IngestedRange(TypedDict):
+    """The offsets that one partition's share received, both ends included."""
+
+    partition: int
+    first_offset: int
+    last_offset: int
+
+
+class Node(TypedDict):
+    """A node of the cluster."""
+
+    id: int
+    url: str
+    """Where it serves this API."""
+    state: str
+    """`up`, `down` or `leaving`. New states may appear."""
+
+
+class OffsetList(TypedDict):
+    """A group's positions."""
+
+    offsets: list[CommittedOffset]
+
+
+class PartitionLoad(TypedDict):
+    """How much one partition holds and receives."""
+
+    partition: int
+    depth: int
+    records_per_second: float
+
+
+class PartitionPage(TypedDict):
+    """Records of one partition."""
+
+    records: list[Record]
+    next_offset: int
+    """The `offset` for the next request. It steps over gaps that compaction left."""
+    log_start_offset: int
+    log_end_offset: int
+
+
+_PartitionState = TypedDict(  # noqa: UP013
+    "_PartitionState",
+    {
+        "leader": "int",
+    },
+    total=False,
+)
+
+
+class PartitionState(_PartitionState):
+    """A partition's bounds and replicas.
+
+    Optional keys:
+        leader: The leading node. Left out while there is none.
+    """
+
+    partition: int
+    log_start_offset: int
+    """The first offset that can be read."""
+    log_end_offset: int
+    """The next offset to be written."""
+    message_count: int
+    """End minus start, also called depth. After compaction it is an upper bound."""
+    size_bytes: int
+    """The bytes of keys, values and headers held."""
+    replicas: list[int]
+    """The nodes that hold a replica."""
+    in_sync: list[int]
+    """The nodes whose replica is up to date."""
+
+
+_PollRequest = TypedDict(  # noqa: UP013
+    "_PollRequest",
+    {
+        "commit": "bool",
+        "cursor": "str",
+        "encoding": "str",
+        "from": "str",
+        "limit": "int",
+        "max_bytes": "int",
+        "processing_timeout": "str",
+        "session_timeout": "str",
+        "wait": "str",
+    },
+    total=False,
+)
+
+
+class PollRequest(_PollRequest):
+    """What to read, and what to commit first.
+
+    Optional keys:
+        commit: Commit `cursor` before reading on.
+        cursor: The cursor of the last poll.
+        encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`.
+        from: A Position for partitions with no commit, fixed when the group first subscribes to the topic. The default is `earliest`. Partitions added later are read from their start.
+        limit: The most records to return.
+        max_bytes: The most record bytes to return.
+        processing_timeout: How long the member may hold a partition that must move. The default is `5m`.
+        session_timeout: How long the member may be silent before it is removed, from `1s` to `1h`. The default is `30s`.
+        wait: How long to wait for a first record, up to `5m`. An open wait counts as being alive.
+    """
+
+    topics: list[str]
+    """Up to 100 topics."""
+
+
+class PollResult(TypedDict):
+    """The records of one poll."""
+
+    records: list[Record]
+    cursor: str
+    """Stands for this poll in the next poll, a commit, a heartbeat or a transaction."""
+    assignment: list[TopicPartition]
+    """The partitions that the member reads."""
+    skipped: list[SkippedRange]
+    """Records that retention removed before the group read them."""
+
+
+_Problem = TypedDict(  # noqa: UP013
+    "_Problem",
+    {
+        "cursor": "str",
+        "from_offset": "int",
+        "log_end_offset": "int",
+        "log_start_offset": "int",
+        "partition": "int",
+        "to_offset": "int",
+    },
+    total=False,
+)
+
+
+class Problem(_Problem):
+    """An RFC 9457 problem.
+
+    Optional keys:
+        cursor: With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
+        from_offset: With `data_corrupt`, the first damaged offset.
+        log_end_offset: The partition's next offset to be written.
+        log_start_offset: The partition's first offset.
+        partition: The partition concerned.
+        to_offset: With `data_corrupt`, the first offset after the damage.
+    """
+
+    title: str
+    """A short name for the kind of failure."""
+    status: int
+    """The HTTP status."""
+    code: str
+    """The stable name to act on. New codes may appear."""
+    retriable: bool
+    """Whether the same request may succeed later."""
+    detail: str
+    """What was wrong, where, and what to do."""
+
+
+class ProduceRequest(TypedDict):
+    """Records to store."""
+
+    records: list[RecordInput]
+
+
+class ProduceResult(TypedDict):
+    """Where the records were stored."""
+
+    records: list[RecordPlace]
+    """In request order."""
+    duplicate: bool
+    """The request repeated an earlier one, whose offsets these are."""
+
+
+_Record = TypedDict(  # noqa: UP013
+    "_Record",
+    {
+        "headers": "dict[str, str]",
+        "key": "str",
+        "key_base64": "str",
+        "tombstone": "bool",
+        "value": "Any",
+        "value_base64": "str",
+    },
+    total=False,
+)
+
+
+class Record(_Record):
+    """A stored record, in the fields that it was produced with. It has one of `value`, `value_base64` and `tombstone`.
+
+    Optional keys:
+        headers: Up to 128 strings by name. They keep their order and case.
+        key
+        key_base64
+        tombstone
+        value: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+        value_base64
+    """
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: str
+    """RFC 3339, in UTC, to the millisecond."""
+
+
+_RecordInput = TypedDict(  # noqa: UP013
+    "_RecordInput",
+    {
+        "headers": "dict[str, str]",
+        "key": "str",
+        "key_base64": "str",
+        "offset": "int",
+        "partition": "int",
+        "timestamp": "Any",
+        "tombstone": "bool",
+        "topic": "str",
+        "value": "Any",
+        "value_base64": "str",
+    },
+    total=False,
+)
+
+
+class RecordInput(_RecordInput):
+    """A record to store. It needs exactly one of `value`, `value_base64` and `tombstone`, and at most one of `key` and `key_base64`.
+
+    Optional keys:
+        headers: Up to 128 strings by name. They keep their order and case.
+        key: Hashed as its UTF-8 bytes. A JSON number is taken as its text. The empty string is a key; absent or `null` is none.
+        key_base64: A key of any bytes.
+        offset: Marks a fetched record that is being produced again. It, `topic` and `partition` are then ignored.
+        partition: Wins over the key.
+        timestamp: An RFC 3339 time, or an integer of milliseconds since 1970 (at least 10^11). The default is the server's clock.
+        tombstone: Deletes the key from a compacted topic.
+        topic: Ignored where `offset` is present.
+        value: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+        value_base64: A value of any bytes.
+    """
+
+
+class RecordPlace(TypedDict):
+    """Where a record was stored."""
+
+    partition: int
+    offset: int
+
+
+_ResetRequest = TypedDict(  # noqa: UP013
+    "_ResetRequest",
+    {
+        "dry_run": "bool",
+        "offsets": "list[CommittedOffset]",
+        "to": "str",
+        "topic": "str",
+    },
+    total=False,
+)
+
+
+class ResetRequest(_ResetRequest):
+    """Either `topic` and `to`, or `offsets`.
+
+    Optional keys:
+        dry_run: Answer with the offsets, and change nothing.
+        offsets
+        to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
+            or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
+            position becomes offsets once, during the request.
+        topic
+    """
+
+
+_Skew = TypedDict(  # noqa: UP013
+    "_Skew",
+    {
+        "hot_partition": "int",
+    },
+    total=False,
+)
+
+
+class Skew(_Skew):
+    """How unevenly a topic's records are spread.
+
+    Optional keys:
+        hot_partition: The partition that stands out, if one does.
+    """
+
+    max_depth: int
+    """The depth of the deepest partition."""
+    avg_depth: float
+    ratio: float
+    """`max_depth` divided by `avg_depth`."""
+    skewed: bool
+    """The ratio is above 2, in a topic of at least 100 records."""
+
+
+_SkewReport = TypedDict(  # noqa: UP013
+    "_SkewReport",
+    {
+        "hot_partition": "int",
+    },
+    total=False,
+)
+
+
+class SkewReport(_SkewReport):
+    """The fields of Skew, and what a sample of the newest records shows.
+
+    Optional keys:
+        hot_partition
+    """
+
+    max_depth: int
+    avg_depth: float
+    ratio: float
+    skewed: bool
+    partitions: list[PartitionLoad]
+    hot_keys: list[HotKey]
+    """The most frequent keys, largest share first."""
+    distinct_keys: int
+    """An estimate."""
+    keyless_share: float
+    """The share of sampled records with no key, from 0 to 1."""
+    cause: str
+    """`none`, `hot_key`, `few_keys`, `explicit_partition` or `added_partitions`. New causes may appear."""
+    advice: str
+    """What to do, in a sentence."""
+
+
+class SkippedRange(TypedDict):
+    """Offsets that were lost to retention."""
+
+    topic: str
+    partition: int
+    from_offset: int
+    """The first offset lost."""
+    to_offset: int
+    """The first offset that is still there."""
+
+
+_Token = TypedDict(  # noqa: UP013
+    "_Token",
+    {
+        "created_at": "str",
+        "token": "str",
+    },
+    total=False,
+)
+
+
+class Token(_Token):
+    """A bearer token.
+
+    Optional keys:
+        created_at: RFC 3339, in UTC, to the millisecond.
+        token: The secret. Present only when the token is created.
+    """
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    grants: list[Grant]
+
+
+class TokenList(TypedDict):
+    """All tokens."""
+
+    tokens: list[Token]
+
+
+class TokenRequest(TypedDict):
+    """A token to create."""
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    grants: list[Grant]
+
+
+_Topic = TypedDict(  # noqa: UP013
+    "_Topic",
+    {
+        "partition_states": "list[PartitionState]",
+        "warnings": "list[str]",
+    },
+    total=False,
+)
+
+
+class Topic(_Topic):
+    """A topic, with its settings (see TopicSettings) and totals.
+
+    Optional keys:
+        partition_states: Left out of lists.
+        warnings: Consequences of creating or changing the topic that are easy to miss.
+    """
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    id: str
+    """Tells this topic from earlier and later ones of the same name."""
+    partitions: int
+    replication_factor: int
+    partitioner: str
+    retention_time: str
+    retention_bytes: int
+    compact: bool
+    tombstone_retention: str
+    dedupe_window: str
+    max_record_bytes: int
+    message_count: int
+    """The sum over its partitions."""
+    size_bytes: int
+    """The sum over its partitions."""
+    skew: Skew
+    """How unevenly a topic's records are spread."""
+
+
+class TopicList(TypedDict):
+    """One page of topics."""
+
+    topics: list[Topic]
+    has_more: bool
+    """If true, ask again with the last name as `after`."""
+
+
+_TopicPage = TypedDict(  # noqa: UP013
+    "_TopicPage",
+    {
+        "unavailable": "list[int]",
+    },
+    total=False,
+)
+
+
+class TopicPage(_TopicPage):
+    """Records of a whole topic.
+
+    Optional keys:
+        unavailable: Partitions that have no leader and were not read.
+    """
+
+    records: list[Record]
+    cursor: str
+    """An opaque, URL-safe string for the next request."""
+    caught_up: bool
+    """The read reached the end of every partition."""
+
+
+class TopicPartition(TypedDict):
+    """One partition of a topic."""
+
+    topic: str
+    partition: int
+
+
+class TopicPlaces(TypedDict):
+    """Where one topic's records were stored."""
+
+    topic: str
+    records: list[RecordPlace]
+
+
+class TopicRecords(TypedDict):
+    """Records for one topic."""
+
+    topic: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    records: list[RecordInput]
+
+
+_TopicSettings = TypedDict(  # noqa: UP013
+    "_TopicSettings",
+    {
+        "compact": "bool",
+        "dedupe_window": "str",
+        "max_record_bytes": "int",
+        "partitioner": "str",
+        "partitions": "int",
+        "replication_factor": "int",
+        "retention_bytes": "int",
+        "retention_time": "str",
+        "tombstone_retention": "str",
+    },
+    total=False,
+)
+
+
+class TopicSettings(_TopicSettings):
+    """Settings to create a topic with, or to change. The defaults apply at creation.
+
+    Optional keys:
+        compact: Keep at least the newest record of each key. Records then need a key, and go only to its partition.
+        dedupe_window: How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
+        max_record_bytes: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
+        partitioner: `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does.
+        partitions: From 1 (the default) to 1,024.
+        replication_factor: At most the number of nodes. The default is 3, or the number of nodes if that is lower.
+        retention_bytes: The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
+        retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+        tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
+    """
+
+
+class TransactionCommit(TypedDict):
+    """The poll that a transaction commits."""
+
+    group: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    cursor: str
+
+
+_TransactionRequest = TypedDict(  # noqa: UP013
+    "_TransactionRequest",
+    {
+        "commit": "TransactionCommit",
+        "produce": "list[TopicRecords]",
+    },
+    total=False,
+)
+
+
+class TransactionRequest(_TransactionRequest):
+    """Records and a commit that belong together.
+
+    Optional keys:
+        commit: The poll that a transaction commits.
+        produce: Up to 100 topics. May be empty.
+    """
+
+
+class TransactionResult(TypedDict):
+    """What a transaction stored and committed."""
+
+    produce: list[TopicPlaces]
+    """In request order."""
+    offsets: list[CommittedOffset]
+    duplicate: bool
+    """The request repeated an earlier one, whose result this is."""

@@ -1,0 +1,87 @@
+import type { API } from "./api.js";
+import { type BrockError, isBrockError, isRetriable } from "./errors.js";
+import type { BrockRecord, Schemas } from "./records.js";
+import { outagePauseMs, sleep } from "./transport.js";
+
+export interface FollowOptions {
+  /** "earliest" (the default), "latest", an RFC 3339 time, or a negative duration such as "-15m". */
+  from?: string;
+  /** A saved `follower.cursor`. It wins over `from`. */
+  cursor?: string;
+  /** The most records in one page. */
+  limit?: number;
+  /** End at the end of the topic, instead of waiting for more. */
+  untilCaughtUp?: boolean;
+  /** If set, records that retention took before they were read are reported here and passed over. Otherwise they throw. */
+  onExpired?: (error: BrockError) => void;
+  /** Ends the loop, without an error. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Reads a whole topic, keeping each partition's order. Once a server has answered, it rides out outages
+ * of any length. A later loop goes on with the record at which the last was left.
+ */
+export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
+  readonly #api: API;
+  readonly #topic: string;
+  readonly #options: FollowOptions;
+  #cursor: string | undefined;
+  /** The page after the cursor, of whose records the first `#handled` are done. */
+  #page: Schemas["TopicPage"] | undefined;
+  #handled = 0;
+  #reached = false;
+
+  constructor(api: API, topic: string, options: FollowOptions) {
+    this.#api = api;
+    this.#topic = topic;
+    this.#options = options;
+    this.#cursor = options.cursor || undefined;
+  }
+
+  /** A place to resume from that skips no unhandled record. It moves a page at a time, so part of a page may come again. */
+  get cursor(): string | undefined {
+    return this.#cursor;
+  }
+
+  async *[Symbol.asyncIterator](): AsyncGenerator<BrockRecord<T>, void> {
+    while (!this.#options.signal?.aborted) {
+      this.#page ??= await this.#fetch();
+      if (!this.#page) continue;
+      const { records, cursor, caught_up } = this.#page;
+      if (this.#handled < records.length) {
+        yield records[this.#handled] as BrockRecord<T>;
+        this.#handled++;
+      }
+      if (this.#handled < records.length) continue;
+      [this.#cursor, this.#page, this.#handled] = [cursor, undefined, 0];
+      if (caught_up && this.#options.untilCaughtUp) return;
+    }
+  }
+
+  /** Returns no page if it is worth calling again. */
+  async #fetch(): Promise<Schemas["TopicPage"] | undefined> {
+    const { from, limit, untilCaughtUp, onExpired, signal } = this.#options;
+    // The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
+    const query = this.#cursor
+      ? { cursor: this.#cursor, limit, wait: untilCaughtUp ? undefined : "20s" }
+      : { from, limit };
+    try {
+      const page = await this.#api.request("get", "/v1/topics/{topic}/records", {
+        path: { topic: this.#topic },
+        query,
+        signal,
+      });
+      this.#reached = true;
+      if (page.records.length === 0 && page.unavailable?.length) await sleep(outagePauseMs, signal);
+      return page;
+    } catch (error) {
+      if (onExpired && isBrockError(error, "offset_expired") && error.problem.cursor) {
+        onExpired(error);
+        this.#cursor = error.problem.cursor;
+      } else if (this.#reached && isRetriable(error)) await sleep(outagePauseMs, signal);
+      else if (!signal?.aborted) throw error;
+      return undefined;
+    }
+  }
+}

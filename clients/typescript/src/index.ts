@@ -1,0 +1,15 @@
+export { Client } from "./client.js";
+export type { Consumer, ConsumerOptions } from "./consumer.js";
+export { BrockError, type ErrorCode, isBrockError } from "./errors.js";
+export type { Follower, FollowOptions } from "./follower.js";
+export { parseJSON, stringifyJSON } from "./json.js";
+export type { Producer, ProducerOptions } from "./producer.js";
+export {
+  type BrockRecord,
+  keyBytes,
+  type RecordInput,
+  type Schemas,
+  type TopicRecords,
+  valueBytes,
+} from "./records.js";
+export type { ClientOptions } from "./transport.js";

@@ -1,0 +1,23 @@
+# docs/sdks.md describes these targets.
+.PHONY: generate-clients check-generated test-clients
+
+generate: generate-clients
+
+generate-clients: clients/typescript/node_modules
+	go generate ./clients/...
+	cd clients/typescript && npm run --silent generate
+
+clients/typescript/node_modules: clients/typescript/package-lock.json
+	cd clients/typescript && npm ci --ignore-scripts --no-audit --no-fund
+	touch $@
+
+GENERATED := server/api/api.gen.go clients/go/internal/api/api.gen.go clients/typescript/src/schema.gen.ts \
+	clients/python/src/brock/models_gen.py clients/python/src/brock/operations_gen.py
+
+check-generated:
+	@before=$$(cksum $(GENERATED)) && $(MAKE) --no-print-directory generate && \
+	if cksum $(GENERATED) | grep -vxF "$$before"; then echo 'These files were stale. Commit them as they are now.' >&2; exit 1; fi
+
+test-clients: clients/typescript/node_modules
+	cd clients/typescript && npm run --silent build
+	BROCK_SDKS=go,typescript,python go test -count=1 ./clients/...
