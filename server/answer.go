@@ -144,6 +144,7 @@ func eachRecord(slices []cluster.Slice, base64 bool, emit func(*recordjson.Encod
 
 // records appends the records of slices, with separator between them.
 func (a answer) records(slices []cluster.Slice, base64 bool, separator byte) error {
+	a.rq.server.cfg.Telemetry.Fetched(slices)
 	first := true
 	return eachRecord(slices, base64, func(encoder *recordjson.Encoder, r *record.Record) error {
 		if !first {

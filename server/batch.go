@@ -38,6 +38,8 @@ type batch struct {
 	events []byte
 	next   string
 	err    error
+	// sizes is the slices that were read, without their records.
+	sizes []cluster.Slice
 
 	at     streamPosition
 	memory hold
@@ -116,6 +118,7 @@ func (s *Server) fillBatch(ctx context.Context, b *batch) error {
 	}
 	b.next = next
 	b.events, err = encodeEvents(slices, at, next)
+	b.sizes = withoutRecords(slices)
 	b.memory.set(int64(cap(b.events)))
 	return err
 }

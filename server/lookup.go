@@ -37,6 +37,7 @@ func (s *Server) GetRecordValue(c echo.Context, topic api.TopicName, index api.P
 	if err != nil {
 		return err
 	}
+	s.cfg.Telemetry.Fetched(found)
 	return eachRecord(found, false, func(_ *recordjson.Encoder, r *record.Record) error {
 		if r.Kind == record.Tombstone {
 			return problem.New(problem.RecordNotFound, "offset %d of %s/%d is a tombstone, which has no value", offset, topic, index)

@@ -101,7 +101,8 @@ func (rq *request) fail(err error) {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
 	header["X-Content-Type-Options"] = noSniff
-	unread := rq.Request().ContentLength != 0 && !rq.bodyRead
+	// HTTP/2 can refuse the rest of a body by itself.
+	unread := rq.Request().ContentLength != 0 && !rq.bodyRead && rq.Request().ProtoMajor == 1
 	if unread {
 		defer rq.discardBody()()
 	}

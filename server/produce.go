@@ -91,7 +91,7 @@ func (rq *request) topicToProduce(name string) (*cluster.Topic, error) {
 }
 
 func (rq *request) produce(p cluster.Produce) error {
-	produced, err := rq.server.node.Produce(rq.ctx(), p)
+	produced, err := rq.store(p)
 	if err != nil {
 		return rq.nameLine(p, err)
 	}

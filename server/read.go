@@ -31,7 +31,9 @@ func (rq *request) read(o readOptions, fetch readFunc) error {
 	if err != nil {
 		return err
 	}
-	err = rq.answerMemory.readAfterWait(ctx, o, rq.server.waits.Load(), fetch)
+	err = rq.untilRevoked(ctx, func(ctx context.Context) error {
+		return rq.answerMemory.readAfterWait(ctx, o, rq.server.waits.Load(), fetch)
+	})
 	if errors.Is(err, context.Canceled) {
 		return nil // The server is stopping, and the first, empty result stands.
 	}

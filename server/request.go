@@ -23,8 +23,8 @@ type request struct {
 	operation *operation
 	// token is the name of the caller's token, or "" without authentication.
 	token string
-	// caller is for authorize, to keep what it found out.
-	caller any
+	// caller is that token, or nil without authentication.
+	caller *cluster.Token
 
 	meta *cluster.Metadata
 	// parser reads records, which are valid until the handler returns.

@@ -17,6 +17,7 @@ import (
 
 	"github.com/brocklog/brock"
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/telemetry"
 	"github.com/brocklog/brock/server/api"
 	"github.com/brocklog/brock/server/console"
 )
@@ -53,6 +54,8 @@ type Config struct {
 	CORSOrigins []string
 	// TLS, if set, makes Serve speak HTTPS.
 	TLS *tls.Config
+	// Telemetry, if set, measures requests and serves /metrics.
+	Telemetry *telemetry.Telemetry
 
 	// MaxBodyBytes bounds a request's body after decompression.
 	MaxBodyBytes int64
@@ -79,6 +82,9 @@ type Server struct {
 	waits, connections atomic.Int64
 	batches            sharedBatches
 
+	adminHash            string
+	backups, skewReports turns
+
 	// leaving fails the readiness check; stopping ends waits and streams.
 	leaving  atomic.Bool
 	stopping context.Context
@@ -96,6 +102,9 @@ func New(cfg Config) (*Server, error) {
 	cfg.MaxConnections = cmp.Or(cfg.MaxConnections, DefaultMaxConnections)
 	cfg.ClientTimeout = cmp.Or(cfg.ClientTimeout, DefaultClientTimeout)
 
+	if err := checkOrigins(cfg.CORSOrigins); err != nil {
+		return nil, err
+	}
 	pages, err := console.Handlers(brock.Spec)
 	if err != nil {
 		return nil, fmt.Errorf("load the console: %w", err)
@@ -105,6 +114,7 @@ func New(cfg Config) (*Server, error) {
 		bodies:  newBudget("request bodies", cfg.BufferBytes/2),
 		answers: newBudget("answers that clients have yet to read", cfg.BufferBytes/2),
 	}
+	s.adminHash, s.backups, s.skewReports = hashSecret(cfg.AdminToken), newTurns(), newTurns()
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	// There is no WriteTimeout, which would cut waits: each connection times its
 	// own writes. ReadTimeout stops running once the body has been read.
@@ -115,6 +125,7 @@ func New(cfg Config) (*Server, error) {
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
+	s.withHTTP2()
 	return s, nil
 }
 
@@ -122,6 +133,8 @@ func (s *Server) router() *echo.Echo {
 	e := echo.New()
 	e.Logger.SetOutput(io.Discard)
 	// Outermost first. Inside own, a context is a *request and an error is not yet an answer.
+	s.measure(e)
+	s.cors(e)
 	e.Use(s.own)
 	e.Use(s.guard)
 	api.RegisterHandlersWithOptions(routes{e}, s, api.RegisterHandlersOptions{OperationMiddlewares: s.operations()})
@@ -131,13 +144,12 @@ func (s *Server) router() *echo.Echo {
 	return e
 }
 
-// Serve answers on l until Shutdown, and then returns nil. It speaks HTTP/1.1
-// only, so that a connection holds at most one request and can bound it.
+// Serve answers on l until Shutdown, and then returns nil.
 func (s *Server) Serve(l net.Listener) error {
 	l = s.limit(l)
 	if s.cfg.TLS != nil {
 		config := s.cfg.TLS.Clone()
-		config.NextProtos = []string{"http/1.1"}
+		config.NextProtos = []string{"h2", "http/1.1"}
 		l = tls.NewListener(l, config)
 	}
 	if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {

@@ -1,11 +1,55 @@
 package server
 
 import (
-	"github.com/brocklog/brock/server/api"
+	"net/http"
+
 	"github.com/labstack/echo/v4"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/server/api"
 )
 
-var _ api.Name // TEMPORARY: its owner overwrites this file.
-func (s *Server) GetTopicSkew(ctx echo.Context, topic api.TopicName, params api.GetTopicSkewParams) error {
-	return echo.ErrNotFound
+// GetTopicSkew says which partition is hot, and why.
+func (s *Server) GetTopicSkew(c echo.Context, name api.TopicName, params api.GetTopicSkewParams) error {
+	rq := requestOf(c)
+	sample, err := integerIn("sample", params.Sample, cluster.DefaultSkewSample, 1, cluster.MaxSkewSample)
+	if err != nil {
+		return err
+	}
+	topic, err := rq.topic(name)
+	if err != nil {
+		return err
+	}
+	if !s.skewReports.enter(rq.ctx()) {
+		return problem.New(problem.Overloaded, "this node is busy with other skew reports; try again shortly")
+	}
+	report, err := func() (cluster.SkewReport, error) {
+		defer s.skewReports.leave()
+		return s.node.SkewReport(rq.ctx(), topic, sample)
+	}()
+	if err != nil {
+		return err
+	}
+	return rq.sendJSON(http.StatusOK, skewReportAnswer(report))
+}
+
+func skewReportAnswer(r cluster.SkewReport) api.SkewReport {
+	answer := api.SkewReport{
+		MaxDepth: r.MaxDepth, AvgDepth: r.AvgDepth, Ratio: r.Ratio, Skewed: r.Skewed, HotPartition: r.HotPartition,
+		DistinctKeys: r.DistinctKeys, KeylessShare: r.KeylessShare, Cause: string(r.Cause), Advice: r.Advice,
+		Partitions: make([]api.PartitionLoad, len(r.Partitions)), HotKeys: make([]api.HotKey, len(r.HotKeys)),
+	}
+	for i, p := range r.Partitions {
+		answer.Partitions[i] = api.PartitionLoad{Partition: p.Partition, Depth: p.Depth, RecordsPerSecond: p.RecordsPerSecond}
+	}
+	for i, k := range r.HotKeys {
+		answer.HotKeys[i] = api.HotKey{Partition: k.Partition, Share: k.Share}
+		if k.KeyBinary {
+			answer.HotKeys[i].KeyBase64 = &k.Key
+		} else {
+			answer.HotKeys[i].Key = new(string(k.Key))
+		}
+	}
+	return answer
 }

@@ -62,6 +62,7 @@ func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOpti
 	for open := rq.sendEvents(fmt.Appendf(nil, "id: %s\n\n", id)); open; {
 		batch := rq.server.batchAt(at)
 		if err = rq.awaitBatch(ctx, batch); err == nil {
+			rq.server.cfg.Telemetry.Fetched(batch.sizes)
 			open, at.id = rq.sendEvents(batch.events), batch.next
 		}
 		rq.server.leaveBatch(batch)

@@ -21,7 +21,7 @@ func (s *Server) Transact(c echo.Context, params api.TransactParams) error {
 	if err != nil {
 		return err
 	}
-	done, err := client.Transact(rq.ctx(), t)
+	done, err := rq.transact(client, t)
 	if err != nil {
 		return err
 	}

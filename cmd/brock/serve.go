@@ -3,7 +3,6 @@ package main
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -19,10 +18,11 @@ import (
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/internal/telemetry"
 	"github.com/brocklog/brock/server"
 )
 
-// A stop takes at most these two and the time to close the directory: under 5 s in all.
+// A stop takes at most these two, a second for a slow collector, and the time to close the directory: under 5 s in all.
 const (
 	handoverTime = 1500 * time.Millisecond
 	drainTime    = 2 * time.Second
@@ -59,12 +59,8 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	slog.SetDefault(log)
 	o.http.Logger, o.node.Logger, o.groups.Logger = log, log, log
-	if o.tlsCert != "" {
-		certificate, err := tls.LoadX509KeyPair(o.tlsCert, o.tlsKey)
-		if err != nil {
-			return fmt.Errorf("cannot load --tls-cert and --tls-key: %w", err)
-		}
-		o.http.TLS = &tls.Config{Certificates: []tls.Certificate{certificate}}
+	if o.http.TLS, err = server.LoadTLS(o.tlsCert, o.tlsKey, log); err != nil {
+		return err
 	}
 
 	// Listening comes first, so that a start which must fail leaves no directory behind.
@@ -76,6 +72,10 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	localURL := o.adoptAddress(listener.Addr().(*net.TCPAddr))
 
 	go paceCollector(ctx, o.http.BufferBytes)
+	o.http.Telemetry, err = telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})
+	if err != nil {
+		return err
+	}
 	coordinators := groups.New(o.groups)
 	o.node.Groups = coordinators.Service
 	node, err := cluster.Open(o.node)
@@ -83,6 +83,10 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, node.Close()) }()
+	defer o.http.Telemetry.Close()
+	if err := o.http.Telemetry.Observe(node, coordinators); err != nil {
+		return err
+	}
 
 	o.http.Node, o.http.Version = node, currentVersion()
 	api, err := server.New(o.http)

@@ -21,6 +21,8 @@ import (
 	"github.com/brocklog/brock/server"
 )
 
+const defaultListen = "127.0.0.1:7092"
+
 // serveOptions is what the flags and variables of `brock serve` say.
 type serveOptions struct {
 	listen          string
@@ -30,6 +32,7 @@ type serveOptions struct {
 	secretFile      string
 	logLevel        string
 	logFormat       string
+	traceHeaders    bool
 
 	http   server.Config
 	node   cluster.Config
@@ -42,7 +45,7 @@ func dataDirFlag(flags *pflag.FlagSet, dir *string) {
 
 func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
-	flags.StringVar(&o.listen, "listen", "127.0.0.1:7092", "the `address` to serve HTTP on; beyond loopback it needs BROCK_ADMIN_TOKEN or --no-auth")
+	flags.StringVar(&o.listen, "listen", defaultListen, "the `address` to serve HTTP on; beyond loopback it needs BROCK_ADMIN_TOKEN or --no-auth")
 	dataDirFlag(flags, &o.node.DataDir)
 	flags.BoolVar(&o.http.AutoCreateTopics, "auto-create-topics", false, "create a topic, with the default settings, when it is first produced to")
 	durationFlag(flags, &o.node.CleanupInterval, "cleanup-interval", 10*time.Second, "how often retention and compaction run")
@@ -71,6 +74,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	countFlag(flags, &o.groups.MaxMembers, "max-members", groups.DefaultMaxMembers, "the most members of consumer groups")
 	durationFlag(flags, &o.http.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "how long a client may stall while it sends; twice that while it reads")
 
+	flags.BoolVar(&o.traceHeaders, "trace-headers", false, "add a traceparent header to the records of each traced request")
 	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log: text or json")
 }
@@ -94,8 +98,6 @@ func (o *serveOptions) complete() (err error) {
 	switch clustered := o.node.PeerListen != ""; {
 	case o.node.DataDir == "":
 		return errors.New("--data-dir is empty; name a directory")
-	case (o.tlsCert == "") != (o.tlsKey == ""):
-		return errors.New("--tls-cert and --tls-key go together; give both or neither")
 	case clustered != (len(o.node.Peers) > 0), !clustered && o.node.PeerAddress != "":
 		return errors.New("a node of a cluster needs both --peer-listen and --peers")
 	case clustered && o.node.Secret == "":

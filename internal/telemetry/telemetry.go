@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
+	dto "github.com/prometheus/client_model/go"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/attribute"
 	otelprom "go.opentelemetry.io/otel/exporters/prometheus"
@@ -28,6 +29,7 @@ import (
 	"go.opentelemetry.io/otel/sdk/resource"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
+	"golang.org/x/sync/singleflight"
 )
 
 const (
@@ -57,7 +59,6 @@ type Telemetry struct {
 	requests     requestMetrics
 	topics       topicCounters
 	prometheus   http.Handler
-	scraping     chan struct{}
 }
 
 // Start installs the process's OpenTelemetry providers; call it before opening the
@@ -80,7 +81,7 @@ func Start(ctx context.Context, cfg Config) (*Telemetry, error) {
 	if err != nil {
 		log.Warn("some resource attributes are ignored; check OTEL_RESOURCE_ATTRIBUTES", "error", err)
 	}
-	t := &Telemetry{traceHeaders: cfg.TraceHeaders, scraping: make(chan struct{}, 1)}
+	t := &Telemetry{traceHeaders: cfg.TraceHeaders}
 	if err := t.startMetrics(ctx, res, log); err != nil {
 		return nil, fmt.Errorf("set up metrics: %w", err)
 	}
@@ -106,7 +107,13 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, lo
 	if err != nil {
 		return err
 	}
-	t.prometheus = promhttp.HandlerFor(registry, promhttp.HandlerOpts{
+	// Scrapes that arrive together share one collection, which bounds its cost.
+	var collecting singleflight.Group
+	shared := prometheus.GathererFunc(func() ([]*dto.MetricFamily, error) {
+		families, err, _ := collecting.Do("", func() (any, error) { return registry.Gather() })
+		return families.([]*dto.MetricFamily), err
+	})
+	t.prometheus = promhttp.HandlerFor(shared, promhttp.HandlerOpts{
 		ErrorHandling: promhttp.ContinueOnError,
 		ErrorLog:      slog.NewLogLogger(log.Handler(), slog.LevelWarn),
 	})
@@ -130,18 +137,8 @@ func buckets(instrument string, boundaries ...float64) sdkmetric.Option {
 		sdkmetric.Stream{Aggregation: sdkmetric.AggregationExplicitBucketHistogram{Boundaries: boundaries}}))
 }
 
-// ServeHTTP answers a Prometheus scrape. Scrapes take turns, which bounds their memory.
-func (t *Telemetry) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	select {
-	case t.scraping <- struct{}{}:
-		defer func() { <-t.scraping }()
-	case <-r.Context().Done():
-		return
-	}
-	// A scraper that stops reading must not keep its turn.
-	_ = http.NewResponseController(w).SetWriteDeadline(time.Now().Add(10 * time.Second))
-	t.prometheus.ServeHTTP(w, r)
-}
+// ServeHTTP answers a Prometheus scrape.
+func (t *Telemetry) ServeHTTP(w http.ResponseWriter, r *http.Request) { t.prometheus.ServeHTTP(w, r) }
 
 // Close sends what is still buffered. Call it before closing the node.
 func (t *Telemetry) Close() {

@@ -22,6 +22,7 @@ import (
 	"google.golang.org/grpc"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -246,7 +247,7 @@ func TestTraceHeaders(t *testing.T) {
 		records[1].Headers = []record.Header{{Name: []byte("Traceparent"), Value: []byte("mine")}}
 		records[2].Headers = make([]record.Header, record.MaxHeaders)
 		records[3].Value = make([]byte, 990)
-		tel.AddTraceHeaders(r.Context(), records, 1000)
+		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &cluster.Topic{Settings: cluster.Settings{MaxRecordBytes: 1000}}, Records: records})
 		tel.Close()
 		if h := records[0].Headers; len(h) != c.added || c.added == 1 && !bytes.Contains(h[0].Value, []byte(traceID)) {
 			t.Errorf("%+v: the plain record has headers %q", c, h)

@@ -21,9 +21,14 @@ func (t *Telemetry) Produced(topic string, records []record.Input) {
 }
 
 // Fetched counts records that this node's HTTP API gave out.
-func (t *Telemetry) Fetched(topic string, records int, sizeBytes int64) {
-	if t != nil && records > 0 {
-		t.topics.of(topic).out.add(records, sizeBytes)
+func (t *Telemetry) Fetched(slices []cluster.Slice) {
+	if t == nil {
+		return
+	}
+	for i := range slices {
+		if s := &slices[i]; s.Count > 0 {
+			t.topics.of(s.Partition.Topic.Name).out.add(s.Count, s.SizeBytes)
+		}
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/trace"
 
+	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -37,7 +38,7 @@ var traceparent = []byte("traceparent")
 // AddTraceHeaders gives records the context of a sampled request, if Config.TraceHeaders
 // asks for that. It leaves alone a record that has a context of its own, and never
 // makes a record or the request too large to be accepted.
-func (t *Telemetry) AddTraceHeaders(ctx context.Context, records []record.Input, maxRecordBytes int) {
+func (t *Telemetry) AddTraceHeaders(ctx context.Context, request ...cluster.Produce) {
 	if t == nil || !t.traceHeaders || !trace.SpanContextFromContext(ctx).IsSampled() {
 		return
 	}
@@ -47,18 +48,22 @@ func (t *Telemetry) AddTraceHeaders(ctx context.Context, records []record.Input,
 	added := len(header.Name) + len(header.Value)
 
 	total := 0
-	for i := range records {
-		total += records[i].Size() + added
+	for _, p := range request {
+		for i := range p.Records {
+			total += p.Records[i].Size() + added
+		}
 	}
 	if total > record.MaxRequestBytes {
 		return
 	}
-	for i := range records {
-		r := &records[i]
-		own := slices.ContainsFunc(r.Headers, func(h record.Header) bool { return bytes.EqualFold(h.Name, traceparent) })
-		if !own && len(r.Headers) < record.MaxHeaders && r.Size()+added <= maxRecordBytes {
-			// Records may share one array of headers.
-			r.Headers = append(slices.Clip(r.Headers), header)
+	for _, p := range request {
+		for i := range p.Records {
+			r := &p.Records[i]
+			own := slices.ContainsFunc(r.Headers, func(h record.Header) bool { return bytes.EqualFold(h.Name, traceparent) })
+			if !own && len(r.Headers) < record.MaxHeaders && r.Size()+added <= p.Topic.MaxRecordBytes {
+				// Records may share one array of headers.
+				r.Headers = append(slices.Clip(r.Headers), header)
+			}
 		}
 	}
 }
