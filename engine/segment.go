@@ -1,0 +1,205 @@
+package engine
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	segmentsName = "segments"
+	// A segment is sealed at these counts too, which bound the memory of its indexes.
+	maxSegmentEntries   = 64 << 10
+	maxSegmentTableRows = 256 << 10
+	maxOpenStores       = 32
+)
+
+// segment is one Badger store and the index of what it holds. The engine's
+// lock guards listing, extents and tables; once sealed only listing changes.
+type segment struct {
+	engine *Engine
+	dir    string
+	listing
+	extents map[LogID]*extent
+	entries int
+	// tables are in memory until the segment is sealed, and nil after.
+	tables           *tables
+	receiptsExpireMs int64
+	index            indexFile
+
+	// holds counts the catalogue and each reader. The last to let go removes the files.
+	holds atomic.Int64
+	// gate is read-locked to use store, and locked to open or close it.
+	gate     sync.RWMutex
+	store    *store
+	checked  bool
+	broken   error
+	lastUsed atomic.Int64
+
+	// These belong to the compactor.
+	wastefulSinceMs, retryAtMs int64
+}
+
+type tables struct{ keys, receipts table }
+
+func (e *Engine) segmentAt(item listing) *segment {
+	s := &segment{engine: e, listing: item, extents: map[LogID]*extent{},
+		dir: filepath.Join(e.dir, segmentsName, fmt.Sprintf("%010d", item.ID))}
+	if item.Phase != phaseSealed {
+		s.tables = &tables{newTable(keyRowBytes), newTable(receiptRowBytes)}
+	}
+	s.holds.Store(1)
+	return s
+}
+
+// newSegment makes an empty directory, which stays garbage until the catalogue lists it.
+func (e *Engine) newSegment() (*segment, error) {
+	if err := e.space.reserve(0); err != nil {
+		return nil, err
+	}
+	s := e.segmentAt(listing{ID: e.nextSegment.Add(1), Phase: phaseActive})
+	if err := os.Mkdir(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	return s, syncDir(filepath.Dir(s.dir))
+}
+
+func (s *segment) crowded() bool {
+	return s.entries >= maxSegmentEntries || s.tables.keys.len()+s.tables.receipts.len() >= maxSegmentTableRows
+}
+
+func (s *segment) hold() { s.holds.Add(1) }
+
+func (s *segment) release() {
+	if s.holds.Add(-1) > 0 {
+		return
+	}
+	_ = s.close() // the files are about to go
+	bytes := allocatedBytes(s.dir)
+	if err := os.RemoveAll(s.dir); err != nil {
+		s.engine.logger.Warn("cannot remove a segment; the next start will", "dir", s.dir, "error", err)
+		return
+	}
+	s.engine.reclaimed.Add(bytes)
+}
+
+// close ends the segment's use for good.
+func (s *segment) close() error {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	s.broken = ErrDropped
+	return errors.Join(s.closeStore(), s.index.close())
+}
+
+// closeStore needs the gate locked.
+func (s *segment) closeStore() error {
+	if s.store == nil {
+		return nil
+	}
+	s.engine.readable.Delete(s)
+	err := s.store.close()
+	s.store = nil
+	return err
+}
+
+// use runs read on the store, which it opens read-only if it is closed. The caller holds the segment.
+func (s *segment) use(read func(*store) error) error {
+	for {
+		s.gate.RLock()
+		if s.store != nil {
+			defer s.gate.RUnlock()
+			s.lastUsed.Store(time.Now().UnixNano())
+			return read(s.store)
+		}
+		s.gate.RUnlock()
+		if err := s.open(); err != nil {
+			return fmt.Errorf("segment %d: %w", s.ID, err)
+		}
+		s.engine.closeColdStores(maxOpenStores, 0)
+	}
+}
+
+func (s *segment) open() (err error) {
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	if s.store != nil || s.broken != nil {
+		return s.broken
+	}
+	if !s.checked {
+		err = checkTables(s.dir, false)
+	}
+	if err == nil {
+		s.checked = true
+		s.store, err = openStore(s.dir, true)
+	}
+	if errors.Is(err, ErrCorrupt) {
+		s.broken = err
+	} else if err == nil {
+		s.lastUsed.Store(time.Now().UnixNano())
+		s.engine.readable.Store(s, nil)
+	}
+	return err
+}
+
+// closeColdStores closes read-only stores, least recently used first, until
+// only keep are open. It leaves those in use, and those used within idle.
+func (e *Engine) closeColdStores(keep int, idle time.Duration) {
+	for {
+		var coldest *segment
+		open := 0
+		for key := range e.readable.Range {
+			s := key.(*segment)
+			if open++; coldest == nil || s.lastUsed.Load() < coldest.lastUsed.Load() {
+				coldest = s
+			}
+		}
+		if open <= keep || time.Since(time.Unix(0, coldest.lastUsed.Load())) < idle || !coldest.gate.TryLock() {
+			return
+		}
+		_ = coldest.closeStore() // it was only read
+		coldest.gate.Unlock()
+	}
+}
+
+// loadTables needs the engine's lock, unless the segment is known to be sealed and is held.
+func (s *segment) loadTables() (*tables, error) {
+	if s.tables != nil {
+		return s.tables, nil
+	}
+	index, err := s.loadIndex()
+	if err != nil {
+		return nil, err
+	}
+	return &index.tables, nil
+}
+
+// finish closes the store and writes the index. The segment's contents must have stopped changing.
+func (s *segment) finish() error {
+	s.gate.Lock()
+	err := s.closeStore()
+	s.checked = true
+	s.gate.Unlock()
+	if err != nil {
+		return fmt.Errorf("close segment %d: %w", s.ID, err)
+	}
+	s.engine.step("store closed")
+	if err := s.writeIndex(); err != nil {
+		return fmt.Errorf("index segment %d: %w", s.ID, err)
+	}
+	s.engine.step("index written")
+	return nil
+}
+
+// markSealed, under the engine's lock, turns readers to the index that finish wrote.
+func (s *segment) markSealed() {
+	s.Phase, s.tables, s.Seq = phaseSealed, nil, 0
+	first := 0
+	for _, x := range s.sortedExtents() {
+		x.rows, x.firstRow = nil, first
+		first += x.entries
+	}
+}

@@ -1,0 +1,86 @@
+package engine
+
+import (
+	"crypto/rand"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	ballastName     = "ballast"
+	maxBallastBytes = 64 << 20
+	// writeMargin is the room that any write leaves for Badger's own files and the catalogue.
+	writeMargin = memtableBytes + 2<<20
+)
+
+// space keeps Badger from meeting a full disk, which it answers with SIGBUS.
+// The ballast file is room held back for when something else fills the disk.
+type space struct {
+	dir     string
+	minFree int64
+	free    atomic.Int64
+	mu      sync.Mutex
+}
+
+func (s *space) measure() int64 {
+	var st unix.Statfs_t
+	if unix.Statfs(s.dir, &st) == nil {
+		s.free.Store(int64(st.Bavail) * int64(st.Bsize)) //nolint:unconvert // the types differ between systems
+	}
+	return s.free.Load()
+}
+
+// reserve makes sure that a write of that size fits, giving up the ballast if it must.
+func (s *space) reserve(bytes int64) error {
+	if s.measure() >= bytes+writeMargin {
+		return nil
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if os.Remove(filepath.Join(s.dir, ballastName)) == nil {
+		// Some file systems free the blocks only at their next commit.
+		_ = syncDir(s.dir)
+	}
+	if s.measure() >= bytes+writeMargin {
+		return nil
+	}
+	return ErrDiskFull
+}
+
+// restoreBallast puts the ballast back once there is room above the floor.
+func (s *space) restoreBallast() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	size := min(maxBallastBytes, max(s.minFree/2, 2*writeMargin))
+	path := filepath.Join(s.dir, ballastName)
+	if info, err := os.Stat(path); err == nil && info.Size() >= size || s.measure() < s.minFree+size+writeMargin {
+		return nil
+	}
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		return err
+	}
+	return errors.Join(allocate(f, size), f.Close())
+}
+
+// fill writes random bytes, which no file system can compress away.
+func fill(f *os.File, size int64) error {
+	_, err := io.CopyN(f, rand.Reader, size)
+	return err
+}
+
+// HasRoom reports whether new records of that size leave the free-space floor intact.
+func (e *Engine) HasRoom(bytes int64) bool {
+	floor := e.space.minFree + bytes
+	return e.space.free.Load() >= floor || e.space.measure() >= floor
+}
+
+// HasReserve reports whether half of the free-space floor is left. Work that
+// was already accepted elsewhere, such as a leader's entries, goes on until then.
+func (e *Engine) HasReserve() bool { return e.HasRoom(-e.space.minFree / 2) }

@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"github.com/dgraph-io/badger/v4"
+	"github.com/dgraph-io/badger/v4/options"
+)
+
+const (
+	memtableBytes = 8 << 20
+	// inlineBytes is the size from which a value goes to the value log.
+	inlineBytes = 1 << 10
+	// valueLogBytes is also the largest value that Badger takes.
+	valueLogBytes = 64 << 20
+	// txnBudget keeps a transaction under Badger's limit, 15% of a memtable,
+	// when each key is charged keyCost on top of its inline value.
+	txnBudget = memtableBytes / 8
+	keyCost   = 128
+)
+
+// store is one Badger store. Each transaction's version is its sequence
+// number, so the highest version found says how much of the store survived.
+type store struct {
+	db    *badger.DB
+	log   *storeLog
+	watch fileWatch
+	seq   uint64
+}
+
+// storeLog catches the failures that Badger only logs, such as a failed sync of the value log.
+type storeLog struct{ failure atomic.Pointer[string] }
+
+func (l *storeLog) Errorf(format string, args ...any) {
+	if strings.Contains(format, "sync") || strings.Contains(format, "flush") {
+		l.failure.CompareAndSwap(nil, new(strings.TrimSpace(fmt.Sprintf(format, args...))))
+	}
+}
+func (*storeLog) Warningf(string, ...any) {}
+func (*storeLog) Infof(string, ...any)    {}
+func (*storeLog) Debugf(string, ...any)   {}
+
+func (l *storeLog) err() error {
+	if text := l.failure.Load(); text != nil {
+		return errors.New(*text)
+	}
+	return nil
+}
+
+func openStore(dir string, readOnly bool) (s *store, err error) {
+	defer catchDamage(&err)
+	s = &store{log: new(storeLog), watch: fileWatch{dir: dir}}
+	// A segment is small and is removed whole, so its tables are never compacted.
+	opts := badger.DefaultOptions(dir).WithLogger(s.log).WithReadOnly(readOnly).WithBypassLockGuard(true).
+		WithSyncWrites(true).WithDetectConflicts(false).WithMetricsEnabled(false).
+		WithMemTableSize(memtableBytes).WithNumMemtables(2).
+		WithValueThreshold(inlineBytes).WithValueLogFileSize(valueLogBytes).
+		WithNumCompactors(0).WithNumLevelZeroTables(1 << 20).WithNumLevelZeroTablesStall(1 << 21).
+		WithCompression(options.None).WithBlockCacheSize(0)
+	if s.db, err = badger.OpenManaged(opts); err != nil {
+		return nil, classify(err)
+	}
+	s.seq = s.db.MaxVersion()
+	if !readOnly {
+		if err := s.watch.check(); err != nil {
+			return nil, errors.Join(err, s.db.Close())
+		}
+	}
+	return s, nil
+}
+
+// classify marks err as damage unless the machine is to blame. Badger flattens its causes to text.
+func classify(err error) error {
+	for _, errno := range []syscall.Errno{
+		syscall.ENOSPC, syscall.EDQUOT, syscall.EACCES, syscall.EPERM, syscall.EROFS,
+		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO,
+	} {
+		if strings.Contains(err.Error(), errno.Error()) {
+			return err
+		}
+	}
+	first, _, _ := strings.Cut(err.Error(), "\n")
+	return corrupt("%s", first)
+}
+
+// catchDamage turns Badger's panics at damaged lengths into errors.
+func catchDamage(err *error) {
+	if p := recover(); p != nil {
+		*err = corrupt("unreadable store (%.100v)", p)
+	}
+}
+
+func (s *store) close() error { return errors.Join(s.db.Close(), s.log.err()) }
+
+// get calls use with the checked value, which is valid only during the call.
+func (s *store) get(key []byte, use func(body []byte) error) (err error) {
+	defer catchDamage(&err)
+	txn := s.db.NewTransactionAt(math.MaxUint64, false)
+	defer txn.Discard()
+	item, err := txn.Get(key)
+	if err != nil {
+		return corrupt("missing from its segment (%v)", err)
+	}
+	return useItem(item, use)
+}
+
+func useItem(item *badger.Item, use func(body []byte) error) (err error) {
+	defer catchDamage(&err)
+	var used error
+	if err := item.Value(func(value []byte) error {
+		body, err := checked(item.Key(), value)
+		if used = err; err == nil {
+			used = use(body)
+		}
+		return nil
+	}); err != nil {
+		return corrupt("%v", err)
+	}
+	return used
+}
+
+func (s *store) entry(log LogID, index Index, use func(Entry) error) error {
+	return s.get(entryKey(log, index), func(body []byte) error {
+		e, err := parseEntry(index, body)
+		if err != nil {
+			return err
+		}
+		return use(e)
+	})
+}
+
+// scan visits the keys that begin with prefix, in order. read gives the checked value.
+func (s *store) scan(prefix byte, visit func(log LogID, index Index, read func(func([]byte) error) error) error) (err error) {
+	defer catchDamage(&err)
+	txn := s.db.NewTransactionAt(math.MaxUint64, false)
+	defer txn.Discard()
+	it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
+	defer it.Close()
+	for it.Rewind(); it.Valid(); it.Next() {
+		item := it.Item()
+		var id [16]byte
+		copy(id[:], item.Key()[1:])
+		log, index := LogID(binary.BigEndian.Uint64(id[:])), Index(binary.BigEndian.Uint64(id[8:]))
+		if err := visit(log, index, func(use func([]byte) error) error { return useItem(item, use) }); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// txn gathers keys for one atomic, synced write. Its buffer is reused from one write to the next.
+type txn struct {
+	pairs []pair
+	buf   []byte
+	cost  int
+	// bytes is about what the keys will take on disk.
+	bytes int64
+}
+
+type pair struct {
+	key        []byte
+	start, end int
+}
+
+// maxKeptBuffer bounds the buffer that a txn keeps after a large write.
+const maxKeptBuffer = 4 << 20
+
+func (t *txn) add(key []byte, start int) {
+	size := len(stamp(key, t.buf[start:]))
+	t.pairs = append(t.pairs, pair{key, start, len(t.buf)})
+	t.bytes += int64(size + storedOverhead)
+	t.cost += keyCost
+	if size < inlineBytes {
+		t.cost += size
+	}
+}
+
+func (t *txn) putEntry(log LogID, e Entry) {
+	start := len(t.buf)
+	t.buf = appendEntry(t.buf, e)
+	t.add(entryKey(log, e.Index), start)
+}
+
+// putState writes a state record, or with nil the mark of a dropped log.
+func (t *txn) putState(log LogID, s *State) {
+	start := len(t.buf)
+	t.buf = append(t.buf, 0, 0, 0, 0)
+	if s != nil {
+		t.buf = s.append(t.buf)
+	}
+	t.add(stateKey(log), start)
+}
+
+func (t *txn) put(key, body []byte) {
+	start := len(t.buf)
+	t.buf = append(append(t.buf, 0, 0, 0, 0), body...)
+	t.add(key, start)
+}
+
+// full reports that the txn must be written before it takes more than an entry and a state.
+func (t *txn) full() bool { return t.cost >= txnBudget }
+
+// write returns once t is on disk, and empties it.
+func (s *store) write(t *txn) error {
+	if len(t.pairs) == 0 {
+		return nil
+	}
+	defer func() {
+		*t = txn{pairs: t.pairs[:0], buf: t.buf[:0]}
+		if cap(t.buf) > maxKeptBuffer {
+			t.buf = nil
+		}
+	}()
+	b := s.db.NewTransactionAt(s.seq, true)
+	defer b.Discard()
+	for _, p := range t.pairs {
+		if err := b.Set(p.key, t.buf[p.start:p.end]); err != nil {
+			return fmt.Errorf("write a value of %d bytes: %.100v", p.end-p.start, err.Error())
+		}
+	}
+	s.seq++
+	if err := errors.Join(b.CommitAt(s.seq, nil), s.log.err()); err != nil {
+		return err
+	}
+	return s.watch.check()
+}
+
+func syncDir(dir string) error {
+	f, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	return errors.Join(f.Sync(), f.Close())
+}
