@@ -7,7 +7,7 @@ COPY . .
 ARG TARGETOS TARGETARCH
 ARG VERSION=dev
 RUN CGO_ENABLED=0 GOOS=$TARGETOS GOARCH=$TARGETARCH \
-    go build -trimpath -tags timetzdata -ldflags "-s -w -X main.version=$VERSION" -o /out/root/usr/bin/brock ./cmd/brock \
+    go build -trimpath -ldflags "-s -w -X main.version=$VERSION" -o /out/root/usr/bin/brock ./cmd/brock \
  && mkdir -p /out/data /out/root/etc/ssl/certs \
  && cp /etc/ssl/certs/ca-certificates.crt /out/root/etc/ssl/certs/
 

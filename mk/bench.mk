@@ -1,5 +1,7 @@
 # docs/performance.md describes these targets.
 K6 ?= k6
+# Set here so that only the command line, never a stray variable in the environment, can aim load at a server.
+URL :=
 
 .PHONY: bench loadtest
 

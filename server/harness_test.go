@@ -113,9 +113,12 @@ func (n *testNode) start(t *testing.T, address string) {
 	l := listen(t, address)
 	n.url = "http://" + l.Addr().String()
 	n.store.URL = n.url
-	n.store.Groups = groups.New(groups.Config{Logger: n.config.Logger}).Service
+	store := n.store
+	if store.Groups == nil {
+		store.Groups = groups.New(groups.Config{Logger: n.config.Logger}).Service
+	}
 	var err error
-	if n.config.Node, err = cluster.Open(n.store); err != nil {
+	if n.config.Node, err = cluster.Open(store); err != nil {
 		t.Fatal(err)
 	}
 	if n.server, err = New(n.config); err != nil {

@@ -37,7 +37,7 @@ func openText(src io.Reader, o *Options) (*text, error) {
 	t := &text{opts: o, src: src}
 	for _, s := range signatures {
 		if t.startsWith(s.prefix) {
-			return nil, problem.Invalid("the data is %s", s.what)
+			return nil, notJSON{problem.Invalid("the data is %s", s.what)}
 		}
 	}
 	first, _ := t.peek(0)

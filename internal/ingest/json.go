@@ -161,7 +161,11 @@ func (s *jsonSource) next() ([]byte, int, error) {
 	raw := in.buf[in.pos : in.pos+e.size]
 	lineAt := func(offset int) int { return line + in.lineEnds(raw[:offset]) }
 	if !utf8.Valid(raw) {
-		return nil, 0, in.invalidText(lineAt(bytes.IndexRune(raw, utf8.RuneError)))
+		err := in.invalidText(lineAt(bytes.IndexRune(raw, utf8.RuneError)))
+		if !jsontext.Value(raw).IsValid(asWritten...) {
+			err = notJSON{err}
+		}
+		return nil, 0, err
 	}
 	if err := s.set(raw, &e, line, lineAt, s.advice); err != nil {
 		return nil, 0, err

@@ -33,6 +33,7 @@ var formatByMediaType = map[string]Format{
 	"application/x-jsonlines":   NDJSON,
 	"text/csv":                  CSV,
 	"application/csv":           CSV,
+	"application/vnd.ms-excel":  CSV, // what browsers on Windows call a .csv file
 	"text/tab-separated-values": TSV,
 	"text/plain":                Lines,
 	"application/octet-stream":  Raw,

@@ -91,19 +91,10 @@ func (s *tableSource) readHeader(titles int) ([]string, error) {
 	header := s.rows.snapshot()
 	s.headerLine = header.line
 	if datum, isData := header.firstDatum(); isData && s.opts.SkipRows == nil {
-		// With no row below it nothing can be lost, and the caller explains an empty table better.
-		if s.rowFollows() {
-			return nil, problem.Invalid("line %d should name the columns, but %.40q looks like data; add a header row, or name the columns with %s, or pass %s if this is the header",
-				header.line, datum, s.opts.set("columns", "a,b,c"), s.opts.set("skip_rows", fmt.Sprint(header.line-1)))
-		}
+		return nil, problem.Invalid("line %d should name the columns, but %.40q looks like data; add a header row, or name the columns with %s, or pass %s if this is the header",
+			header.line, datum, s.opts.set("columns", "a,b,c"), s.opts.set("skip_rows", fmt.Sprint(header.line-1)))
 	}
 	return header.cells[:header.filled], nil
-}
-
-func (s *tableSource) rowFollows() bool {
-	s.rows.in.pin()
-	defer s.rows.in.unpin()
-	return s.rows.read() != io.EOF
 }
 
 func (s *tableSource) nameColumns(names []string) error {
@@ -114,9 +105,6 @@ func (s *tableSource) nameColumns(names []string) error {
 			c.name, c.unnamed = fmt.Sprintf("column_%d", i+1), true
 		}
 		if earlier, repeated := seen[c.name]; repeated {
-			if s.headerLine > 0 && !s.rowFollows() {
-				return nil
-			}
 			return problem.Invalid("%s: columns %d and %d are both named %.60q; rename one, or name them all with %s and %s",
 				s.headerPlace(), earlier+1, i+1, c.name, s.opts.name("columns"), s.opts.set("skip_rows", fmt.Sprint(s.headerLine)))
 		}

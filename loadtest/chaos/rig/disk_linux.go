@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brocklog/brock/loadtest/internal/usage"
 )
 
 const (
@@ -164,15 +166,15 @@ func (d *Disk) Fill(leaveBytes int64) error {
 		return err
 	}
 	defer f.Close()
-	var stat unix.Statfs_t
-	if err := unix.Statfs(d.Dir, &stat); err != nil {
+	free, err := usage.FreeBytes(d.Dir)
+	if err != nil {
 		return err
 	}
 	info, err := f.Stat()
 	if err != nil {
 		return err
 	}
-	if size := int64(stat.Bavail)*int64(stat.Bsize) - leaveBytes; size > 0 {
+	if size := free - leaveBytes; size > 0 {
 		err = unix.Fallocate(int(f.Fd()), 0, info.Size(), size)
 	}
 	if errors.Is(err, unix.ENOSPC) {

@@ -66,7 +66,7 @@ func TestHTTPReadsSizedChunkedAndFailedAnswersOnOneConnection(t *testing.T) {
 		if r.URL.Path == "/full" {
 			w.WriteHeader(http.StatusInsufficientStorage)
 		}
-		w.Write(body)
+		_, _ = w.Write(body)
 	}))
 	defer server.Close()
 	conn, err := Dial(t.Context(), server.Listener.Addr().String())
@@ -101,7 +101,9 @@ func replying(t *testing.T, text string) *Conn {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { other.Close() })
-	io.WriteString(other, text)
+	if _, err := io.WriteString(other, text); err != nil {
+		t.Fatal(err)
+	}
 	return conn
 }
 

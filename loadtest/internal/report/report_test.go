@@ -31,7 +31,9 @@ func TestATargetAtItsLimit(t *testing.T) {
 func TestARerunReplacesOnlyItsScenario(t *testing.T) {
 	dir := t.TempDir()
 	file, page := filepath.Join(dir, "results.json"), filepath.Join(dir, "page.md")
-	os.WriteFile(page, []byte("above\n"+beginMarker+endMarker+"below\n"), 0o644)
+	if err := os.WriteFile(page, []byte("above\n"+beginMarker+endMarker+"below\n"), 0o644); err != nil {
+		t.Fatal(err)
+	}
 	run := func(name string, samples ...float64) {
 		t.Helper()
 		results, err := Load(file)

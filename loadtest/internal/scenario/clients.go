@@ -95,4 +95,3 @@ func writeCSV(path string, size int) (rows int64, err error) {
 	}
 	return rows, file.Sync()
 }
-

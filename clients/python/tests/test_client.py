@@ -1,0 +1,102 @@
+"""`make test-clients` runs this with a server of its own in BROCK_URL."""
+
+import io
+import os
+import socket
+import threading
+import unittest
+from datetime import datetime, timedelta, timezone
+from decimal import Decimal
+
+import brock
+from brock import errors
+
+URL, TOKEN = os.environ["BROCK_URL"], os.environ["BROCK_TOKEN"]
+client = brock.Client(URL, token=TOKEN)
+
+
+def numbers(topic, n):
+    client.create_topic(topic, max_record_bytes=2000)
+    if n:
+        client.produce(topic, [brock.record(i) for i in range(n)])
+
+
+class ClientTest(unittest.TestCase):
+    def test_records_come_back_as_they_went_in(self):
+        client.create_topic("shapes")
+        at = datetime(2026, 3, 4, 11, tzinfo=timezone(timedelta(hours=1)))
+        value = {"total": Decimal("19.90"), "text": "<日本>"}
+        client.produce("shapes", [brock.record(value, key="", timestamp=at), brock.record(b""), brock.record(False)])
+        self.assertEqual(client.get_record_value("shapes", 0, 0).decode(), '{"total":19.90,"text":"<日本>"}')
+        with brock.Client(URL, token=TOKEN, decimals=True) as exact:
+            first, second, third = exact.fetch_partition("shapes", 0)["records"]
+        self.assertEqual((first["key"], first["value"], first["timestamp"]), ("", value, "2026-03-04T10:00:00.000Z"))
+        self.assertEqual((brock.key_bytes(second), brock.value_bytes(second), third["value"]), (None, b"", False))
+        self.assertEqual(client.ingest("shapes", b"[1,2]", split=False)["count"], 1)
+        archive = io.BytesIO()
+        client.backup(archive)
+        self.assertTrue(archive.getvalue())
+
+    def test_bad_arguments(self):
+        self.assertRaises(ValueError, brock.record, None)
+        self.assertRaises(ValueError, brock.record, 1, timestamp=datetime(2026, 3, 4))
+        self.assertRaises(ValueError, client.produce, "t", [brock.record(float("nan"))])
+        self.assertRaises(TypeError, client.produce, "t", [brock.record({"nested": b"bytes"})])
+        self.assertRaises(ValueError, brock.Client, "localhost:7092")
+        self.assertRaises(errors.InvalidRequest, client.leave_group, "billing", "..")
+
+    def test_a_body_that_the_server_stops_reading_gets_its_problem(self):
+        numbers("huge", 0)
+        self.assertRaises(errors.TooLarge, client.ingest, "huge", bytes(40 << 20), "application/octet-stream")
+
+    def test_a_write_with_no_answer_is_outcome_unknown(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            url = f"http://127.0.0.1:{silent.getsockname()[1]}"
+            hasty = brock.Client(url, timeout=0.05, retry_for=0)
+            self.assertRaises(errors.OutcomeUnknown, hasty.produce, "t", [brock.record(1)])
+            self.assertRaises(errors.Unavailable, hasty.get_topic, "t")
+
+    def test_a_producer_stores_nothing_behind_a_failed_batch(self):
+        numbers("stops", 0)
+        producer, results, queued = brock.Producer(client, "stops", batch_bytes=1), [], threading.Event()
+        producer.send(1, on_done=results.append)
+        with self.assertLogs("brock"), self.assertRaises(errors.TooLarge):
+            producer.send("x" * 5000, on_done=lambda _: queued.wait())
+            try:
+                producer.send(2)
+            finally:
+                queued.set()
+            producer.close()
+        self.assertRaises(errors.TooLarge, producer.flush)
+        self.assertEqual(results, [{"partition": 0, "offset": 0}])
+        self.assertEqual(client.get_topic("stops")["message_count"], 1)
+
+    def test_a_record_whose_handling_raises_is_not_committed(self):
+        numbers("raises", 5)
+        with self.assertRaises(ZeroDivisionError), brock.Consumer(client, "raises", "raises") as consumer:
+            for record in consumer:
+                _ = 1 / (record["value"] - 3)
+        with self.assertRaises(errors.TopicNotFound), brock.Consumer(client, "raises", "raises") as consumer:
+            consumer.transform(lambda records: [{"topic": "missing", "records": records}])
+        self.assertEqual(client.list_commits("raises")["offsets"][0]["offset"], 3)
+
+    def test_a_replaced_consumer_stops(self):
+        numbers("twins", 5)
+        old, successor = (brock.Consumer(client, "twins", "twins", member="w1", limit=1) for _ in range(2))
+        with successor:
+            with old:
+                old_records, new_records = iter(old), iter(successor)
+                for records in (old_records, new_records, new_records):
+                    next(records)
+                self.assertRaises(errors.MemberReplaced, next, old_records)
+            self.assertEqual(next(new_records)["offset"], 2)
+
+    def test_a_follower_that_retention_overtook(self):
+        numbers("expires", 10)
+        cursor = client.fetch_topic("expires", limit=2)["cursor"]
+        client.trim_partition("expires", 0, 8)
+        self.assertRaises(errors.OffsetExpired, list, brock.Follower(client, "expires", cursor=cursor))
+        losses = []
+        follower = brock.Follower(client, "expires", cursor=cursor, until_caught_up=True, on_expired=losses.append)
+        self.assertEqual([r["offset"] for r in follower], [8, 9])
+        self.assertEqual([e.problem["log_start_offset"] for e in losses], [8])
