@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"mime"
 	"path/filepath"
 	"strings"
@@ -103,6 +104,17 @@ func (o *Options) name(option string) string {
 // set spells an option with its value for a message.
 func (o *Options) set(option, value string) string {
 	return o.name(option) + "=" + value
+}
+
+// Check refuses options that are wrong whatever the input holds. NewReader does so too, but only once it has input.
+func (o Options) Check() error {
+	if o.Format == "" {
+		o.Format = CSV // It takes every option.
+	}
+	_, delimiterErr := o.delimiter()
+	_, charsetErr := canonicalCharset(&o)
+	_, fieldErr := newFieldPicker(&o, nil)
+	return cmp.Or(o.check(), delimiterErr, charsetErr, fieldErr)
 }
 
 // check refuses options that contradict each other or that the format would ignore.
