@@ -144,6 +144,19 @@ func (b *Batch) read(r *wire.Reader) error {
 	return r.Err()
 }
 
+// sound reports whether the records agree with what the batch says of them.
+func (b *Batch) sound() bool {
+	count, size, next := 0, int64(0), b.Base
+	s := b.Scanner()
+	for ; s.Scan(); count++ {
+		if s.Record.Offset < next || s.Record.Offset >= b.End {
+			return false
+		}
+		size, next = size+int64(s.Record.Size()), s.Record.Offset+1
+	}
+	return s.Err() == nil && count == b.Count && size == b.SizeBytes
+}
+
 // filter returns the batch without its receipts, its offsets below start, and the records that keep refuses.
 func (b *Batch) filter(start record.Offset, keep func(*record.Record) bool) (Batch, error) {
 	out := Batch{End: b.End, AppendedAtMs: b.AppendedAtMs, MaxTimestampMs: math.MinInt64}

@@ -47,6 +47,8 @@ type listing struct {
 	// Superseded is, for each compacted log, the bytes that newer records have replaced.
 	Superseded  map[LogID]int64 `json:"superseded,omitempty"`
 	DeadSinceMs int64           `json:"dead_since_ms,omitempty"`
+	// ReceiptsExpireMs is when its last receipt expires.
+	ReceiptsExpireMs int64 `json:"receipts_expire_ms,omitempty"`
 	// BlindBefore is set once its index is unreadable: any log below this number may have had entries in it.
 	BlindBefore LogID `json:"blind_before,omitempty"`
 }

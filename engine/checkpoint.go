@@ -33,6 +33,9 @@ func (l *Log) SaveCheckpoint(index Index, snapshot []byte) error {
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
+	if l.dropped {
+		return errors.Join(ErrDropped, os.Remove(l.checkpointPath()))
+	}
 	l.checkpoint = index
 	return nil
 }
@@ -47,45 +50,61 @@ func (l *Log) SinceCheckpoint() (bytes int64) {
 	return bytes
 }
 
-// Replay rebuilds an internal log's state machine: restore gets the checkpoint,
-// if there is one, and apply each later entry up to the applied index. It goes
-// on past damage, and reports it unless a repair has accepted it. It returns
-// the last index that the machine has seen.
-func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (Index, error) {
-	s := l.State()
-	var at Index
-	var damage error
+// loadCheckpoint returns index 0 and no snapshot if the log's entries make up for a missing or damaged one.
+func (l *Log) loadCheckpoint() (at Index, snapshot []byte, err error) {
 	content, _, err := readTwin(l.checkpointPath())
 	switch {
 	case err == nil && len(content) >= 8:
-		at = Index(binary.LittleEndian.Uint64(content))
-		if err := restore(content[8:]); err != nil {
-			return 0, fmt.Errorf("restore checkpoint %s: %w", l.checkpointPath(), err)
-		}
-	case errors.Is(err, fs.ErrNotExist) && s.Floor == 0:
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, ErrCorrupt):
-		damage = corrupt("checkpoint %d is unreadable", l.id)
-	default:
-		return 0, err
+		at, snapshot = Index(binary.LittleEndian.Uint64(content)), content[8:]
+	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrCorrupt):
+		return 0, nil, err
+	case l.State().needsCheckpoint:
+		return 0, nil, corrupt("checkpoint %d is missing or unreadable", l.id)
 	}
 	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
 	l.checkpoint = at
-	l.engine.mu.Unlock()
-	for index := at + 1; index <= s.Applied; index++ {
-		accepted := index <= s.Floor
-		wasDamaged := l.Damaged()
+	return at, snapshot, nil
+}
+
+// Replay rebuilds an internal log's state machine: restore gets the checkpoint,
+// if there is one, and apply each later entry up to the applied index. It goes
+// on past damage, and reports it unless a repair has accepted it. It returns
+// the last index that the machine has seen, which is above the applied index
+// only if the log is Lost.
+func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (Index, error) {
+	at, snapshot, damage := l.loadCheckpoint()
+	if damage != nil && !errors.Is(damage, ErrCorrupt) {
+		return 0, damage
+	}
+	if snapshot != nil {
+		if err := restore(snapshot); err != nil {
+			return 0, fmt.Errorf("restore checkpoint %s: %w", l.checkpointPath(), err)
+		}
+	}
+	s := l.State()
+	for index := max(at+1, min(l.firstIndex(), s.Floor+1)); index <= s.Applied; index++ {
+		// Between the checkpoint and the floor lies only what a repair has accepted.
 		switch entry, err := l.entry(index, false); {
 		case err == nil && !entry.Membership && len(entry.Data) > 0:
 			apply(entry)
-		case errors.Is(err, ErrCorrupt) && accepted:
-			l.damaged.Store(wasDamaged)
-		case errors.Is(err, ErrCorrupt):
-			damage = err
-		case err != nil:
+		case err != nil && !errors.Is(err, ErrCorrupt):
 			return 0, err
+		case err != nil && index > s.Floor:
+			damage = err
 		}
 	}
 	return max(at, s.Applied), l.noted(damage)
+}
+
+// firstIndex returns the lowest index that the log still holds.
+func (l *Log) firstIndex() Index {
+	l.engine.mu.RLock()
+	defer l.engine.mu.RUnlock()
+	if len(l.extents) == 0 {
+		return l.state.Applied + 1
+	}
+	return l.extents[0].firstIndex
 }
 
 func (e *Engine) removeStrayCheckpoints() error {

@@ -117,7 +117,9 @@ func (p *pass) raiseFloors() error {
 	var updates []Update
 	for _, l := range e.logs {
 		if f, ok := floors[l]; ok {
-			updates = append(updates, Update{Log: l, edit: func(s *State) { s.Floor, s.FloorTerm = f.index, f.term }})
+			updates = append(updates, Update{Log: l, edit: func(s *State) {
+				s.Floor, s.FloorTerm, s.needsCheckpoint = f.index, f.term, s.Kind == Internal
+			}})
 		} else if l.state.Start != l.saved.Start && !l.importing {
 			updates = append(updates, Update{Log: l})
 		}

@@ -1,10 +1,9 @@
 package engine
 
 import (
-	"encoding/binary"
 	"fmt"
 	"os"
-	"path/filepath"
+	"slices"
 
 	"github.com/brocklog/brock/internal/record"
 )
@@ -24,6 +23,7 @@ type Update struct {
 
 // Commit returns once every update is on disk. They share one transaction and
 // one sync unless they are too many for it. It returns the bytes written.
+// Updates of dropped logs are ignored.
 func (e *Engine) Commit(updates []Update) (int64, error) {
 	e.writeMu.Lock()
 	defer e.writeMu.Unlock()
@@ -31,6 +31,10 @@ func (e *Engine) Commit(updates []Update) (int64, error) {
 }
 
 func (e *Engine) commit(updates []Update) (bytes int64, err error) {
+	// A state record would bring a dropped log back at the next start.
+	if gone := func(u Update) bool { return u.Log.dropped }; slices.ContainsFunc(updates, gone) {
+		updates = slices.DeleteFunc(slices.Clone(updates), gone)
+	}
 	if err := e.Err(); err != nil || len(updates) == 0 {
 		return 0, err
 	}
@@ -88,9 +92,13 @@ func (e *Engine) stage(u Update) (State, error) {
 			s.lastEnd = endAfter(s.Kind, s.End, l.tail[:first-s.Applied-1])
 		}
 	}
-	for i, entry := range u.Entries {
+	for _, entry := range u.Entries {
 		e.txn.putEntry(l.id, entry)
-		s.Last, s.lastEnd = entry.Index, endAfter(s.Kind, s.lastEnd, u.Entries[i:i+1])
+		s.Last = entry.Index
+		if c, _ := parseCommand(s.Kind, entry); c.kind == commandBatch { // Apply reports a bad one
+			s.lastEnd = c.batch.End
+			e.activeOffsets += c.batch.End - c.batch.Base
+		}
 		if e.txn.full() {
 			// Each transaction leaves a log that Raft could have written.
 			partial := s
@@ -121,18 +129,22 @@ func endAfter(kind Kind, end record.Offset, entries []Entry) record.Offset {
 	return end
 }
 
+// tailEnd returns the end once the unapplied entries that the log holds are counted.
+func (l *Log) tailEnd() record.Offset { return endAfter(l.state.Kind, l.state.End, l.tail) }
+
 func (e *Engine) flush() error {
 	e.activeBytes += e.txn.bytes
 	if err := e.active.store.write(&e.txn); err != nil {
 		return fmt.Errorf("write to segment %d: %w", e.active.ID, err)
 	}
 	e.step("transaction written")
-	return e.writeMark()
+	return e.writeMark(false)
 }
 
 // forget needs both locks.
 func (e *Engine) forget(l *Log) {
-	l.dropped = true
+	// Its segments may now be unmapped at any moment.
+	l.dropped, l.extents = true, nil
 	delete(e.logs, l.id)
 	if l.state.Kind == Internal {
 		_ = os.Remove(l.checkpointPath()) // the next start removes it otherwise
@@ -171,32 +183,4 @@ func (e *Engine) save(due func(*Log) bool) error {
 	}
 	_, err := e.commit(updates)
 	return err
-}
-
-// The commit mark names the last transaction synced. It is written after the
-// sync and is not synced itself, so it is never ahead of a sound store. Badger
-// silently drops all that follows a damaged byte of its write-ahead log; a
-// store that is behind the mark has done so.
-const markName = "commit-mark"
-
-var markKey = []byte(markName)
-
-func (e *Engine) writeMark() error {
-	b := make([]byte, checksumBytes, checksumBytes+16)
-	b = binary.LittleEndian.AppendUint64(binary.LittleEndian.AppendUint64(b, e.active.ID), e.active.store.seq)
-	_, err := e.mark.WriteAt(stamp(markKey, b), 0)
-	return err
-}
-
-// openMark returns zeros if the mark is new or torn, which proves nothing.
-func (e *Engine) openMark() (segment, seq uint64, err error) {
-	if e.mark, err = os.OpenFile(filepath.Join(e.dir, markName), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
-		return 0, 0, err
-	}
-	b := make([]byte, checksumBytes+16)
-	_, _ = e.mark.ReadAt(b, 0)
-	if body, err := checked(markKey, b); err == nil {
-		segment, seq = binary.LittleEndian.Uint64(body), binary.LittleEndian.Uint64(body[8:])
-	}
-	return segment, seq, nil
 }

@@ -15,6 +15,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brocklog/brock/internal/record"
 )
 
 // Sizes of a segment.
@@ -58,8 +60,10 @@ type Engine struct {
 	writeMu     sync.Mutex
 	active      *segment
 	activeBytes int64
-	txn         txn
-	mark        *os.File
+	// activeOffsets is the commit mark's count.
+	activeOffsets record.Offset
+	txn           txn
+	mark          *os.File
 	// spare delivers the next active segment, after the previous one is sealed.
 	spare chan *segment
 
@@ -90,7 +94,7 @@ func Open(opts Options) (*Engine, error) {
 		err = e.recover()
 	}
 	if errors.Is(err, ErrDiskFull) {
-		err = fmt.Errorf("%w and its ballast is spent; free %d MiB and start again", err, 2*writeMargin>>20)
+		err = fmt.Errorf("%w and its ballast is spent; free %d MiB and start again", err, minBallastBytes>>20)
 	}
 	if err != nil {
 		_ = e.closeFiles() // the reason to report is err
@@ -127,30 +131,54 @@ func (e *Engine) lockDir(dir string) (err error) {
 	return nil
 }
 
-// Close saves what has been applied and releases the directory. Every other call must have returned.
+// Close seals what has been applied and releases the directory. Every other call must have returned.
 func (e *Engine) Close() error {
-	err := e.save(func(l *Log) bool { return l.state.Applied != l.saved.Applied })
-	if errors.Is(err, ErrDiskFull) || e.Err() != nil {
-		err = nil // the entries are on disk, and the next start applies them again
-	}
 	e.writeMu.Lock()
 	defer e.writeMu.Unlock()
-	if spare := <-e.spare; spare != nil {
-		spare.release()
+	if e.lock == nil {
+		return nil
+	}
+	spare := <-e.spare
+	err := e.sealForClose(spare)
+	if errors.Is(err, ErrDiskFull) {
+		err = nil // the entries are on disk, and the next start applies them again
+	}
+	if err == nil && e.Err() == nil {
+		err = e.writeMark(true)
 	}
 	e.spare <- nil
 	e.failure.CompareAndSwap(nil, new(ErrDropped))
 	e.mu.Lock()
 	for _, l := range e.logs {
-		l.dropped = true
+		l.dropped, l.extents = true, nil
 	}
 	e.mu.Unlock()
-	_ = e.space.reserve(0) // closing a store writes its memtable out
 	return errors.Join(err, e.mark.Sync(), e.closeFiles())
+}
+
+// sealForClose leaves the next start little to read back, and a stopped
+// directory with its states in the catalogue's two copies.
+func (e *Engine) sealForClose(spare *segment) error {
+	old := e.active
+	if e.Err() != nil || old.entries == 0 && old.store.seq == old.Seq {
+		if spare != nil {
+			spare.release()
+		}
+		return nil
+	}
+	cut, err := e.begin(spare)
+	if err != nil {
+		return err
+	}
+	return e.seal(old, cut)
 }
 
 func (e *Engine) closeFiles() (err error) {
 	for _, s := range e.segments {
+		// Closing a store writes its memtable out. With no room for that it is left as a crash would leave it.
+		if s.Phase != phaseSealed && s.store != nil && e.space.reserve(0) != nil {
+			s.store = nil
+		}
 		err = errors.Join(err, s.close())
 	}
 	for _, f := range []*os.File{e.mark, e.lock} {
@@ -158,6 +186,7 @@ func (e *Engine) closeFiles() (err error) {
 			err = errors.Join(err, f.Close())
 		}
 	}
+	e.lock = nil
 	return err
 }
 

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/brocklog/brock/internal/wire"
@@ -50,6 +51,10 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 	}
 	if l.blind && l.hasGap() || l.state.Suspect || l.state.Lost {
 		return nil, corrupt("the log is incomplete")
+	}
+	if slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.BlindBefore && s.ReceiptsExpireMs > nowMs }) &&
+		l.state.Kind != Internal {
+		return nil, corrupt("some of the log's receipts may be unreadable")
 	}
 	x.State.FloorTerm = term
 	for _, s := range e.segments {

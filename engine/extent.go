@@ -6,7 +6,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// extent is one log's part of one segment. It may hold receipts and no entries.
+// extent is one log's part of one segment. It may hold receipts or strays and no entries.
 type extent struct {
 	segment *segment
 	log     LogID
@@ -24,6 +24,10 @@ type extent struct {
 	holes            int
 	keys, receipts   int
 	receiptsExpireMs int64
+	// Strays are entries in the store that have no row: carried into the next
+	// segment, or of a log that was dropped. firstStray is their lowest index.
+	firstStray Index
+	strayBytes int64
 
 	// rows is held in memory until the segment is sealed; then they start at firstRow in its index.
 	rows     rows
@@ -81,4 +85,13 @@ func (s *segment) addEntry(log LogID, kind Kind, e Entry, c *command, end record
 	x.addRow(w)
 	s.entries++
 	return x
+}
+
+// addStray makes the compactor aware of a copy that must not outlive its entry.
+func (s *segment) addStray(log LogID, index Index, bytes int64) {
+	x := s.extentOf(log)
+	if x.strayBytes == 0 || index < x.firstStray {
+		x.firstStray = index
+	}
+	x.strayBytes += bytes + storedOverhead
 }

@@ -76,6 +76,9 @@ func (m *Import) addBatch(s *State, e Entry) error {
 	if c.kind != commandBatch || e.Index <= m.index || e.Index > s.Applied || b.Base < m.end || b.End > s.End {
 		return corrupt("entry %d of a copy is out of order", e.Index)
 	}
+	if !b.sound() {
+		return corrupt("entry %d of a copy does not hold the records that it claims", e.Index)
+	}
 	m.index, m.end = e.Index, b.End
 	return m.out.add(m.log.id, s.Kind, e, b.Base)
 }

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"maps"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -69,7 +70,8 @@ func (s *segment) writeIndex() error {
 	for _, x := range extents {
 		for _, v := range [...]int64{int64(x.log), int64(x.entries), int64(x.firstIndex), int64(x.lastIndex), int64(x.lastTerm),
 			int64(x.base), int64(x.end), x.sizeBytes, x.storedBytes, x.maxTimestampMs, x.lastAppendedAtMs,
-			x.oldestTombstoneMs, int64(x.holes), int64(x.keys), int64(x.receipts), x.receiptsExpireMs} {
+			x.oldestTombstoneMs, int64(x.holes), int64(x.keys), int64(x.receipts), x.receiptsExpireMs,
+			int64(x.firstStray), x.strayBytes} {
 			w.Int(v)
 		}
 	}
@@ -97,10 +99,21 @@ func (s *segment) readSummary() error {
 	if len(summary) == 0 || crc32.Checksum(summary, castagnoli) != binary.LittleEndian.Uint32(head[:]) {
 		return corrupt("wrong checksum in its index")
 	}
+	s.index.bodyAt = int64(len(head) + len(summary))
+	if !s.parseSummary(summary) {
+		s.extents, s.entries = map[LogID]*extent{}, 0
+		return corrupt("impossible sizes in its index")
+	}
+	return nil
+}
+
+// parseSummary reports whether the extents and the sections fit each other.
+func (s *segment) parseSummary(summary []byte) bool {
 	f, r := &s.index, wire.Reader{B: summary}
-	f.bodyAt = int64(len(head) + len(summary))
-	for i := range f.sections {
-		f.sections[i] = int(r.Uint())
+	for i, width := range [...]int{rowBytes, filterBlockBytes, keyRowBytes, filterBlockBytes, receiptRowBytes} {
+		if f.sections[i] = int(min(r.Uint(), math.MaxInt32)); f.sections[i]%width != 0 {
+			return false
+		}
 	}
 	f.checksum = uint32(r.Uint())
 	for range r.Len() {
@@ -109,11 +122,15 @@ func (s *segment) readSummary() error {
 		x.base, x.end, x.sizeBytes, x.storedBytes = record.Offset(r.Int()), record.Offset(r.Int()), r.Int(), r.Int()
 		x.maxTimestampMs, x.lastAppendedAtMs, x.oldestTombstoneMs = r.Int(), r.Int(), r.Int()
 		x.holes, x.keys, x.receipts, x.receiptsExpireMs = int(r.Int()), int(r.Int()), int(r.Int()), r.Int()
+		x.firstStray, x.strayBytes = Index(r.Int()), r.Int()
+		if x.entries < 0 || x.entries > f.sections[0]/rowBytes-s.entries {
+			return false
+		}
 		x.firstRow = s.entries
 		s.entries += x.entries
-		s.receiptsExpireMs = max(s.receiptsExpireMs, x.receiptsExpireMs)
 	}
-	return nil
+	filtered := (f.sections[1] > 0) == (f.sections[2] > 0) && (f.sections[3] > 0) == (f.sections[4] > 0)
+	return r.Close() == nil && filtered && s.entries*rowBytes == f.sections[0]
 }
 
 func (s *segment) loadIndex() (*indexBody, error) {

@@ -70,6 +70,9 @@ func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
 		if x.holes > 0 {
 			return 0, false, l.damage(x.base, x.end, corrupt("unreadable entries may hold the key"))
 		}
+		if x.keys == 0 {
+			continue
+		}
 		t, err := x.segment.loadTables()
 		if err != nil {
 			return 0, false, l.damage(x.base, x.end, err)

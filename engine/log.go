@@ -42,6 +42,7 @@ func (e *Engine) create(s State, importing bool) *Log {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s.Floor, s.Commit, s.Last, s.lastEnd = s.Applied, s.Applied, s.Applied, s.End
+	s.needsCheckpoint = importing && s.Kind == Internal
 	s.beginSegment()
 	l := &Log{engine: e, id: e.nextLog, state: s, importing: importing}
 	e.nextLog++
@@ -97,6 +98,10 @@ func (l *Log) Term(index Index) (uint64, error) {
 
 func (l *Log) term(index Index) (uint64, error) {
 	switch s := &l.state; {
+	case l.dropped:
+		return 0, ErrDropped
+	case index > s.Last:
+		return 0, l.beyond(index)
 	case index < s.Floor:
 		return 0, ErrBelowFloor
 	case index == s.Floor:
@@ -104,19 +109,29 @@ func (l *Log) term(index Index) (uint64, error) {
 	case index > s.Applied:
 		return l.tail[index-s.Applied-1].Term, nil
 	}
-	if x := l.extentWith(index); x != nil {
+	term, err := indexedTerm(l.extentWith(index), index)
+	return term, l.noted(err)
+}
+
+// indexedTerm takes the extent that extentWith gave.
+func indexedTerm(x *extent, index Index) (uint64, error) {
+	if x != nil {
 		if x.lastIndex == index {
 			return x.lastTerm, nil
 		}
 		all, err := x.loadRows()
 		if err != nil {
-			return 0, l.noted(err)
+			return 0, err
 		}
 		if w := all.at(all.search(func(w row) bool { return w.index >= index })); w.index == index {
 			return w.term, nil
 		}
 	}
-	return 0, l.noted(corrupt("entry %d is missing", index))
+	return 0, corrupt("entry %d is missing", index)
+}
+
+func (l *Log) beyond(index Index) error {
+	return fmt.Errorf("log %d ends at entry %d, before %d", l.id, l.state.Last, index)
 }
 
 // extentWith returns the first extent that ends at or after index, or nil.
@@ -134,7 +149,7 @@ func (l *Log) Entries(lo, hi Index, maxBytes uint64) ([]Entry, error) {
 	for index := lo; index < hi; index++ {
 		e, err := l.entry(index, true)
 		if err != nil {
-			return nil, err
+			return nil, l.noted(err)
 		}
 		// The overhead keeps the sum above what Raft counts, so it never finds more than it asked for.
 		if size += uint64(len(e.Data)) + 32; size > maxBytes && len(out) > 0 {
@@ -148,17 +163,21 @@ func (l *Log) Entries(lo, hi Index, maxBytes uint64) ([]Entry, error) {
 func (l *Log) entry(index Index, aboveFloor bool) (out Entry, err error) {
 	l.engine.mu.RLock()
 	s, x := &l.state, l.extentWith(index)
+	var term uint64
 	switch {
 	case l.dropped:
 		err = ErrDropped
 	case aboveFloor && index <= s.Floor:
 		err = ErrBelowFloor
+	case index > s.Last:
+		err = l.beyond(index)
 	case index > s.Applied:
 		defer l.engine.mu.RUnlock()
 		return l.tail[index-s.Applied-1], nil
 	case x == nil || index < x.firstIndex:
-		err = l.noted(corrupt("entry %d is missing", index))
+		err = corrupt("entry %d is missing", index)
 	default:
+		term, err = indexedTerm(x, index)
 		x.segment.hold()
 		defer x.segment.release()
 	}
@@ -167,13 +186,13 @@ func (l *Log) entry(index Index, aboveFloor bool) (out Entry, err error) {
 		return out, err
 	}
 	err = x.segment.use(func(st *store) error {
-		return st.entry(l.id, index, func(e Entry) error {
+		return st.indexed(l.id, row{index: index, term: term}, func(e Entry) error {
 			out, out.Data = e, bytes.Clone(e.Data)
 			return nil
 		})
 	})
 	if err != nil {
-		return out, l.noted(fmt.Errorf("read entry %d: %w", index, err))
+		return out, fmt.Errorf("read entry %d: %w", index, err)
 	}
 	return out, nil
 }
@@ -187,6 +206,11 @@ func (l *Log) Apply(index Index, members *Membership) error {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	s := &l.state
+	if l.dropped {
+		return ErrDropped
+	} else if index > s.Last {
+		return l.beyond(index)
+	}
 	for s.Applied < index {
 		entry := l.tail[0]
 		c, err := parseCommand(s.Kind, entry)

@@ -22,6 +22,7 @@ func (u usage) live() int64 { return max(0, u.total-u.dead) }
 func (p *pass) measure(s *segment) usage {
 	u := usage{empty: true}
 	if s.BlindBefore > 0 {
+		u.empty = s.ReceiptsExpireMs <= p.nowMs
 		for _, l := range p.engine.logs {
 			u.empty = u.empty && (!l.blind || !l.hasGap())
 		}
@@ -29,13 +30,15 @@ func (p *pass) measure(s *segment) usage {
 	}
 	for id, x := range s.extents {
 		receipts := int64(x.receipts * receiptRowBytes)
-		total := x.storedBytes + receipts
+		total := x.storedBytes + x.strayBytes + receipts
 		u.total += total
 		l := p.engine.logs[id]
 		if l == nil {
 			u.dead, u.stale = u.dead+total, true
 			continue
 		}
+		u.dead += x.strayBytes
+		u.stale = u.stale || x.strayBytes > 0 && x.firstStray <= l.saved.Floor
 		if x.receiptsExpireMs <= p.nowMs {
 			u.dead += receipts
 		} else {

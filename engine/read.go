@@ -149,12 +149,12 @@ func (l *Log) walkRows(s *segment, all rows, from, end record.Offset, notBefore 
 // batch reads the entry of a row that has records, and checks that they are the ones that the row promises.
 func (s *segment) batch(log LogID, w row, use func(Entry, *Batch) error) error {
 	return s.use(func(st *store) error {
-		return st.entry(log, w.index, func(e Entry) error {
+		return st.indexed(log, w, func(e Entry) error {
 			c, err := parseCommand(Plain, e)
 			if err != nil {
 				return err
 			}
-			if c.kind != commandBatch || c.batch.Base != w.base || c.batch.End != w.end || e.Term != w.term {
+			if c.kind != commandBatch || c.batch.Base != w.base || c.batch.End != w.end {
 				return corrupt("entry %d is not the one indexed", w.index)
 			}
 			return use(e, &c.batch)

@@ -18,7 +18,7 @@ func (s *segment) addReceipt(log LogID, r *Receipt) {
 	x := s.extentOf(log)
 	x.receipts++
 	x.receiptsExpireMs = max(x.receiptsExpireMs, r.ExpiresMs)
-	s.receiptsExpireMs = max(s.receiptsExpireMs, r.ExpiresMs)
+	s.ReceiptsExpireMs = max(s.ReceiptsExpireMs, r.ExpiresMs)
 }
 
 func receiptOf(key Hash, b []byte) Receipt {
@@ -35,6 +35,8 @@ type Probe struct {
 	generation uint64
 	found      map[LogID]Receipt
 	failed     map[LogID]error
+	// blindBefore says that any log below it may have live receipts that cannot be read.
+	blindBefore LogID
 }
 
 // FindReceipt returns the log's applied receipt for the probe's key, unless it has expired.
@@ -57,6 +59,9 @@ func (l *Log) FindReceipt(p *Probe, nowMs int64) (Receipt, bool, error) {
 	if r, ok := p.found[l.id]; ok && r.ExpiresMs > nowMs {
 		return r, true, nil
 	}
+	if l.id < p.blindBefore {
+		return Receipt{}, false, corrupt("a segment whose index is unreadable may hold the receipt")
+	}
 	return Receipt{}, false, l.noted(p.failed[l.id])
 }
 
@@ -64,7 +69,11 @@ func (p *Probe) search(e *Engine, nowMs int64) {
 	*p = Probe{Key: p.Key, generation: e.generation}
 	first := makeTableKey(p.Key, 0)
 	for _, s := range e.segments {
-		if s.tables != nil || s.receiptsExpireMs <= nowMs {
+		if s.tables != nil || s.ReceiptsExpireMs <= nowMs {
+			continue
+		}
+		if s.BlindBefore > 0 {
+			p.blindBefore = max(p.blindBefore, s.BlindBefore)
 			continue
 		}
 		t, err := s.loadTables()

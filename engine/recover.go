@@ -1,16 +1,14 @@
 package engine
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
-	"time"
 
+	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
 )
 
@@ -25,14 +23,14 @@ func (e *Engine) recover() error {
 		e.found("one of the catalogue's two copies was damaged, and was written again from the other")
 	}
 	e.identity, e.loss, e.nextLog, e.base = c.Identity, c.Loss, c.NextLog, c.States
+	mark := e.readMark()
+	if n := len(c.Segments); n > 0 && mark.segment > c.Segments[n-1].ID {
+		return corrupt("its catalogue is older than its segments; put back the newer catalogue, or restore a backup into an empty directory")
+	}
 	if err := e.removeUnlisted(c.Segments); err != nil {
 		return err
 	}
 	if err := e.space.reserve(writeMargin); err != nil {
-		return err
-	}
-	markSegment, markSeq, err := e.openMark()
-	if err != nil {
 		return err
 	}
 	for id, b := range c.States {
@@ -58,10 +56,7 @@ func (e *Engine) recover() error {
 		case phaseSealing:
 			err = e.recoverSealing(s)
 		case phaseActive:
-			if s.ID == markSegment {
-				s.Seq = max(s.Seq, markSeq)
-			}
-			err = e.recoverActive(s)
+			err = e.recoverActive(s, mark)
 		}
 		if err != nil {
 			return fmt.Errorf("recover segment %d: %w", s.ID, err)
@@ -78,7 +73,7 @@ func (e *Engine) recover() error {
 	e.linkExtents()
 	e.findGaps()
 	e.spare <- nil
-	return errors.Join(e.writeMark(), e.removeStrayCheckpoints(), e.space.restoreBallast())
+	return errors.Join(e.openMark(), e.removeStrayCheckpoints(), e.space.restoreBallast())
 }
 
 func (e *Engine) found(format string, args ...any) {
@@ -144,10 +139,17 @@ func (e *Engine) recoverSealing(s *segment) error {
 		cut.Uint(uint64(id))
 		cut.Uint(uint64(l.state.Applied))
 	}
+	e.findStrays(s, func(l *Log) Index { return l.state.Applied })
 	return e.seal(s, cut.B)
 }
 
-func (e *Engine) recoverActive(s *segment) error {
+func (e *Engine) recoverActive(s *segment, mark commitMark) error {
+	if mark.segment != s.ID {
+		mark = commitMark{}
+	}
+	// If nothing was written after it began, the catalogue's states are the newest.
+	untouched := mark.closed && mark.seq == s.Seq
+	s.Seq = max(s.Seq, mark.seq)
 	if err := e.reopen(s); err != nil {
 		return err
 	}
@@ -155,18 +157,38 @@ func (e *Engine) recoverActive(s *segment) error {
 	for _, l := range e.logs {
 		l.state.beginSegment()
 	}
+	loss := ""
 	if s.store == nil {
-		e.lose("the newest segment cannot be opened, so all that was written to it is missing")
-	} else if err := e.readStates(s.store); err != nil {
-		e.lose(fmt.Sprintf("the newest segment has an unreadable state record (%v)", err))
+		loss = "the newest segment cannot be opened, so all that was written to it is missing"
+	} else if err := errors.Join(e.readStates(s.store), verifyTables(s.dir)); err != nil {
+		loss = "the newest segment has unreadable state records or tables"
 	} else if s.store.seq < s.Seq {
-		e.lose(fmt.Sprintf("the last %d of the newest segment's %d synced writes are missing", s.Seq-s.store.seq, s.Seq))
+		loss = fmt.Sprintf("the last %d of the newest segment's %d synced writes are missing", s.Seq-s.store.seq, s.Seq)
+	}
+	if loss != "" && !untouched {
+		e.lose(loss)
+		e.reserveLostOffsets(mark.offsets)
 	}
 	for _, l := range e.logs {
 		l.reindex(s)
 		l.readTail(s)
 	}
+	e.findStrays(s, func(l *Log) Index { return l.state.Last })
 	return nil
+}
+
+// reserveLostOffsets keeps a repair from handing out offsets twice. Which logs
+// took the missing ones is unknown, so each partition answers for them all.
+func (e *Engine) reserveLostOffsets(written record.Offset) {
+	missing := written
+	for _, l := range e.logs {
+		missing -= l.state.End - l.state.headEnd
+	}
+	for _, l := range e.logs {
+		if l.state.Kind != Internal {
+			l.state.lastEnd = max(l.state.lastEnd, l.state.End+missing)
+		}
+	}
 }
 
 // lose records that any log may lack writes that it acknowledged.
@@ -175,85 +197,6 @@ func (e *Engine) lose(what string) {
 	e.loss = what
 	for _, l := range e.logs {
 		l.state.Lost = true
-	}
-}
-
-func (e *Engine) readStates(st *store) (damage error) {
-	err := st.scan(prefixState, func(id LogID, _ Index, read func(func([]byte) error) error) error {
-		e.nextLog = max(e.nextLog, id+1)
-		damage = errors.Join(damage, read(func(b []byte) error {
-			if len(b) == 0 {
-				delete(e.logs, id)
-				return nil
-			}
-			state, err := parseState(b)
-			if err == nil {
-				e.logs[id] = &Log{engine: e, id: id, state: state}
-			}
-			return err
-		}))
-		return nil
-	})
-	return errors.Join(err, damage)
-}
-
-func (s *segment) recovered(log LogID, index Index, use func(Entry) error) error {
-	if s.store == nil {
-		return s.broken
-	}
-	return s.store.entry(log, index, use)
-}
-
-// reindex rebuilds the log's extent in a segment that was not sealed. An
-// unreadable entry gets a row all the same, so that reads of its offsets fail.
-func (l *Log) reindex(s *segment) {
-	end, term := l.state.headEnd, l.state.FloorTerm
-	var holes []Index
-	flushHoles := func(until row) {
-		for _, index := range holes {
-			x := s.extentOf(l.id)
-			x.addRow(row{index: index, term: term, base: end, end: until.base,
-				maxTimestampMs: math.MaxInt64, appendedAtMs: time.Now().UnixMilli(), storedBytes: storedOverhead})
-			x.holes++
-			s.entries++
-			end = until.base
-		}
-		holes = nil
-	}
-	for index := l.state.headIndex + 1; index <= l.state.Applied; index++ {
-		err := s.recovered(l.id, index, func(entry Entry) error {
-			c, err := parseCommand(l.state.Kind, entry)
-			if err != nil {
-				return err
-			}
-			if c.kind == commandBatch {
-				flushHoles(row{base: c.batch.Base})
-			} else if len(holes) > 0 && l.state.Kind != Internal {
-				// It holds no records, and its place among the offsets is unknown.
-				return ErrCorrupt
-			}
-			flushHoles(row{base: end})
-			l.index(s, entry, &c, end)
-			end, term = s.extents[l.id].end, entry.Term
-			return nil
-		})
-		if err != nil {
-			holes = append(holes, index)
-		}
-	}
-	flushHoles(row{base: l.state.End})
-}
-
-func (l *Log) readTail(s *segment) {
-	for index := l.state.Applied + 1; index <= l.state.Last; index++ {
-		if err := s.recovered(l.id, index, func(entry Entry) error {
-			entry.Data = bytes.Clone(entry.Data)
-			l.tail = append(l.tail, entry)
-			return nil
-		}); err != nil {
-			l.state.Last, l.state.Commit = index-1, min(l.state.Commit, index-1)
-			l.engine.lose(fmt.Sprintf("one of the newest entries is unreadable (%v)", err))
-		}
 	}
 }
 

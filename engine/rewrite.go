@@ -117,7 +117,7 @@ func (w *rewriting) copyRow(x *extent, kind Kind, at row, cut Index, start recor
 	switch {
 	case at.index > cut:
 		return x.segment.use(func(st *store) error {
-			return st.entry(x.log, at.index, func(e Entry) error { return w.out.add(x.log, kind, e, at.base) })
+			return st.indexed(x.log, at, func(e Entry) error { return w.out.add(x.log, kind, e, at.base) })
 		})
 	case at.base == at.end || at.end <= start:
 		return nil
@@ -167,7 +167,7 @@ func (w *rewriting) survivors(l *Log, x *extent, old []*segment, start record.Of
 }
 
 func (w *rewriting) copyReceipts(s *segment) error {
-	if s.receiptsExpireMs <= w.nowMs {
+	if s.ReceiptsExpireMs <= w.nowMs {
 		return nil
 	}
 	t, err := s.loadTables()

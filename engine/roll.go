@@ -70,20 +70,28 @@ func (e *Engine) roll(announce bool) error {
 // entries are carried into it, so a sealed segment is never truncated.
 // It returns the old active segment's cut.
 func (e *Engine) begin(next *segment) (cut []byte, err error) {
-	if next == nil {
-		if next, err = e.openSegment(); err != nil {
-			return nil, err
-		}
+	// Sealing writes a memtable and an index, and cannot be refused once it has begun.
+	if err = e.space.reserve(writeMargin); err == nil && next == nil {
+		next, err = e.openSegment()
 	}
-	carried, err := e.carry(next)
+	var carried int64
+	if err == nil {
+		carried, err = e.carry(next)
+	}
 	if err != nil {
-		next.release()
+		if next != nil {
+			next.release()
+		}
 		return nil, err
 	}
 	var w wire.Writer
 	err = e.amend(func() {
-		e.base = make(map[LogID][]byte, len(e.logs))
+		e.base, e.activeOffsets = make(map[LogID][]byte, len(e.logs)), 0
 		for id, l := range e.logs {
+			for _, entry := range l.tail {
+				e.active.addStray(id, entry.Index, int64(len(entry.Data)))
+			}
+			e.activeOffsets += l.tailEnd() - l.state.End
 			if !l.importing {
 				e.base[id], l.saved = l.state.append(nil), l.state
 				l.state.beginSegment()

@@ -73,8 +73,14 @@ func (l *Log) ExpiredBefore(cutoffMs int64) record.Offset {
 
 // OverflowBefore returns the lowest start, at the edge of a batch, that leaves at most maxBytes.
 func (l *Log) OverflowBefore(maxBytes int64) record.Offset {
+	// Rows count the whole of a batch that the start has cut into, so they cannot tell that it all fits.
+	start, _ := l.Bounds()
+	if l.SizeBytes() <= maxBytes {
+		return start
+	}
 	l.engine.mu.RLock()
-	start := l.state.Start
+	defer l.engine.mu.RUnlock()
+	start, maxBytes = l.state.Start, max(maxBytes, 0)
 	for _, x := range slices.Backward(l.extents[l.firstExtentAfter(start):]) {
 		if maxBytes -= x.sizeBytes; maxBytes < 0 {
 			if all, err := x.loadRows(); err == nil {
@@ -85,12 +91,12 @@ func (l *Log) OverflowBefore(maxBytes int64) record.Offset {
 			break
 		}
 	}
-	l.engine.mu.RUnlock()
 	return start
 }
 
-// headSize is the bytes of the batch [base, …) that lie below start.
+// headSize is the bytes of a segment's batch [base, …) that lie below start.
 type headSize struct {
+	segment     uint64
 	base, start record.Offset
 	bytes       int64
 }
@@ -108,14 +114,14 @@ func (l *Log) SizeBytes() (size int64) {
 		if all, err := x.loadRows(); err == nil {
 			first := all.search(func(w row) bool { return w.end > start })
 			below, _ := all.before(first)
-			size, head.base = size-below, all.at(first).base
+			size, head.segment, head.base = size-below, x.segment.ID, all.at(first).base
 		}
 	}
 	l.engine.mu.RUnlock()
 	if head.base >= start {
 		return size
 	}
-	if known := l.head.Load(); known != nil && known.base == head.base && known.start == start {
+	if known := l.head.Load(); known != nil && known.segment == head.segment && known.base == head.base && known.start == start {
 		return size - known.bytes
 	}
 	_, err := l.walk(start, start+1, nil, func(b *Batch) error {

@@ -27,9 +27,8 @@ type segment struct {
 	extents map[LogID]*extent
 	entries int
 	// tables are in memory until the segment is sealed, and nil after.
-	tables           *tables
-	receiptsExpireMs int64
-	index            indexFile
+	tables *tables
+	index  indexFile
 
 	// holds counts the catalogue and each reader. The last to let go removes the files.
 	holds atomic.Int64
@@ -180,7 +179,7 @@ func (s *segment) loadTables() (*tables, error) {
 // finish closes the store and writes the index. The segment's contents must have stopped changing.
 func (s *segment) finish() error {
 	s.gate.Lock()
-	err := s.closeStore()
+	err := errors.Join(s.closeStore(), removeUnused(s.dir))
 	s.checked = true
 	s.gate.Unlock()
 	if err != nil {

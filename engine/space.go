@@ -8,13 +8,18 @@ import (
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
 const (
-	ballastName     = "ballast"
+	ballastName = "ballast"
+	// minBallastBytes is enough for a start, which seals one segment and begins another.
+	minBallastBytes = 3 * writeMargin
 	maxBallastBytes = 64 << 20
+	// freshFor is how long a measurement may say that there is room.
+	freshFor = 20 * time.Millisecond
 	// writeMargin is the room that any write leaves for Badger's own files and the catalogue.
 	writeMargin = memtableBytes + 2<<20
 )
@@ -22,16 +27,18 @@ const (
 // space keeps Badger from meeting a full disk, which it answers with SIGBUS.
 // The ballast file is room held back for when something else fills the disk.
 type space struct {
-	dir     string
-	minFree int64
-	free    atomic.Int64
-	mu      sync.Mutex
+	dir        string
+	minFree    int64
+	free       atomic.Int64
+	measuredAt atomic.Int64
+	mu         sync.Mutex
 }
 
 func (s *space) measure() int64 {
 	var st unix.Statfs_t
 	if unix.Statfs(s.dir, &st) == nil {
 		s.free.Store(int64(st.Bavail) * int64(st.Bsize)) //nolint:unconvert // the types differ between systems
+		s.measuredAt.Store(time.Now().UnixNano())
 	}
 	return s.free.Load()
 }
@@ -43,7 +50,9 @@ func (s *space) reserve(bytes int64) error {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if os.Remove(filepath.Join(s.dir, ballastName)) == nil {
+	// The ballast is not spent on a large write that would not fit anyway.
+	path, free := filepath.Join(s.dir, ballastName), s.measure()
+	if info, err := os.Stat(path); err == nil && (free < writeMargin || free+info.Size() >= bytes+writeMargin) && os.Remove(path) == nil {
 		// Some file systems free the blocks only at their next commit.
 		_ = syncDir(s.dir)
 	}
@@ -57,7 +66,7 @@ func (s *space) reserve(bytes int64) error {
 func (s *space) restoreBallast() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	size := min(maxBallastBytes, max(s.minFree/2, 2*writeMargin))
+	size := min(maxBallastBytes, max(s.minFree/2, minBallastBytes))
 	path := filepath.Join(s.dir, ballastName)
 	if info, err := os.Stat(path); err == nil && info.Size() >= size || s.measure() < s.minFree+size+writeMargin {
 		return nil
@@ -78,7 +87,8 @@ func fill(f *os.File, size int64) error {
 // HasRoom reports whether new records of that size leave the free-space floor intact.
 func (e *Engine) HasRoom(bytes int64) bool {
 	floor := e.space.minFree + bytes
-	return e.space.free.Load() >= floor || e.space.measure() >= floor
+	fresh := time.Since(time.Unix(0, e.space.measuredAt.Load())).Abs() < freshFor
+	return fresh && e.space.free.Load() >= floor || e.space.measure() >= floor
 }
 
 // HasReserve reports whether half of the free-space floor is left. Work that

@@ -57,7 +57,9 @@ type State struct {
 	// Suspect says that a repair left gaps, so the log must not be copied to another replica.
 	Suspect bool
 
-	// lastEnd is the end once the unapplied entries are counted.
+	// needsCheckpoint says that an internal log can no longer be rebuilt from its entries alone.
+	needsCheckpoint bool
+	// lastEnd is the end once the unapplied entries are counted, and those that may have been lost.
 	lastEnd record.Offset
 	// headIndex and headEnd were Applied and End when the active segment began.
 	headIndex Index
@@ -95,6 +97,7 @@ func (s *State) append(dst []byte) []byte {
 	}
 	w.Bool(s.Lost)
 	w.Bool(s.Suspect)
+	w.Bool(s.needsCheckpoint)
 	writeList(&w, s.Voters)
 	writeList(&w, s.Learners)
 	writeList(&w, s.Marks)
@@ -109,7 +112,7 @@ func parseState(b []byte) (State, error) {
 	s.Floor, s.FloorTerm, s.Applied, s.Last = Index(r.Uint()), r.Uint(), Index(r.Uint()), Index(r.Uint())
 	s.Start, s.End, s.lastEnd = record.Offset(r.Uint()), record.Offset(r.Uint()), record.Offset(r.Uint())
 	s.headIndex, s.headEnd, s.Fence = Index(r.Uint()), record.Offset(r.Uint()), int(r.Uint())
-	s.Lost, s.Suspect = r.Bool(), r.Bool()
+	s.Lost, s.Suspect, s.needsCheckpoint = r.Bool(), r.Bool(), r.Bool()
 	s.Voters, s.Learners, s.Marks = readList[uint64](&r), readList[uint64](&r), readList[Index](&r)
 	if r.Close() != nil || s.Kind > Compacted || s.Floor > s.Applied || s.Applied > s.Last || s.Start < 0 || s.Start > s.End {
 		return State{}, corrupt("state record")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -33,6 +34,8 @@ type store struct {
 	log   *storeLog
 	watch fileWatch
 	seq   uint64
+	// wedged says that a panic left a value log locked, so that closing would never return.
+	wedged atomic.Bool
 }
 
 // storeLog catches the failures that Badger only logs, such as a failed sync of the value log.
@@ -63,7 +66,9 @@ func openStore(dir string, readOnly bool) (s *store, err error) {
 		WithMemTableSize(memtableBytes).WithNumMemtables(2).
 		WithValueThreshold(inlineBytes).WithValueLogFileSize(valueLogBytes).
 		WithNumCompactors(0).WithNumLevelZeroTables(1 << 20).WithNumLevelZeroTablesStall(1 << 21).
-		WithCompression(options.None).WithBlockCacheSize(0)
+		WithCompression(options.None).WithBlockCacheSize(0).
+		// Our own checksums find damage; these keep Badger from acting on damaged lengths first.
+		WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
 	if s.db, err = badger.OpenManaged(opts); err != nil {
 		return nil, classify(err)
 	}
@@ -97,31 +102,63 @@ func catchDamage(err *error) {
 	}
 }
 
-func (s *store) close() error { return errors.Join(s.db.Close(), s.log.err()) }
+func (s *store) close() error {
+	if s.wedged.Load() {
+		return corrupt("its value log cannot be read")
+	}
+	return errors.Join(s.db.Close(), s.log.err())
+}
 
-// get calls use with the checked value, which is valid only during the call.
-func (s *store) get(key []byte, use func(body []byte) error) (err error) {
+// guarded runs a read. Badger panics at damaged lengths, and a mapped file that
+// was cut short or cannot be read is a memory fault; both become errors.
+func (s *store) guarded(read func(*badger.Txn) error) (err error) {
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer catchDamage(&err)
 	txn := s.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
-	item, err := txn.Get(key)
-	if err != nil {
-		return corrupt("missing from its segment (%v)", err)
-	}
-	return useItem(item, use)
+	return read(txn)
 }
 
-func useItem(item *badger.Item, use func(body []byte) error) (err error) {
+// get calls use with the checked value, which is valid only during the call.
+func (s *store) get(key []byte, use func(body []byte) error) error {
+	return s.guarded(func(txn *badger.Txn) error {
+		item, err := txn.Get(key)
+		if err != nil {
+			return corrupt("missing from its segment (%v)", err)
+		}
+		return storedItem{store: s, item: item}.read(use)
+	})
+}
+
+// storedItem is a key that a store holds.
+type storedItem struct {
+	store *store
+	item  *badger.Item
+	log   LogID
+	index Index
+}
+
+func (i storedItem) bytes() int64 { return i.item.ValueSize() }
+
+// read calls use with the checked value.
+func (i storedItem) read(use func(body []byte) error) (err error) {
 	defer catchDamage(&err)
 	var used error
-	if err := item.Value(func(value []byte) error {
-		body, err := checked(item.Key(), value)
+	reached := false
+	defer func() {
+		if !reached && used == nil {
+			i.store.wedged.Store(true)
+		}
+	}()
+	if err := i.item.Value(func(value []byte) error {
+		reached = true
+		body, err := checked(i.item.Key(), value)
 		if used = err; err == nil {
 			used = use(body)
 		}
 		return nil
 	}); err != nil {
-		return corrupt("%v", err)
+		used = corrupt("%v", err)
 	}
 	return used
 }
@@ -136,76 +173,32 @@ func (s *store) entry(log LogID, index Index, use func(Entry) error) error {
 	})
 }
 
-// scan visits the keys that begin with prefix, in order. read gives the checked value.
-func (s *store) scan(prefix byte, visit func(log LogID, index Index, read func(func([]byte) error) error) error) (err error) {
-	defer catchDamage(&err)
-	txn := s.db.NewTransactionAt(math.MaxUint64, false)
-	defer txn.Discard()
-	it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
-	defer it.Close()
-	for it.Rewind(); it.Valid(); it.Next() {
-		item := it.Item()
-		var id [16]byte
-		copy(id[:], item.Key()[1:])
-		log, index := LogID(binary.BigEndian.Uint64(id[:])), Index(binary.BigEndian.Uint64(id[8:]))
-		if err := visit(log, index, func(use func([]byte) error) error { return useItem(item, use) }); err != nil {
-			return err
+// indexed reads a row's entry. Behind a damaged block, Badger may offer an older one that was replaced.
+func (s *store) indexed(log LogID, w row, use func(Entry) error) error {
+	return s.entry(log, w.index, func(e Entry) error {
+		if e.Term != w.term {
+			return corrupt("entry %d is not the one indexed", w.index)
 		}
-	}
-	return nil
+		return use(e)
+	})
 }
 
-// txn gathers keys for one atomic, synced write. Its buffer is reused from one write to the next.
-type txn struct {
-	pairs []pair
-	buf   []byte
-	cost  int
-	// bytes is about what the keys will take on disk.
-	bytes int64
+// scan visits the keys that begin with prefix, in order. A damaged table ends it early, with no error.
+func (s *store) scan(prefix byte, visit func(storedItem) error) error {
+	return s.guarded(func(txn *badger.Txn) error {
+		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
+		defer it.Close()
+		for it.Rewind(); it.Valid(); it.Next() {
+			var id [16]byte
+			copy(id[:], it.Item().Key()[1:])
+			log, index := LogID(binary.BigEndian.Uint64(id[:])), Index(binary.BigEndian.Uint64(id[8:]))
+			if err := visit(storedItem{s, it.Item(), log, index}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }
-
-type pair struct {
-	key        []byte
-	start, end int
-}
-
-// maxKeptBuffer bounds the buffer that a txn keeps after a large write.
-const maxKeptBuffer = 4 << 20
-
-func (t *txn) add(key []byte, start int) {
-	size := len(stamp(key, t.buf[start:]))
-	t.pairs = append(t.pairs, pair{key, start, len(t.buf)})
-	t.bytes += int64(size + storedOverhead)
-	t.cost += keyCost
-	if size < inlineBytes {
-		t.cost += size
-	}
-}
-
-func (t *txn) putEntry(log LogID, e Entry) {
-	start := len(t.buf)
-	t.buf = appendEntry(t.buf, e)
-	t.add(entryKey(log, e.Index), start)
-}
-
-// putState writes a state record, or with nil the mark of a dropped log.
-func (t *txn) putState(log LogID, s *State) {
-	start := len(t.buf)
-	t.buf = append(t.buf, 0, 0, 0, 0)
-	if s != nil {
-		t.buf = s.append(t.buf)
-	}
-	t.add(stateKey(log), start)
-}
-
-func (t *txn) put(key, body []byte) {
-	start := len(t.buf)
-	t.buf = append(append(t.buf, 0, 0, 0, 0), body...)
-	t.add(key, start)
-}
-
-// full reports that the txn must be written before it takes more than an entry and a state.
-func (t *txn) full() bool { return t.cost >= txnBudget }
 
 // write returns once t is on disk, and empties it.
 func (s *store) write(t *txn) error {

@@ -73,6 +73,9 @@ func prepareUnclosed(dir string) error {
 	if err != nil {
 		return classify(err)
 	}
+	if err := removeUnused(dir); err != nil {
+		return err
+	}
 	newest := 0
 	for _, name := range names {
 		number, ext, _ := strings.Cut(name, ".")
@@ -85,9 +88,12 @@ func prepareUnclosed(dir string) error {
 		}
 		// A kill between creating such a file and sizing it fails Badger's next open.
 		if info.Size() < logHeaderBytes {
-			if err := os.Remove(filepath.Join(dir, name)); err != nil {
-				return err
-			}
+			err = os.Remove(filepath.Join(dir, name))
+		} else {
+			err = clearKeyID(filepath.Join(dir, name))
+		}
+		if err != nil {
+			return err
 		}
 		if n, _ := strconv.Atoi(number); ext == "vlog" {
 			newest = max(newest, n)
@@ -96,14 +102,33 @@ func prepareUnclosed(dir string) error {
 	// Badger cuts its newest value log at the first bad byte, with all that
 	// follows. Giving it an empty newest one keeps the damage to one entry.
 	empty := filepath.Join(dir, fmt.Sprintf("%06d.vlog", newest+1))
-	if err := os.WriteFile(empty, make([]byte, logHeaderBytes), 0o600); err != nil {
-		return err
-	}
-	return nil
+	return os.WriteFile(empty, make([]byte, logHeaderBytes), 0o600)
 }
 
-// checkTables reads a store's tables before Badger does, because Badger ends
-// the process at a damaged one. A table whose write-ahead log still exists was
+// removeUnused removes the files that serve encryption and value-log GC. Badger
+// does without them, but refuses the whole store if they are damaged.
+func removeUnused(dir string) (err error) {
+	for _, name := range []string{badger.KeyRegistryFileName, "DISCARD"} {
+		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
+	}
+	return err
+}
+
+// clearKeyID mends the number of the encryption key that begins a log, which is always zero.
+func clearKeyID(path string) error {
+	f, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	var id, zero [8]byte
+	if _, err = f.ReadAt(id[:], 0); err == nil && id != zero {
+		_, err = f.WriteAt(zero[:], 0)
+	}
+	return errors.Join(err, f.Close())
+}
+
+// checkTables opens a store's tables before Badger does, because Badger ends
+// the process at a damaged index. A table whose write-ahead log still exists was
 // cut short by a crash; Badger discards it, so unclosed stores skip it.
 func checkTables(dir string, unclosed bool) error {
 	names, err := listDir(dir)
@@ -118,7 +143,7 @@ func checkTables(dir string, unclosed bool) error {
 	}
 	for _, name := range names {
 		if id, ok := btable.ParseFileID(name); ok && (!unclosed || listed[id]) {
-			if err := checkTable(filepath.Join(dir, name)); err != nil {
+			if err := checkTable(filepath.Join(dir, name), false); err != nil {
 				return fmt.Errorf("table %s: %w", name, err)
 			}
 		}
@@ -126,7 +151,16 @@ func checkTables(dir string, unclosed bool) error {
 	return nil
 }
 
-func checkTable(path string) (err error) {
+// verifyTables reads every block, since a scan does not say that it met a damaged one.
+func verifyTables(dir string) error {
+	listed, err := listedTables(dir)
+	for id := range listed {
+		err = errors.Join(err, checkTable(btable.NewFilename(id, dir), true))
+	}
+	return err
+}
+
+func checkTable(path string, blocks bool) (err error) {
 	file, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
 	if err != nil {
 		return classify(err)
@@ -145,8 +179,8 @@ func checkTable(path string) (err error) {
 	if proto.Unmarshal(cut(), &sum) != nil || sum.Algo != pb.Checksum_CRC32C || y.VerifyChecksum(cut(), &sum) != nil {
 		return corrupt("wrong index checksum")
 	}
-	t, err := btable.OpenTable(file, btable.Options{BlockSize: 4 << 10, ChkMode: options.NoVerification})
-	if err == nil {
+	t, err := btable.OpenTable(file, btable.Options{BlockSize: 4 << 10, ChkMode: options.OnBlockRead})
+	if err == nil && blocks {
 		err = t.VerifyChecksum()
 	}
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/internal/record"
-	"github.com/brocklog/brock/internal/wire"
 )
 
 // Damage is one fault in the directory.
@@ -27,9 +26,21 @@ type Report struct {
 	broken []*segment
 }
 
-// Verify reads and checks everything that is live. Nothing else may use the engine meanwhile.
+// Verify reads and checks everything that is live and sealed, which after Open is everything.
+// Nothing else may use the engine meanwhile.
 func (e *Engine) Verify() (Report, error) {
 	r := Report{Mended: e.findings}
+	e.awaitSeal()
+	for _, l := range e.Logs() {
+		if l.state.Kind != Internal {
+			continue
+		}
+		if _, _, err := l.loadCheckpoint(); errors.Is(err, ErrCorrupt) {
+			r.Damage = append(r.Damage, Damage{Log: l, Cause: "its checkpoint is missing or unreadable, and with it all but the newest changes"})
+		} else if err != nil {
+			return r, err
+		}
+	}
 	for _, s := range e.segments {
 		if s.Phase != phaseSealed {
 			continue
@@ -47,8 +58,8 @@ func (e *Engine) Verify() (Report, error) {
 		if l.blind {
 			r.Damage = append(r.Damage, l.gaps("in the segment with the unreadable index")...)
 		}
-		if l.state.Lost && l.state.lastEnd > endAfter(l.state.Kind, l.state.End, l.tail) {
-			r.Damage = append(r.Damage, Damage{l, endAfter(l.state.Kind, l.state.End, l.tail), l.state.lastEnd, "lost from the end"})
+		if end := l.tailEnd(); l.state.Lost && l.state.lastEnd > end {
+			r.Damage = append(r.Damage, Damage{l, end, l.state.lastEnd, "may have been handed out, and lost from the end"})
 		}
 	}
 	if e.loss != "" || slices.ContainsFunc(e.Logs(), func(l *Log) bool { return l.state.Lost }) {
@@ -77,7 +88,7 @@ func (r *Report) verifySegment(s *segment) error {
 				continue
 			}
 			r.Entries++
-			err := s.use(func(st *store) error { return st.entry(x.log, w.index, func(Entry) error { return nil }) })
+			err := s.use(func(st *store) error { return st.indexed(x.log, w, func(Entry) error { return nil }) })
 			if errors.Is(err, ErrCorrupt) {
 				r.add(Damage{l, max(w.base, min(w.end, l.state.Start)), w.end, fmt.Sprintf("in segment %d", s.ID)})
 			} else if err != nil {
@@ -108,122 +119,4 @@ func (l *Log) gaps(cause string) (found []Damage) {
 		at = max(at, x.end)
 	}
 	return found
-}
-
-// Repair accepts the loss in a report. Damaged segments are rebuilt from what
-// can be read, and reads then step over the rest. A log that has other replicas
-// is only marked, so that its node replaces it from them.
-func (e *Engine) Repair(r Report) error {
-	hurt := map[*Log]bool{}
-	for _, d := range r.Damage {
-		hurt[d.Log] = true
-	}
-	var updates []Update
-	for _, l := range e.Logs() {
-		for _, s := range r.broken {
-			hurt[l] = hurt[l] || l.blind || s.extents[l.id] != nil
-		}
-		if hurt[l] || l.state.Lost {
-			if err := l.accept(&updates); err != nil {
-				return err
-			}
-		}
-	}
-	if _, err := e.Commit(updates); err != nil {
-		return err
-	}
-	for _, s := range r.broken {
-		rebuilt, err := e.salvage(s)
-		if err == nil {
-			err = e.replace([]*segment{s}, rebuilt)
-		}
-		if err != nil {
-			return fmt.Errorf("rebuild segment %d: %w", s.ID, err)
-		}
-	}
-	e.findGaps()
-	return e.rollNow()
-}
-
-// accept adds the update after which Raft needs none of the log's applied entries.
-func (l *Log) accept(updates *[]Update) error {
-	alone := l.state.Alone()
-	// With one voter, an entry on disk is committed. A change of membership is left for Raft to apply.
-	for alone && len(l.tail) > 0 && !l.tail[0].Membership {
-		if err := l.Apply(l.tail[0].Index, nil); err != nil {
-			return err
-		}
-	}
-	term, err := l.Term(l.state.Applied)
-	if err != nil {
-		term = l.state.Term
-	}
-	*updates = append(*updates, Update{Log: l, edit: func(s *State) {
-		s.Floor, s.FloorTerm, s.Suspect = s.Applied, term, !alone
-		if alone && len(l.tail) == 0 {
-			// Offsets known to have been handed out are skipped.
-			s.End = max(s.End, s.lastEnd)
-		}
-		s.Lost = s.Lost && !alone
-	}})
-	return nil
-}
-
-// salvage builds a segment from the entries that can still be read in s, without trusting its index.
-func (e *Engine) salvage(s *segment) (*segment, error) {
-	out, err := e.newBuilder()
-	if err != nil {
-		return nil, err
-	}
-	var failure error
-	err = s.use(func(st *store) error {
-		cuts := readCuts(st)
-		return st.scan(prefixEntry, func(id LogID, index Index, read func(func([]byte) error) error) error {
-			l := e.logs[id]
-			if cut, ok := cuts[id]; l == nil || index > l.state.Applied || cuts != nil && (!ok || index > cut) {
-				return nil
-			}
-			_ = read(func(body []byte) error { // an unreadable entry is the loss being accepted
-				failure = out.salvageEntry(l, index, body)
-				return nil
-			})
-			return failure
-		})
-	})
-	if failure != nil || err != nil && !errors.Is(err, ErrCorrupt) {
-		out.segment.release()
-		return nil, err
-	}
-	if t, err := s.loadTables(); s.BlindBefore == 0 && err == nil {
-		for i := range t.receipts.len() {
-			out.segment.addReceipt(tableRowLog(t.receipts.row(i)), new(receiptInRow(t.receipts.row(i))))
-		}
-	}
-	return out.finish()
-}
-
-// salvageEntry keeps batches and internal entries; a partition's other entries are already applied.
-func (b *builder) salvageEntry(l *Log, index Index, body []byte) error {
-	entry, err := parseEntry(index, body)
-	c, _ := parseCommand(l.state.Kind, entry)
-	if err != nil || l.state.Kind != Internal && c.kind != commandBatch {
-		return nil
-	}
-	for i := range c.batch.Receipts {
-		b.segment.addReceipt(l.id, &c.batch.Receipts[i])
-	}
-	return b.add(l.id, l.state.Kind, entry, c.batch.Base)
-}
-
-// readCuts returns nil for a store that has no cut: a rewritten one, all of whose entries are applied.
-func readCuts(st *store) (cuts map[LogID]Index) {
-	_ = st.get(cutKey, func(body []byte) error {
-		cuts = map[LogID]Index{}
-		for r := (wire.Reader{B: body}); len(r.B) > 0; {
-			id := LogID(r.Uint())
-			cuts[id] = Index(r.Uint())
-		}
-		return nil
-	})
-	return cuts
 }
