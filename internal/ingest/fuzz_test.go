@@ -27,6 +27,10 @@ func FuzzAnyInput(f *testing.F) {
 		case 2:
 			o.TimestampField = "a"
 		}
+		if o.Format == "" {
+			// A guess uses what has arrived, so it alone may depend on the reads.
+			o.Format = readFrom(strings.NewReader(input), o).format
+		}
 		got := read(t, input, o)
 		if got.err != nil && !problem.Is(got.err, problem.InvalidRequest) {
 			t.Fatalf("error %#v", got.err)

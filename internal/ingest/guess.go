@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"io"
 	"slices"
 	"unicode"
 	"unicode/utf8"
@@ -10,7 +11,7 @@ import (
 )
 
 // guessFormat tells JSON, a table and plain lines apart by how the input starts.
-func guessFormat(in *text, o *Options) Format {
+func guessFormat(in *text, o *Options, w *warnings) Format {
 	in.pin()
 	defer in.unpin()
 	in.skipRows()
@@ -22,7 +23,46 @@ func guessFormat(in *text, o *Options) Format {
 	case o.KeyField != "" || o.TimestampField != "" || startsAsTable(in):
 		return CSV
 	}
+	in.rewind()
+	switch isTable, isSure := holdsTable(in.buf[in.pos:], in.err == io.EOF, o); {
+	case isSure:
+		return CSV
+	case isTable:
+		w.add(1, "read as lines of text, though it looks like a table; pass "+o.set("format", "csv")+" or "+o.set("format", "lines"))
+	}
 	return Lines
+}
+
+// holdsTable looks for a table that could pass for text at its first line, such as one under a
+// title. It sees only head, the bytes that have arrived: waiting for more would hold back a live log.
+func holdsTable(head []byte, isWhole bool, o *Options) (isTable, isSure bool) {
+	const leastRows = 3
+	if !isWhole {
+		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+	}
+	in := &text{opts: o, buf: head, err: io.EOF}
+	in.skipRows()
+	in.pin()
+	search := layoutSearch{in: in, opts: o, delimiters: usualDelimiters}
+	found := search.layouts(fullSampleRows)
+	if len(found) == 0 {
+		return false, false
+	}
+	sample, _ := search.sample(found[0].delimiter, fullSampleRows)
+	rows := sample[found[0].titles:]
+	if found[0].fitting < leastRows || found[0].fitting < len(rows)-1 {
+		return false, false
+	}
+	_, hasData := rows[1].firstDatum()
+	return true, rows[0].isNames() && hasData
+}
+
+// isNames reports whether a row could name several columns.
+func (r sampleRow) isNames() bool {
+	return r.filled > 1 && !slices.ContainsFunc(r.cells[:r.filled], func(cell string) bool {
+		first, _ := utf8.DecodeRuneInString(cell)
+		return !unicode.IsLetter(first) && first != '_'
+	})
 }
 
 // startsAsJSON looks for an object or an array. "[INFO] ..." and "[2026-03-04 ..." are neither.
@@ -60,11 +100,7 @@ func startsAsTable(in *text) bool {
 			return true
 		}
 		header := rows.snapshot()
-		isNames := !header.prose && len(header.cells) > 1 && !slices.ContainsFunc(header.cells, func(cell string) bool {
-			r, _ := utf8.DecodeRuneInString(cell)
-			return !unicode.IsLetter(r) && r != '_'
-		})
-		if isNames && rows.read() == nil && rows.snapshot().fits(len(header.cells)) {
+		if !header.prose && header.isNames() && rows.read() == nil && rows.snapshot().fits(header.filled) {
 			return true
 		}
 	}

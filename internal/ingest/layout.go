@@ -180,7 +180,9 @@ func isTitle(row, header sampleRow, setApart bool) bool {
 	if row.filled >= header.filled {
 		return sentence && setApart && header.filled > 1
 	}
-	return row.filled == 1 || setApart || sentence || strings.HasSuffix(first, ":")
+	// A row with gaps names groups of columns, each over its first.
+	hasGaps := slices.Contains(row.cells[1:row.filled], "") && !slices.Contains(header.cells[:header.filled], "")
+	return row.filled == 1 || hasGaps || setApart || sentence || strings.HasSuffix(first, ":")
 }
 
 // sepLine reads Excel's "sep=;" line, which a spreadsheet may have quoted or padded with separators.

@@ -61,7 +61,7 @@ func NewReader(src io.Reader, opts Options) (*Reader, error) {
 		return nil, err
 	}
 	if o.Format == "" {
-		o.Format = guessFormat(in, o)
+		o.Format = guessFormat(in, o, &r.warnings)
 		if err := o.check(); err != nil {
 			return nil, err
 		}

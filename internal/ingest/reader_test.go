@@ -155,7 +155,7 @@ func TestOptionsThatWouldBeIgnored(t *testing.T) {
 func TestGuessFormat(t *testing.T) {
 	for input, want := range map[string]Format{
 		`{"a":1}`: JSON, "\n [\n 1\n]": JSON, "[1, 2]\n": JSON, `[{"a":1},` + "\n{}]": JSON,
-		"id,name\n1,x\n": CSV, "id\tname\n1\tx": CSV, "sep=;\na;b": CSV,
+		"id,name\n1,x\n": CSV, "id\tname\n1\tx": CSV, "sep=;\na;b": CSV, "id,name,\n1,x,\n": CSV,
 		"[INFO] up\n": Lines, "[2026-03-04] up\n": Lines, "hello, world\nbye, world\n": Lines,
 		"alice,10\nbob,20\n": Lines, "one\ntwo\n": Lines, "42\n": Lines, "": Lines,
 	} {
@@ -165,6 +165,21 @@ func TestGuessFormat(t *testing.T) {
 	}
 	if got := read(t, "id\n1\n", Options{KeyField: "id"}); got.format != CSV {
 		t.Errorf("with a key field: read as %s, error %v", got.format, got.err)
+	}
+}
+
+func TestGuessLooksPastTheFirstLine(t *testing.T) {
+	for _, c := range []struct{ input, first, warning string }{
+		{"Orders\n\nid,name\n1,x\n2,y\n", `{"id":"1","name":"x"}`, "skipped as a title"},
+		{"id, name\n1, x\n2, y\n", `{"id":"1","name":"x"}`, ""},
+		{"1,x\n2,y\n3,z\n", `"1,x"`, "format=csv or format=lines"},
+		{"hello, world\nbye, world\nhi, you\n", `"hello, world"`, "looks like a table"},
+		{"up\nslow, retrying\ndown\nup\n", `"up"`, ""},
+	} {
+		got := readFrom(strings.NewReader(c.input), Options{})
+		if got.err != nil || got.records[0] != c.first || !strings.Contains(got.warnings, c.warning) || c.warning == "" && got.warnings != "" {
+			t.Errorf("%q: got %v, want %s first and the warning %q", c.input, got, c.first, c.warning)
+		}
 	}
 }
 

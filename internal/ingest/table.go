@@ -3,6 +3,8 @@ package ingest
 import (
 	"fmt"
 	"io"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -17,6 +19,7 @@ type tableSource struct {
 
 	headerLine int // 0 if the columns option named the columns
 	columns    []column
+	rowsRead   int
 	value      []byte
 }
 
@@ -139,6 +142,7 @@ func (s *tableSource) next() ([]byte, int, error) {
 			return nil, 0, s.ragged()
 		}
 		if !s.repeatsHeader() {
+			s.warnIfNotData()
 			return s.encode(), s.rows.line, nil
 		}
 		s.warnings.add(s.rows.line, "skipped, since it repeats the header")
@@ -153,6 +157,34 @@ func (s *tableSource) repeatsHeader() bool {
 		}
 	}
 	return len(s.columns) > 1
+}
+
+var (
+	totalsLabel = regexp.MustCompile(`(?i)^((grand |sub-?)?totals?|sum|summe|gesamt|totale?|totaal):?$`)
+	unitCell    = regexp.MustCompile(`^(-?|\(.{1,12}\)|\[.{1,12}\])$`)
+)
+
+// warnIfNotData points out the rows that a report adds to its data. Each could be data too, so it is stored.
+func (s *tableSource) warnIfNotData() {
+	// The first letter spares most rows the pattern.
+	if first := s.rows.cell(0); len(first) > 0 && strings.IndexByte("GgSsTt", first[0]) >= 0 && s.hasEmptyCell() && totalsLabel.Match(first) {
+		s.warnings.add(s.rows.line, "stored, though it looks like a row of totals")
+	}
+	if s.rowsRead++; s.rowsRead > 1 || len(s.columns) < 2 {
+		return
+	}
+	if !slices.ContainsFunc(s.rows.snapshot().cells, func(cell string) bool { return !unitCell.MatchString(cell) }) {
+		s.warnings.add(s.rows.line, "stored, though it looks like a row of units")
+	}
+}
+
+func (s *tableSource) hasEmptyCell() bool {
+	for i := range s.columns {
+		if len(s.rows.cell(i)) == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *tableSource) encode() []byte {

@@ -91,6 +91,9 @@ func (p *timeParser) parse(text string) (at time.Time, warning string, err error
 }
 
 func (p *timeParser) parseNumber(text string) (time.Time, error) {
+	if whole, _, _ := strings.Cut(strings.Replace(text, ",", ".", 1), "."); len(whole) == 5 && !strings.ContainsAny(text, "eE") {
+		return time.Time{}, errors.New("looks like a spreadsheet's count of days; format the column as a date, and save it again")
+	}
 	if p.unit == 0 {
 		return time.Time{}, fmt.Errorf("is a number; say what it counts since 1970 with %s (or ms, us, ns)", p.opts.set("timestamp_unit", "s"))
 	}

@@ -81,6 +81,7 @@ func TestTimesThatAreNotClear(t *testing.T) {
 	add("10:00:00", Options{}, "not a time")
 	add("yesterday", Options{}, "not a time")
 	add("1772618400", Options{}, "timestamp_unit=s")
+	add("46095.4166", Options{}, "format the column as a date")
 	add("1772618400", Options{TimestampUnit: "ms"}, "before 1973")
 	add("1772618400123", Options{TimestampUnit: "s"}, "past the year 9999")
 	checkBad(t, cases)
