@@ -13,7 +13,7 @@ import (
 	"time"
 
 	brock "github.com/brocklog/brock/clients/go"
-	"github.com/brocklog/brock/clients/internal/brocktest"
+	"github.com/brocklog/brock/internal/brocktest"
 )
 
 func TestMain(m *testing.M) { brocktest.Main(m) }

@@ -29,11 +29,21 @@ func (c *Client) Produce(ctx context.Context, topic string, records ...RecordInp
 
 // ProduceWith is [Client.Produce] with options.
 func (c *Client) ProduceWith(ctx context.Context, topic string, records []RecordInput, o ProduceOptions) (*ProduceResult, error) {
-	body, err := appendRecords([]byte(`{"records":`), records)
+	body, err := appendRecords(append(make([]byte, 0, bodySize(records)), `{"records":`...), records)
 	if err != nil {
 		return nil, err
 	}
 	return answer[ProduceResult](ctx, c, produceCall(topic, append(body, '}'), o))
+}
+
+// bodySize is about what records take as JSON. Growing a large body by appending would copy it five times over.
+func bodySize(records []RecordInput) int {
+	const punctuationAndTime = 64
+	size := punctuationAndTime
+	for i := range records {
+		size += punctuationAndTime + len(records[i].Key) + len(records[i].Value) + len(records[i].Bytes)*4/3
+	}
+	return size
 }
 
 func produceCall(topic string, body []byte, o ProduceOptions) call {

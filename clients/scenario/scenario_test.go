@@ -14,7 +14,7 @@ import (
 	"testing"
 
 	brock "github.com/brocklog/brock/clients/go"
-	"github.com/brocklog/brock/clients/internal/brocktest"
+	"github.com/brocklog/brock/internal/brocktest"
 )
 
 const total = 1000

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brocklog/brock/clients/internal/brocktest"
+	"github.com/brocklog/brock/internal/brocktest"
 )
 
 func TestMain(m *testing.M) { brocktest.Main(m) }

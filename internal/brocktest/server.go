@@ -1,9 +1,8 @@
-// Package brocktest runs the real brock binary for the SDKs' tests, behind a proxy that can lose answers.
+// Package brocktest runs the real brock binary for the clients' tests, behind a proxy that can lose answers.
 package brocktest
 
 import (
 	"fmt"
-
 	"net/http"
 	"os"
 	"os/exec"
@@ -33,6 +32,16 @@ func Main(m *testing.M) {
 	}
 	defer os.RemoveAll(buildDir)
 	m.Run()
+}
+
+// Binary returns the path of the brock program, which is built once.
+func Binary(t *testing.T) string {
+	t.Helper()
+	path, err := binary()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return path
 }
 
 // Server is a brock process with a data directory of its own.
