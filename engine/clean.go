@@ -132,6 +132,10 @@ func (p *pass) wantedFloor(l *Log) (floor Index) {
 	if l.state.Kind == Internal {
 		return l.checkpoint
 	}
+	if l.blind && len(l.gaps("")) == 0 {
+		// The unreadable segment's records have expired, and only its entries' indexes keep it.
+		return l.state.Applied
+	}
 	start := l.state.Start
 	for _, x := range l.extents {
 		switch {
@@ -191,6 +195,9 @@ func (e *Engine) replace(old []*segment, with *segment) error {
 			e.segments = slices.Insert(e.segments, at, with)
 		}
 		e.linkExtents()
+		for _, l := range e.logs {
+			l.blind = l.blind && e.mayHide(l)
+		}
 	}); err != nil {
 		return err
 	}

@@ -35,6 +35,8 @@ type Options struct {
 
 	// onStep lets a test look at the directory between the steps of a change.
 	onStep func(name string)
+	// freeBytes lets a test stand in for the file system's count of free space.
+	freeBytes func() int64
 }
 
 // Engine is an open data directory.
@@ -89,6 +91,7 @@ func Open(opts Options) (*Engine, error) {
 		return nil, fmt.Errorf("a segment must be at least %d bytes, not %d", MinSegmentBytes, e.segmentBytes)
 	}
 	e.space.minFree = cmp.Or(opts.MinFreeBytes, 2*e.segmentBytes+64<<20)
+	e.space.freeBytes = opts.freeBytes
 	err := e.lockDir(opts.Dir)
 	if err == nil {
 		err = e.recover()

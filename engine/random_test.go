@@ -142,7 +142,6 @@ func (w *world) compare() {
 	}
 }
 
-
 func TestRandomHistoryMatchesModel(t *testing.T) {
 	for seed := range uint64(*seeds) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {

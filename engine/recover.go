@@ -217,12 +217,17 @@ func (e *Engine) linkExtents() {
 // findGaps marks the logs that are known to be damaged before anything is read.
 func (e *Engine) findGaps() {
 	for _, l := range e.logs {
-		l.blind = slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.BlindBefore }) && l.hasGap()
+		l.blind = e.mayHide(l) && l.hasGap()
 		holes := slices.ContainsFunc(l.extents, func(x *extent) bool {
 			return x.holes > 0 && (x.end > l.state.Start || x.lastIndex > l.state.Floor)
 		})
 		l.damaged.Store(l.blind || holes || l.state.Suspect)
 	}
+}
+
+// mayHide reports whether a segment whose index is unreadable may hold some of the log.
+func (e *Engine) mayHide(l *Log) bool {
+	return slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.BlindBefore })
 }
 
 // hasGap reports whether some offset or entry that the log should have is in no extent.

@@ -41,8 +41,20 @@ func check(t testing.TB, err error) {
 	}
 }
 
+// TestMain keeps the tests' many thousand syncs in memory, where the machine has room for that.
+func TestMain(m *testing.M) {
+	if dir := os.Getenv(childDirVariable); dir != "" {
+		runChild(dir)
+	}
+	if shm := (&space{dir: "/dev/shm"}); os.Getenv("TMPDIR") == "" && shm.measure() > 2<<30 && unix.Access(shm.dir, unix.W_OK) == nil {
+		os.Setenv("TMPDIR", shm.dir)
+	}
+	m.Run()
+}
+
+// testOptions sets a floor that no disk is above, so that no ballast is made.
 func testOptions(dir string) Options {
-	return Options{Dir: dir, SegmentBytes: MinSegmentBytes, MinFreeBytes: 1, Logger: slog.New(slog.DiscardHandler)}
+	return Options{Dir: dir, SegmentBytes: MinSegmentBytes, MinFreeBytes: 1 << 60, Logger: slog.New(slog.DiscardHandler)}
 }
 
 func newRig(t testing.TB) *rig { return openRig(t, testOptions(t.TempDir())) }
@@ -114,19 +126,24 @@ func copyDir(t testing.TB, from string) string {
 }
 
 func copyFile(from, to string) error {
-	in, err := os.Open(from)
+	info, err := os.Stat(from)
 	if err != nil {
 		return err
 	}
-	defer in.Close()
-	size := must(in.Stat()).Size()
-	hole, err := in.Seek(0, unix.SEEK_HOLE)
+	return errors.Join(os.WriteFile(to, written(from), 0o600), os.Truncate(to, info.Size()))
+}
+
+// written returns a file without the unwritten end of a sparse one.
+func written(path string) []byte {
+	f, err := os.Open(path)
 	if err != nil {
-		hole = size
+		return nil
 	}
+	defer f.Close()
+	hole, _ := f.Seek(0, unix.SEEK_HOLE) // it fails for an empty file
 	data := make([]byte, hole)
-	n, _ := in.ReadAt(data, 0)
-	return errors.Join(os.WriteFile(to, data[:n], 0o600), os.Truncate(to, size))
+	n, _ := f.ReadAt(data, 0)
+	return data[:n]
 }
 
 func (r *rig) create(name uint64, kind Kind) *Log {
@@ -237,6 +254,11 @@ func (r *rig) copyLog(l *Log, snapshot []byte) *Import {
 	r.t.Helper()
 	x, err := l.Export(r.now.UnixMilli())
 	check(r.t, err)
+	return r.importFrom(x, snapshot)
+}
+
+func (r *rig) importFrom(x *Export, snapshot []byte) *Import {
+	r.t.Helper()
 	defer x.Close()
 	state, snapshot, err := ParseHeader(x.Header(snapshot))
 	check(r.t, err)

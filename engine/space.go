@@ -28,6 +28,7 @@ const (
 // The ballast file is room held back for when something else fills the disk.
 type space struct {
 	dir        string
+	freeBytes  func() int64
 	minFree    int64
 	free       atomic.Int64
 	measuredAt atomic.Int64
@@ -36,10 +37,12 @@ type space struct {
 
 func (s *space) measure() int64 {
 	var st unix.Statfs_t
-	if unix.Statfs(s.dir, &st) == nil {
+	if s.freeBytes != nil {
+		s.free.Store(s.freeBytes())
+	} else if unix.Statfs(s.dir, &st) == nil {
 		s.free.Store(int64(st.Bavail) * int64(st.Bsize)) //nolint:unconvert // the types differ between systems
-		s.measuredAt.Store(time.Now().UnixNano())
 	}
+	s.measuredAt.Store(time.Now().UnixNano())
 	return s.free.Load()
 }
 
@@ -51,8 +54,8 @@ func (s *space) reserve(bytes int64) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// The ballast is not spent on a large write that would not fit anyway.
-	path, free := filepath.Join(s.dir, ballastName), s.measure()
-	if info, err := os.Stat(path); err == nil && (free < writeMargin || free+info.Size() >= bytes+writeMargin) && os.Remove(path) == nil {
+	path := filepath.Join(s.dir, ballastName)
+	if info, err := os.Stat(path); err == nil && s.measure()+max(info.Size(), minBallastBytes) >= bytes+writeMargin && os.Remove(path) == nil {
 		// Some file systems free the blocks only at their next commit.
 		_ = syncDir(s.dir)
 	}

@@ -103,10 +103,13 @@ func catchDamage(err *error) {
 }
 
 func (s *store) close() error {
-	if s.wedged.Load() {
-		return corrupt("its value log cannot be read")
+	switch {
+	case !s.wedged.Load():
+		return errors.Join(s.db.Close(), s.log.err())
+	case s.db.Opts().ReadOnly:
+		return nil
 	}
-	return errors.Join(s.db.Close(), s.log.err())
+	return corrupt("its value log cannot be read")
 }
 
 // guarded runs a read. Badger panics at damaged lengths, and a mapped file that

@@ -1,0 +1,134 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/brocklog/brock/internal/record"
+)
+
+func wantCorruptOrNil(t *testing.T, err error) bool {
+	t.Helper()
+	if err != nil && !errors.Is(err, ErrCorrupt) {
+		t.Fatalf("bad bytes gave %v, which is not marked as damage", err)
+	}
+	return err == nil
+}
+
+func FuzzEntry(f *testing.F) {
+	for _, data := range [][]byte{encodeBatch(7, 1, numbered(7, 3, 0), Receipt{First: 7, Source: 1}), EncodeTrim(9), EncodeFence(4), nil} {
+		f.Add(appendEntry(nil, Entry{Term: 3, Data: data})[checksumBytes:])
+	}
+	f.Fuzz(func(t *testing.T, body []byte) {
+		entry, err := parseEntry(1, body)
+		if !wantCorruptOrNil(t, err) {
+			return
+		}
+		c, err := parseCommand(Compacted, entry)
+		if !wantCorruptOrNil(t, err) {
+			return
+		}
+		new(State).apply(&c)
+		(&Engine{}).segmentAt(listing{}).addEntry(1, Compacted, entry, &c, 0)
+		b := &c.batch
+		if c.kind != commandBatch || !b.sound() {
+			return
+		}
+		if again := must(parseCommand(Plain, Entry{Data: b.Encode()})); !reflect.DeepEqual(again, c) {
+			t.Fatalf("%+v came back as %+v", c, again)
+		}
+		// A read from the middle and a rewrite from there must agree.
+		middle := b.Base + (b.End-b.Base)/2
+		read := Chunk{Next: middle}
+		_ = read.take(b, b.End, 1<<30, 1<<40)
+		kept := must(b.filter(middle, nil))
+		if !kept.sound() || !slices.EqualFunc(recordsOf(read), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
+			t.Fatalf("read %+v, but kept %+v", read, kept)
+		}
+	})
+}
+
+func FuzzState(f *testing.F) {
+	f.Add((&State{Name: 9, Kind: Compacted, Applied: 3, Last: 4, End: 8, Marks: []Index{2}, Membership: Membership{Voters: []uint64{1, 2}}}).append(nil))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		s, err := parseState(b)
+		if !wantCorruptOrNil(t, err) {
+			return
+		}
+		again, snapshot, err := ParseHeader((&Export{State: s}).Header(b))
+		if err != nil || !reflect.DeepEqual(again, s) || !bytes.Equal(snapshot, b) {
+			t.Fatalf("%+v came back as %+v, %v", s, again, err)
+		}
+	})
+}
+
+func FuzzImportPage(f *testing.F) {
+	r := newRig(f)
+	l := r.create(1, Compacted)
+	r.produce(l, numbered(0, 3, 0), Receipt{ExpiresMs: 1 << 60})
+	r.fill(l, 1, 2, 0)
+	x := must(l.Export(0))
+	page := must(x.Next())
+	x.Close()
+	f.Add(page)
+	f.Add(page[:len(page)-1])
+	f.Add(slices.Concat(page, page))
+	f.Fuzz(func(t *testing.T, page []byte) {
+		m := r.Import(x.State, nil)
+		defer m.Abort()
+		if !wantCorruptOrNil(t, m.Add(page)) {
+			return
+		}
+		check(t, m.Finish())
+		copied := must(m.Install(nil, HardState{}))
+		if records, damage := readAll(t, copied); damage != nil || sizeOf(records) != copied.SizeBytes() {
+			t.Fatalf("an accepted page reads as %+v, %v", records, damage)
+		}
+		check(t, r.Drop([]*Log{copied}))
+		check(t, r.Clean(t.Context(), Cleaning{Now: r.now}))
+	})
+}
+
+func FuzzIndexSummary(f *testing.F) {
+	r := newRig(f)
+	r.produce(r.create(1, Compacted), numbered(0, 3, 0), Receipt{})
+	r.seal()
+	f.Add(written(filepath.Join(r.segments[0].dir, indexName))[8:r.segments[0].index.bodyAt])
+	f.Fuzz(func(t *testing.T, summary []byte) {
+		s := r.segmentAt(listing{Phase: phaseSealed})
+		if !s.parseSummary(summary) {
+			return
+		}
+		for _, x := range s.extents {
+			if x.firstRow < 0 || (x.firstRow+x.entries)*rowBytes > s.index.sections[0] {
+				t.Fatalf("extent %+v lies outside the %d bytes of rows", x, s.index.sections[0])
+			}
+		}
+	})
+}
+
+func FuzzTwinFile(f *testing.F) {
+	f.Add([]byte("content"), uint16(3), uint16(40))
+	f.Add([]byte("content"), uint16(20), uint16(16))
+	path := filepath.Join(f.TempDir(), "twin")
+	f.Fuzz(func(t *testing.T, content []byte, flip, cut uint16) {
+		if len(content) == 0 {
+			return
+		}
+		check(t, writeTwin(path, content))
+		size := 2*len(content) + 16
+		flipByte(t, path, int64(int(flip)%size))
+		if got, whole, err := readTwin(path); err != nil || whole || !bytes.Equal(got, content) {
+			t.Fatalf("after one flip: %q, %v, %v", got, whole, err)
+		}
+		check(t, os.Truncate(path, int64(int(cut)%size)))
+		if got, _, err := readTwin(path); wantCorruptOrNil(t, err) && !bytes.Equal(got, content) {
+			t.Fatalf("after a cut too: %q", got)
+		}
+	})
+}
