@@ -191,14 +191,23 @@ func TestFlippedTableBlockCostsOnlyItsBatches(t *testing.T) {
 	}
 }
 
-func TestRepairRebuildsAnIndexWithNoLoss(t *testing.T) {
-	r := threeSegments(t)
-	check(t, os.Remove(filepath.Join(r.segments[1].dir, indexName)))
-	r.reopen()
-	r.pass(MaxDeadAge)
-	r.repair()
-	wantNumbered(t, r.log(1), 0, 600)
-	wantNothingSilent(t, r.log(1), 600)
+func TestRepairLosesNothingIfOnlyBookkeepingIsDamaged(t *testing.T) {
+	for _, c := range [][2]string{
+		{indexName, "remove"}, {indexName, "flip late"}, {"MANIFEST", "remove"}, {"MANIFEST", "cut"}, {"000001.vlog", "flip"},
+	} {
+		t.Run(c[0]+" "+c[1], func(t *testing.T) {
+			r := threeSegments(t)
+			path := filepath.Join(r.segments[1].dir, c[0])
+			r.close()
+			harms[c[1]](t, path, map[string]int64{"cut": 16, "flip": 3}[c[1]])
+			r.open()
+			wantNothingSilent(t, r.log(1), 600)
+			r.pass(MaxDeadAge)
+			r.repair()
+			wantNumbered(t, r.log(1), 0, 600)
+			wantNothingSilent(t, r.log(1), 600)
+		})
+	}
 }
 
 func TestFileCutWhileOpenIsAnError(t *testing.T) {

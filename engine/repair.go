@@ -83,6 +83,12 @@ func (l *Log) acceptance() Update {
 
 // salvage builds a segment from what can still be read in s.
 func (e *Engine) salvage(s *segment) (*segment, error) {
+	if errors.Is(s.use(func(*store) error { return nil }), ErrCorrupt) {
+		if err := mendStore(s.dir); err != nil && !errors.Is(err, ErrCorrupt) {
+			return nil, err
+		}
+		s.broken = nil
+	}
 	out, err := e.newBuilder()
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"errors"
+	"flag"
 	"fmt"
 	"io/fs"
 	"log/slog"
@@ -46,7 +47,9 @@ func TestMain(m *testing.M) {
 	if dir := os.Getenv(childDirVariable); dir != "" {
 		runChild(dir)
 	}
-	if shm := (&space{dir: "/dev/shm"}); os.Getenv("TMPDIR") == "" && shm.measure() > 2<<30 && unix.Access(shm.dir, unix.W_OK) == nil {
+	flag.Parse()
+	needsDisk := os.Getenv("TMPDIR") != "" || flag.Lookup("test.bench").Value.String() != ""
+	if shm := (&space{dir: "/dev/shm"}); !needsDisk && shm.measure() > 2<<30 && unix.Access(shm.dir, unix.W_OK) == nil {
 		os.Setenv("TMPDIR", shm.dir)
 	}
 	m.Run()

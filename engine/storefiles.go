@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
@@ -12,12 +11,6 @@ import (
 	"time"
 
 	"github.com/dgraph-io/badger/v4"
-	"github.com/dgraph-io/badger/v4/options"
-	"github.com/dgraph-io/badger/v4/pb"
-	btable "github.com/dgraph-io/badger/v4/table"
-	"github.com/dgraph-io/badger/v4/y"
-	"github.com/dgraph-io/ristretto/v2/z"
-	"google.golang.org/protobuf/proto"
 )
 
 // fileWatch notices the files that Badger adds to a store. Badger does not
@@ -82,17 +75,7 @@ func prepareUnclosed(dir string) error {
 		if ext != "vlog" && ext != "mem" {
 			continue
 		}
-		info, err := os.Stat(filepath.Join(dir, name))
-		if err != nil {
-			return err
-		}
-		// A kill between creating such a file and sizing it fails Badger's next open.
-		if info.Size() < logHeaderBytes {
-			err = os.Remove(filepath.Join(dir, name))
-		} else {
-			err = clearKeyID(filepath.Join(dir, name))
-		}
-		if err != nil {
+		if err := mendLog(filepath.Join(dir, name)); err != nil {
 			return err
 		}
 		if n, _ := strconv.Atoi(number); ext == "vlog" {
@@ -114,8 +97,17 @@ func removeUnused(dir string) (err error) {
 	return err
 }
 
-// clearKeyID mends the number of the encryption key that begins a log, which is always zero.
-func clearKeyID(path string) error {
+// mendLog deals with the two faults of a log's header for which Badger refuses a whole store.
+func mendLog(path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	// A kill between creating the file and sizing it leaves it empty.
+	if info.Size() < logHeaderBytes {
+		return os.Remove(path)
+	}
+	// It begins with the number of its encryption key, which is always zero.
 	f, err := os.OpenFile(path, os.O_RDWR, 0)
 	if err != nil {
 		return err
@@ -125,84 +117,4 @@ func clearKeyID(path string) error {
 		_, err = f.WriteAt(zero[:], 0)
 	}
 	return errors.Join(err, f.Close())
-}
-
-// checkTables opens a store's tables before Badger does, because Badger ends
-// the process at a damaged index. A table whose write-ahead log still exists was
-// cut short by a crash; Badger discards it, so unclosed stores skip it.
-func checkTables(dir string, unclosed bool) error {
-	names, err := listDir(dir)
-	if err != nil {
-		return classify(err)
-	}
-	var listed map[uint64]bool
-	if unclosed {
-		if listed, err = listedTables(dir); err != nil {
-			return err
-		}
-	}
-	for _, name := range names {
-		if id, ok := btable.ParseFileID(name); ok && (!unclosed || listed[id]) {
-			if err := checkTable(filepath.Join(dir, name), false); err != nil {
-				return fmt.Errorf("table %s: %w", name, err)
-			}
-		}
-	}
-	return nil
-}
-
-// verifyTables reads every block, since a scan does not say that it met a damaged one.
-func verifyTables(dir string) error {
-	listed, err := listedTables(dir)
-	for id := range listed {
-		err = errors.Join(err, checkTable(btable.NewFilename(id, dir), true))
-	}
-	return err
-}
-
-func checkTable(path string, blocks bool) (err error) {
-	file, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
-	if err != nil {
-		return classify(err)
-	}
-	defer func() { err = errors.Join(err, z.Munmap(file.Data), file.Fd.Close()) }()
-	defer catchDamage(&err)
-	// The file ends with its index and the index's checksum, each followed by its length.
-	rest := file.Data
-	cut := func() []byte {
-		end := len(rest) - 4
-		part := rest[end-int(binary.BigEndian.Uint32(rest[end:])) : end]
-		rest = rest[:end-len(part)]
-		return part
-	}
-	var sum pb.Checksum
-	if proto.Unmarshal(cut(), &sum) != nil || sum.Algo != pb.Checksum_CRC32C || y.VerifyChecksum(cut(), &sum) != nil {
-		return corrupt("wrong index checksum")
-	}
-	t, err := btable.OpenTable(file, btable.Options{BlockSize: 4 << 10, ChkMode: options.OnBlockRead})
-	if err == nil && blocks {
-		err = t.VerifyChecksum()
-	}
-	if err != nil {
-		return classify(err)
-	}
-	return nil
-}
-
-func listedTables(dir string) (listed map[uint64]bool, err error) {
-	defer catchDamage(&err)
-	f, err := os.Open(filepath.Join(dir, badger.ManifestFilename))
-	if err != nil {
-		return nil, classify(err)
-	}
-	defer f.Close()
-	manifest, _, err := badger.ReplayManifestFile(f, 0, badger.DefaultOptions(dir).WithLogger(nil))
-	if err != nil {
-		return nil, classify(err)
-	}
-	listed = map[uint64]bool{}
-	for id := range manifest.Tables {
-		listed[id] = true
-	}
-	return listed, nil
 }
