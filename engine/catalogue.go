@@ -45,8 +45,10 @@ type listing struct {
 	// Charged says that its keys have been counted against the older segments that they supersede.
 	Charged bool `json:"charged,omitempty"`
 	// Superseded is, for each compacted log, the bytes that newer records have replaced.
-	Superseded  map[LogID]int64 `json:"superseded,omitempty"`
-	DeadSinceMs int64           `json:"dead_since_ms,omitempty"`
+	Superseded map[LogID]int64 `json:"superseded,omitempty"`
+	// Deleted says that a tombstone is among those newer records, so they must go in time, however few they are.
+	Deleted     bool  `json:"deleted,omitempty"`
+	DeadSinceMs int64 `json:"dead_since_ms,omitempty"`
 	// ReceiptsExpireMs is when its last receipt expires.
 	ReceiptsExpireMs int64 `json:"receipts_expire_ms,omitempty"`
 	// BlindBefore is set once its index is unreadable: any log below this number may have had entries in it.

@@ -25,10 +25,10 @@ func wantReplay(t *testing.T, l *Log, want string) {
 	}
 }
 
-// checkpointed returns a log that spells "abcde", of which only the checkpoint holds "abc".
-func checkpointed(t *testing.T) *rig {
+// checkpointedAs returns a log that spells "abcde", of which only the checkpoint holds "abc".
+func checkpointedAs(t *testing.T, name uint64) *rig {
 	r := newRig(t)
-	l := r.create(1, Internal)
+	l := r.create(name, Internal)
 	r.spell(l, "abc")
 	check(t, l.SaveCheckpoint(4, []byte("abc")))
 	r.spell(l, "de")
@@ -51,7 +51,7 @@ func TestReplayNeedsNoCheckpointWhileEntriesRemain(t *testing.T) {
 }
 
 func TestCheckpointStandsInForEntries(t *testing.T) {
-	r := checkpointed(t)
+	r := checkpointedAs(t, 1)
 	flipByte(t, r.log(1).checkpointPath(), 17)
 	r.reopen()
 	wantReplay(t, r.log(1), "abcde")
@@ -74,7 +74,7 @@ func TestLostCheckpointIsReportedUntilRepaired(t *testing.T) {
 		"cut":     func(path string) error { return os.Truncate(path, 10) },
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := checkpointed(t)
+			r := checkpointedAs(t, 1)
 			check(t, damage(r.log(1).checkpointPath()))
 			r.reopen()
 			if _, _, err := replay(r.log(1)); !errors.Is(err, ErrCorrupt) || !r.log(1).Damaged() {
@@ -103,4 +103,20 @@ func TestRepairSkipsIndexesThatTheCheckpointHasSeen(t *testing.T) {
 	r.spell(r.log(1), "d")
 	r.reopen()
 	wantReplay(t, r.log(1), "a<b>cd")
+}
+
+func TestLogFoundedByImport(t *testing.T) {
+	r := newRig(t)
+	var l *Log
+	for i, snapshot := range []string{"", "xy"} {
+		m := r.Import(State{Name: 1, Replica: 1, Applied: Index(1 + 9*i), FloorTerm: 1, Lost: true, Membership: Membership{Voters: []uint64{1}}}, []byte(snapshot))
+		check(t, m.Finish())
+		r.spell(must(m.Install(l, HardState{})), "z")
+		r.reopen()
+		check(t, r.Repair(Report{}))
+		if l = r.log(1); l.State().Lost || !l.State().needsCheckpoint {
+			t.Fatalf("state %+v", l.State())
+		}
+		wantReplay(t, l, snapshot+"z")
+	}
 }

@@ -141,6 +141,27 @@ func TestPassWorksOnlyOnWhatIsNew(t *testing.T) {
 	}
 }
 
+func TestLargeSegmentIsRewrittenForADeletionButNotForAnUpdate(t *testing.T) {
+	t.Parallel()
+	opts := testOptions(t.TempDir())
+	opts.SegmentBytes = 8 << 20
+	r := openRig(t, opts)
+	l := r.create(1, Compacted)
+	for _, value := range []string{"<first>", "<second>"} {
+		r.produce(l, []record.Record{{Key: []byte("k"), Value: []byte(value)}})
+		r.fill(l, 5, 10, 100_000)
+		r.seal()
+	}
+	before := r.sealedIDs()
+	if r.pass(3 * MaxDeadAge); !slices.Equal(r.sealedIDs(), before) {
+		t.Fatalf("one update turned segments %v into %v", before, r.sealedIDs())
+	}
+	r.produce(l, []record.Record{{Key: []byte("k"), Kind: record.Tombstone}, {Key: []byte("k"), Value: []byte("<third>")}})
+	if r.pass(2 * MaxDeadAge); r.onDisk("<first>") || r.onDisk("<second>") || !r.onDisk("<third>") {
+		t.Fatal("the deleted records are still on disk, or the one after them is not")
+	}
+}
+
 func heapBytes() int64 {
 	var m runtime.MemStats
 	runtime.GC()

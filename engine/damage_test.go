@@ -160,7 +160,10 @@ func TestFlippedValueCostsOneBatch(t *testing.T) {
 			flipAt(t, r.opts.Dir, "*.vlog", valueAt(at))
 			r.reopen()
 			l, from, to := r.log(1), at-3, at+7
-			if c := must(l.Read(0, 600, 1000, 1<<30)); c.Count != int(from) || c.Next != from {
+			if c, err := l.Read(0, 600, 1000, 1<<30); !errors.Is(err, ErrCorrupt) || c.Count > 0 {
+				t.Fatalf("a read across the damage gave %d records, %v", c.Count, err)
+			}
+			if c := must(l.Read(0, 600, int(from), 1<<30)); c.Count != int(from) || c.Next != from {
 				t.Fatalf("a read up to the damage gave %d records, next %d", c.Count, c.Next)
 			}
 			if _, damage := readAll(t, l); len(damage) != 1 || damage[0].From != from || damage[0].To != to || r.Loss() != "" {

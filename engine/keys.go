@@ -9,7 +9,11 @@ import (
 )
 
 // A key's row holds, after its hash and log, the offset and stored size of its newest record in the segment.
-const keyRowBytes = 36
+// The size's highest bit says that the segment has a tombstone for the key.
+const (
+	keyRowBytes  = 36
+	tombstoneBit = 1 << 31
+)
 
 // HashOf returns a hash that nobody can make two inputs share.
 func HashOf(b []byte) Hash {
@@ -18,7 +22,8 @@ func HashOf(b []byte) Hash {
 }
 
 func keyOffset(b []byte) record.Offset { return record.Offset(binary.LittleEndian.Uint64(b)) }
-func keyBytes(b []byte) int64          { return int64(binary.LittleEndian.Uint32(b[8:])) }
+func keyBytes(b []byte) int64          { return int64(binary.LittleEndian.Uint32(b[8:]) &^ tombstoneBit) }
+func keyDeleted(b []byte) bool         { return binary.LittleEndian.Uint32(b[8:])&tombstoneBit != 0 }
 
 func (s *segment) addKeys(x *extent, b *Batch) {
 	// Each record answers for its part of the entry, so a wholly superseded entry counts as wholly dead.
@@ -33,10 +38,15 @@ func (s *segment) addKeys(x *extent, b *Batch) {
 			x.keys++
 		} else {
 			s.supersede(x.log, keyBytes(slot))
+			s.Deleted = s.Deleted || r.Kind == record.Tombstone
 		}
 		rest := len(scan.Rest().Data)
+		size := uint32(left - rest + overhead)
+		if r.Kind == record.Tombstone || keyDeleted(slot) {
+			size |= tombstoneBit
+		}
 		binary.LittleEndian.PutUint64(slot, uint64(r.Offset))
-		binary.LittleEndian.PutUint32(slot[8:], uint32(left-rest+overhead))
+		binary.LittleEndian.PutUint32(slot[8:], size)
 		left = rest
 		if r.Kind == record.Tombstone && (x.oldestTombstoneMs == 0 || b.AppendedAtMs < x.oldestTombstoneMs) {
 			x.oldestTombstoneMs = b.AppendedAtMs
@@ -82,95 +92,4 @@ func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
 		}
 	}
 	return 0, false, l.checkGap(l.state.Start, next)
-}
-
-// keyChain is the key tables of a compacted log's sealed extents, oldest
-// first. Only the compactor removes segments, so it reads them with no lock.
-type keyChain struct {
-	extents []*extent
-	tables  []*table
-	// whole is false if a table is unreadable, so that a miss proves nothing.
-	whole bool
-}
-
-func (l *Log) keyChain() *keyChain {
-	l.engine.mu.RLock()
-	c := &keyChain{whole: !l.Damaged()}
-	for _, x := range l.extents {
-		if x.segment.Phase == phaseSealed && x.keys > 0 {
-			c.extents = append(c.extents, x)
-		}
-	}
-	l.engine.mu.RUnlock()
-	for _, x := range c.extents {
-		t, err := x.segment.loadTables()
-		if l.noted(err) != nil {
-			t, c.whole = &tables{keys: table{width: keyRowBytes}}, false
-		}
-		c.tables = append(c.tables, &t.keys)
-	}
-	return c
-}
-
-// newestIn returns the key's newest row among the extents [from, to), and which extent has it.
-func (c *keyChain) newestIn(k tableKey, from, to int) (slot []byte, at int) {
-	for at = to - 1; at >= from; at-- {
-		if slot = c.tables[at].find(k); slot != nil {
-			return slot, at
-		}
-	}
-	return nil, -1
-}
-
-// charge counts, for each newly sealed segment, the older records that its keys
-// supersede. The work follows the new keys, not the size of the log.
-func (p *pass) charge() error {
-	e := p.engine
-	var charged []*segment
-	owed := map[*extent]int64{}
-	for _, s := range p.sealed() {
-		if s.Charged {
-			continue
-		}
-		if len(s.extents) > 0 && s.index.sections[2] > 0 {
-			if t, err := s.loadTables(); err == nil {
-				p.chargeKeys(s, &t.keys, owed)
-			}
-			charged = append(charged, s)
-		}
-		if err := p.ctx.Err(); err != nil {
-			return err
-		}
-	}
-	if len(charged) == 0 {
-		return nil
-	}
-	return e.amend(func() {
-		for x, bytes := range owed {
-			x.segment.supersede(x.log, bytes)
-		}
-		for _, s := range charged {
-			s.Charged = true
-		}
-	})
-}
-
-func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]int64) {
-	places := map[LogID]int{}
-	for i := range keys.len() {
-		row := keys.row(i)
-		id := tableRowLog(row)
-		chain := p.chain(id)
-		if chain == nil {
-			continue
-		}
-		place, ok := places[id]
-		if !ok {
-			place = slices.Index(chain.extents, s.extents[id])
-			places[id] = place
-		}
-		if slot, at := chain.newestIn(tableKey(row), 0, place); slot != nil {
-			owed[chain.extents[at]] += keyBytes(slot)
-		}
-	}
 }

@@ -147,3 +147,31 @@ func TestDroppedLogStaysGone(t *testing.T) {
 		t.Fatal("the dropped log, or its number, came back")
 	}
 }
+
+func TestNewestReceiptOfAKeyWins(t *testing.T) {
+	r := newRig(t)
+	l := r.create(1, Plain)
+	var newest Receipt
+	want := func(l *Log) {
+		t.Helper()
+		if got, found, err := l.FindReceipt(&Probe{Key: newest.Key}, 0); got != newest || !found {
+			t.Fatalf("FindReceipt = %+v, %v, %v; want %+v", got, found, err, newest)
+		}
+	}
+	for i := range byte(6) {
+		newest = Receipt{Key: Hash{1}, Request: Hash{i, 1}, ExpiresMs: 1 << 60}
+		r.produce(l, numbered(l.State().End, 1, 0), Receipt{Key: Hash{1}, Request: Hash{i}, ExpiresMs: 1 << 60}, newest)
+		want(l)
+		want(must(newRig(t).copyLog(l, nil).Install(nil, HardState{})))
+		if i%2 == 1 {
+			r.seal()
+			want(l)
+		}
+	}
+	r.propose(l, EncodeTrim(6))
+	r.clean()
+	if r.onDisk(valueAt(5)) {
+		t.Fatal("the records were not removed")
+	}
+	want(l)
+}

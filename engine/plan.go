@@ -5,6 +5,9 @@ import (
 	"slices"
 )
 
+// cheapRewriteBytes is the size below which a segment is rewritten for any gain at all.
+const cheapRewriteBytes = 4 << 20
+
 // usage is what the compactor would find in a segment.
 type usage struct {
 	total, dead int64
@@ -28,6 +31,7 @@ func (p *pass) measure(s *segment) usage {
 		}
 		return u
 	}
+	superseded := false
 	for id, x := range s.extents {
 		receipts := int64(x.receipts * receiptRowBytes)
 		total := x.storedBytes + x.strayBytes + receipts
@@ -51,13 +55,16 @@ func (p *pass) measure(s *segment) usage {
 		u.empty = u.empty && dead == x.storedBytes
 		if l.state.Kind == Compacted && x.lastIndex <= l.saved.Floor {
 			dead = min(x.storedBytes, dead+s.Superseded[id])
-			stale = stale || s.Superseded[id] > 0 || p.tombstonesDue(l, x)
+			stale, superseded = stale || p.tombstonesDue(l, x), superseded || s.Superseded[id] > 0
 		}
 		u.dead, u.stale = u.dead+dead, u.stale || stale
 		kept := float64(x.storedBytes-dead) / float64(x.storedBytes)
 		u.entries += int(kept * float64(x.entries))
 		u.tableRows += int(kept * float64(x.keys))
 	}
+	// Records that were only replaced wait until their segment is wasteful. If they
+	// had a deadline too, scattered updates would rewrite a whole topic again and again.
+	u.stale = u.stale || superseded && (s.Deleted || u.live() < cheapRewriteBytes)
 	return u
 }
 

@@ -166,6 +166,10 @@ func TestRandomHistoryMatchesModel(t *testing.T) {
 				}
 			}
 			w.wantSound()
+			generation, written := w.generation, w.activeBytes
+			if w.clean(); w.generation != generation || w.activeBytes != written {
+				t.Error("a pass with nothing to do wrote to the disk")
+			}
 		})
 	}
 }

@@ -20,15 +20,16 @@ type Chunk struct {
 var errEnough = errors.New("enough")
 
 // Read returns records of [from, end), within the two limits but at least one if there is one.
-// Damage is reported by the read that begins at it: one that meets it later returns what came before.
+// A read that meets damage fails, whatever it had collected; one that ends before the damage works.
 func (l *Log) Read(from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
 	c := Chunk{Next: from}
 	reached, err := l.walk(from, end, nil, func(b *Batch) error { return c.take(b, end, maxRecords, maxBytes) })
 	switch {
 	case err == nil:
 		c.Next = max(c.Next, reached)
-	case c.Count == 0:
-		return c, err
+	case errors.Is(err, errEnough):
+	case c.Count == 0, !errors.Is(err, ErrExpired) && !errors.Is(err, ErrDropped):
+		return Chunk{Next: from}, err
 	}
 	return c, nil
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"maps"
 
 	"github.com/brocklog/brock/internal/record"
 )
@@ -39,7 +40,7 @@ type Probe struct {
 	blindBefore LogID
 }
 
-// FindReceipt returns the log's applied receipt for the probe's key, unless it has expired.
+// FindReceipt returns the log's newest applied receipt for the probe's key, unless it has expired.
 func (l *Log) FindReceipt(p *Probe, nowMs int64) (Receipt, bool, error) {
 	e := l.engine
 	e.mu.RLock()
@@ -65,6 +66,7 @@ func (l *Log) FindReceipt(p *Probe, nowMs int64) (Receipt, bool, error) {
 	return Receipt{}, false, l.noted(p.failed[l.id])
 }
 
+// search goes from old to new. An unreadable segment casts doubt on what came before it.
 func (p *Probe) search(e *Engine, nowMs int64) {
 	*p = Probe{Key: p.Key, generation: e.generation}
 	first := makeTableKey(p.Key, 0)
@@ -74,6 +76,7 @@ func (p *Probe) search(e *Engine, nowMs int64) {
 		}
 		if s.BlindBefore > 0 {
 			p.blindBefore = max(p.blindBefore, s.BlindBefore)
+			maps.DeleteFunc(p.found, func(log LogID, _ Receipt) bool { return log < s.BlindBefore })
 			continue
 		}
 		t, err := s.loadTables()
@@ -86,9 +89,7 @@ func (p *Probe) search(e *Engine, nowMs int64) {
 				p.found = map[LogID]Receipt{}
 			}
 			row := t.receipts.row(i)
-			if r, log := receiptInRow(row), tableRowLog(row); r.ExpiresMs > p.found[log].ExpiresMs {
-				p.found[log] = r
-			}
+			p.found[tableRowLog(row)] = receiptInRow(row)
 		}
 	}
 }
@@ -100,6 +101,7 @@ func (p *Probe) blame(s *segment, err error, nowMs int64) {
 	for log, x := range s.extents {
 		if x.receiptsExpireMs > nowMs {
 			p.failed[log] = err
+			delete(p.found, log)
 		}
 	}
 }

@@ -42,6 +42,11 @@ func (r *Report) touches(l *Log) bool {
 // accept makes Raft need none of the logs' applied entries.
 func (e *Engine) accept(logs []*Log) error {
 	for _, l := range logs {
+		if l.state.Kind == Internal {
+			if _, _, err := l.loadCheckpoint(); err != nil && !errors.Is(err, ErrCorrupt) {
+				return err
+			}
+		}
 		// With one voter, an entry on disk is committed. A change of membership is left for Raft to apply.
 		for l.state.Alone() && len(l.tail) > 0 && !l.tail[0].Membership {
 			if err := l.Apply(l.tail[0].Index, nil); err != nil {
@@ -111,7 +116,7 @@ func (e *Engine) salvage(s *segment) (*segment, error) {
 		row := index.receipts.row(i)
 		out.segment.addReceipt(tableRowLog(row), new(receiptInRow(row)))
 	}
-	out.segment.Superseded = maps.Clone(s.Superseded)
+	out.segment.Superseded, out.segment.Deleted = maps.Clone(s.Superseded), s.Deleted
 	return out.finish()
 }
 

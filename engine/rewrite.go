@@ -61,6 +61,7 @@ func (p *pass) rewrite(run []candidate) error {
 	if s != nil {
 		maps.DeleteFunc(owed, func(_ LogID, bytes int64) bool { return bytes == 0 })
 		s.Charged, s.Superseded = true, owed
+		s.Deleted = len(owed) > 0 && slices.ContainsFunc(old, func(s *segment) bool { return s.Deleted })
 	}
 	clear(p.chains)
 	return e.replace(old, s)
@@ -161,7 +162,7 @@ func (w *rewriting) survivors(l *Log, x *extent, old []*segment, start record.Of
 		defer w.engine.mu.Unlock()
 		blocker := chain.extents[at].segment
 		blocker.supersede(l.id, 1)
-		blocker.DeadSinceMs = 1
+		blocker.Deleted, blocker.DeadSinceMs = true, 1
 		return true
 	}
 }

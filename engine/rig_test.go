@@ -297,7 +297,9 @@ func readAll(t testing.TB, l *Log) (records []record.Record, damage []DamageErro
 			if d.From < at || d.To <= d.From || !errors.Is(err, ErrCorrupt) {
 				t.Fatalf("a read at %d reported %v", at, err)
 			}
-			damage, at = append(damage, *d), d.To
+			before, err := l.Read(at, d.From, 1000, 1<<20)
+			check(t, err)
+			records, damage, at = append(records, recordsOf(before)...), append(damage, *d), d.To
 			continue
 		}
 		check(t, err)

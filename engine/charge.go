@@ -1,0 +1,113 @@
+package engine
+
+import "slices"
+
+// keyChain is the key tables of a compacted log's sealed extents, oldest
+// first. Only the compactor removes segments, so it reads them with no lock.
+type keyChain struct {
+	extents []*extent
+	tables  []*table
+	// whole is false if a table is unreadable, so that a miss proves nothing.
+	whole bool
+}
+
+func (l *Log) keyChain() *keyChain {
+	l.engine.mu.RLock()
+	c := &keyChain{whole: !l.Damaged()}
+	for _, x := range l.extents {
+		if x.segment.Phase == phaseSealed && x.keys > 0 {
+			c.extents = append(c.extents, x)
+		}
+	}
+	l.engine.mu.RUnlock()
+	for _, x := range c.extents {
+		t, err := x.segment.loadTables()
+		if l.noted(err) != nil {
+			t, c.whole = &tables{keys: table{width: keyRowBytes}}, false
+		}
+		c.tables = append(c.tables, &t.keys)
+	}
+	return c
+}
+
+// newestIn returns the key's newest row among the extents [from, to), and which extent has it.
+func (c *keyChain) newestIn(k tableKey, from, to int) (slot []byte, at int) {
+	for at = to - 1; at >= from; at-- {
+		if slot = c.tables[at].find(k); slot != nil {
+			return slot, at
+		}
+	}
+	return nil, -1
+}
+
+// debt is what newer records have superseded in an extent.
+type debt struct {
+	bytes   int64
+	deleted bool
+}
+
+func (d debt) plus(bytes int64, deleted bool) debt {
+	return debt{d.bytes + bytes, d.deleted || deleted}
+}
+
+// charge counts, for each newly sealed segment, the older records that its keys
+// supersede. The work follows the new keys, not the size of the log.
+func (p *pass) charge() error {
+	e := p.engine
+	var charged []*segment
+	owed := map[*extent]debt{}
+	for _, s := range p.sealed() {
+		if s.Charged {
+			continue
+		}
+		if len(s.extents) > 0 && s.index.sections[2] > 0 {
+			if t, err := s.loadTables(); err == nil {
+				p.chargeKeys(s, &t.keys, owed)
+			}
+			charged = append(charged, s)
+		}
+		if err := p.ctx.Err(); err != nil {
+			return err
+		}
+	}
+	if len(charged) == 0 {
+		return nil
+	}
+	return e.amend(func() {
+		for x, d := range owed {
+			x.segment.supersede(x.log, d.bytes)
+			x.segment.Deleted = x.segment.Deleted || d.deleted
+		}
+		for _, s := range charged {
+			s.Charged = true
+		}
+	})
+}
+
+func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) {
+	places := map[LogID]int{}
+	for i := range keys.len() {
+		row := keys.row(i)
+		id := tableRowLog(row)
+		chain := p.chain(id)
+		if chain == nil {
+			continue
+		}
+		place, ok := places[id]
+		if !ok {
+			place = slices.Index(chain.extents, s.extents[id])
+			places[id] = place
+		}
+		deleted := keyDeleted(row[len(tableKey{}):])
+		slot, at := chain.newestIn(tableKey(row), 0, place)
+		if slot != nil {
+			owed[chain.extents[at]] = owed[chain.extents[at]].plus(keyBytes(slot), deleted)
+		}
+		// The bytes of still older records are counted already, but a deletion concerns them too.
+		for deleted && slot != nil {
+			if slot, at = chain.newestIn(tableKey(row), 0, at); slot != nil {
+				owed[chain.extents[at]] = owed[chain.extents[at]].plus(1, true)
+			}
+		}
+	}
+}
