@@ -1,6 +1,9 @@
 package cluster
 
 import (
+	"fmt"
+	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -61,6 +64,17 @@ type Topic struct {
 	Growths []Growth `json:"growths,omitempty"`
 	// Placements has one entry for each partition.
 	Placements []Placement `json:"placements"`
+	// Changed is the version of the metadata that last changed the topic.
+	Changed uint64 `json:"changed"`
+
+	// turn counts this node's keyless requests, which take the partitions in turn.
+	turn *atomic.Uint32
+}
+
+func (t *Topic) clone() *Topic {
+	c := *t
+	c.Growths, c.Placements = slices.Clone(t.Growths), slices.Clone(t.Placements)
+	return &c
 }
 
 // Growth records that a topic had From partitions until AtMs.
@@ -74,6 +88,12 @@ type Partition struct {
 	Topic *Topic
 	Index int
 }
+
+func (p Partition) String() string { return fmt.Sprintf("%s/%d", p.Topic.Name, p.Index) }
+
+func (p Partition) placement() Placement { return p.Topic.Placements[p.Index] }
+
+func (p Partition) log() LogName { return p.Topic.Placements[p.Index].Log }
 
 // Partition returns the topic's partition of that number, or partition_not_found.
 func (t *Topic) Partition(index int) (Partition, error) {

@@ -1,0 +1,105 @@
+package cluster
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
+	"slices"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/wire"
+)
+
+// cursorVersion is a cursor's first byte. Clients keep cursors for long, so every version stays readable.
+const cursorVersion = 1
+
+// unread stands for a partition's start, wherever retention has moved that.
+const unread record.Offset = -1
+
+// cursor is a reader's place in each partition of a topic.
+type cursor struct {
+	origin origin
+	// turn is the partition that goes first in the next read.
+	turn int
+	next []record.Offset
+}
+
+// origin holds hashes that tell why a cursor does not belong to a topic.
+type origin struct{ name, cluster, topic [4]byte }
+
+func originOf(clusterID string, t *Topic) origin {
+	hash := func(s string) [4]byte { sum := sha256.Sum256([]byte(s)); return [4]byte(sum[:]) }
+	return origin{hash(t.Name), hash(clusterID), hash(string(t.ID))}
+}
+
+func (c *cursor) String() string {
+	w := wire.Writer{B: slices.Concat([]byte{cursorVersion}, c.origin.name[:], c.origin.cluster[:], c.origin.topic[:])}
+	w.Len(c.turn)
+	w.Len(len(c.next))
+	for _, offset := range c.next {
+		w.Uint(uint64(offset - unread))
+	}
+	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(w.B, crc32.ChecksumIEEE(w.B)))
+}
+
+var errBadCursor = problem.Invalid("cursor is not one that a read of a topic gave; pass it on exactly as it came, or leave it out")
+
+func parseCursor(text string, want origin, topic string) (*cursor, error) {
+	b, err := base64.RawURLEncoding.DecodeString(text)
+	end := len(b) - crc32.Size
+	if err != nil || end < 1 || b[0] != cursorVersion || binary.LittleEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {
+		return nil, errBadCursor
+	}
+	r, c := wire.Reader{B: b[1:end]}, new(cursor)
+	for _, hash := range []*[4]byte{&c.origin.name, &c.origin.cluster, &c.origin.topic} {
+		copy(hash[:], r.Raw(len(hash)))
+	}
+	c.turn = int(r.Uint() % MaxPartitions)
+	c.next = make([]record.Offset, min(r.Len(), MaxPartitions))
+	for i := range c.next {
+		c.next[i] = record.Offset(r.Uint()) + unread
+	}
+	switch {
+	case r.Close() != nil || slices.ContainsFunc(c.next, func(o record.Offset) bool { return o < unread }):
+		return nil, errBadCursor
+	case c.origin.name != want.name:
+		return nil, problem.Invalid("cursor belongs to another topic than %s; use it there, or leave it out", topic)
+	case c.origin.cluster != want.cluster:
+		return nil, problem.Invalid("cursor is from another cluster, or from before a restore; start again with from")
+	case c.origin.topic != want.topic:
+		return nil, problem.New(problem.TopicNotFound, "cursor belongs to an earlier topic named %s, which was deleted; start again without it", topic)
+	}
+	return c, nil
+}
+
+// turnAmong returns the place of the first range at or after the cursor's turn.
+func (c *cursor) turnAmong(ranges []Range) int {
+	return max(0, slices.IndexFunc(ranges, func(r Range) bool { return r.Partition.Index >= c.turn }))
+}
+
+// advance moves past what was read of ranges. The first partition that got
+// nothing goes first next time; if all got something, the turn just moves on.
+func (c *cursor) advance(ranges []Range, read []Slice) (withRecords []Slice, caughtUp bool) {
+	first, turn := c.turnAmong(ranges), -1
+	caughtUp = true
+	for step := range ranges {
+		i := (first + step) % len(ranges)
+		r, s := ranges[i], read[i]
+		if caughtUp = caughtUp && s.Next >= r.End; s.Next > r.From {
+			c.next[r.Partition.Index] = s.Next
+		} else if turn < 0 {
+			turn = r.Partition.Index
+		}
+	}
+	switch {
+	case caughtUp:
+		c.turn = 0 // so that readers at the tail have equal cursors, and can share their reads
+	case turn >= 0:
+		c.turn = turn
+	default:
+		c.turn = ranges[(first+1)%len(ranges)].Partition.Index
+	}
+	return slices.DeleteFunc(read, func(s Slice) bool { return s.Count == 0 }), caughtUp
+}

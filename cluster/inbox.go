@@ -1,0 +1,176 @@
+package cluster
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/brocklog/brock/internal/problem"
+)
+
+const (
+	// maxWriteBytes bounds the writes that have been handed to the loop and are not yet answered.
+	maxWriteBytes = 256 << 20
+	// maxMessageBytes bounds the messages that wait for the loop. Raft sends again what is dropped.
+	maxMessageBytes = 128 << 20
+	// itemOverheadBytes is charged for each write or message, so that empty ones are bounded too.
+	itemOverheadBytes = 512
+)
+
+// mail is what has arrived for the loop since it last looked.
+type mail struct {
+	submissions  []*submission
+	messages     []envelope
+	messageBytes int
+	calls        []func()
+}
+
+// inbox is the way into the loop.
+type inbox struct {
+	wake       signal
+	writeBytes atomic.Int64
+	// blocked says that the loop is waiting for room on the disk.
+	blocked atomic.Bool
+
+	mu     sync.Mutex
+	mail   mail
+	closed bool
+}
+
+// put reports whether the loop is still there to take what add puts in.
+func (in *inbox) put(add func(*mail)) bool {
+	in.mu.Lock()
+	open := !in.closed
+	if open {
+		add(&in.mail)
+	}
+	in.mu.Unlock()
+	in.wake.raise()
+	return open
+}
+
+// take exchanges the mail for spent, whose slices it uses again.
+func (in *inbox) take(spent mail, last bool) mail {
+	clear(spent.submissions)
+	clear(spent.messages)
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	taken := in.mail
+	in.mail, in.closed = mail{submissions: spent.submissions[:0], messages: spent.messages[:0]}, last
+	return taken
+}
+
+func (in *inbox) deliver(messages []envelope, bytes int) {
+	in.put(func(m *mail) {
+		if m.messageBytes < maxMessageBytes {
+			m.messages, m.messageBytes = append(m.messages, messages...), m.messageBytes+bytes+len(messages)*itemOverheadBytes
+		}
+	})
+}
+
+// post has the loop run f.
+func (in *inbox) post(f func()) bool { return in.put(func(m *mail) { m.calls = append(m.calls, f) }) }
+
+// inLoop returns the result of running f in the loop. If ctx ends first, f never runs.
+func inLoop[T any](ctx context.Context, n *Node, f func() T) (result T, err error) {
+	var claimed atomic.Bool
+	done := make(chan struct{})
+	if !n.inbox.post(func() {
+		if claimed.CompareAndSwap(false, true) {
+			result = f()
+			close(done)
+		}
+	}) {
+		return result, errStopping
+	}
+	select {
+	case <-done:
+		return result, nil
+	case <-ctx.Done():
+	case <-n.ctx.Done():
+	}
+	if claimed.CompareAndSwap(false, true) {
+		return result, problem.New(problem.Unavailable, "node %d is too busy with its disk to answer; try again", n.self())
+	}
+	<-done
+	return result, nil
+}
+
+// submission is one request's writes to logs that this node is thought to lead. The loop owns it until done is closed.
+type submission struct {
+	kind   taskKind
+	writes []write
+	bytes  int64
+	inbox  *inbox
+	left   int
+	done   chan struct{}
+	// sync is the commit that took the writes to this node's disk.
+	sync *interval
+}
+
+type interval struct{ start, end time.Time }
+
+type write struct {
+	task
+	submission *submission
+	replica    *replica
+}
+
+// finish answers the write: with what it holds if err is nil.
+func (w *write) finish(err error) {
+	if err != nil {
+		w.err = err
+	}
+	s := w.submission
+	if s.left--; s.left == 0 {
+		s.inbox.writeBytes.Add(-s.bytes)
+		close(s.done)
+	}
+}
+
+var errWriteUnknown = problem.New(problem.OutcomeUnknown,
+	"the write was not confirmed, and may or may not be stored; repeating it is safe with an Idempotency-Key or expected_offset")
+
+// submit hands tasks to the loop, and fills in their answers.
+func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
+	s := &submission{kind: kind, writes: make([]write, len(tasks)), inbox: &n.inbox, left: len(tasks), done: make(chan struct{})}
+	for i, t := range tasks {
+		s.writes[i].question, s.writes[i].submission = t.question, s
+		s.bytes += int64(len(t.data) + len(t.share.Run.Data) + itemOverheadBytes)
+	}
+	if err := n.enqueue(s); err != nil {
+		failAll(tasks, err)
+		return
+	}
+	ctx, span := startSpan(ctx, "append")
+	defer span.End()
+	timer := time.NewTimer(writeTimeout)
+	defer timer.Stop()
+	select {
+	case <-s.done:
+		for i, t := range tasks {
+			t.answer = s.writes[i].answer
+		}
+		recordSpan(ctx, "sync", s.sync)
+	case <-timer.C:
+		failAll(tasks, errWriteUnknown)
+	case <-ctx.Done():
+		failAll(tasks, errWriteUnknown)
+	}
+}
+
+func (n *Node) enqueue(s *submission) (err error) {
+	switch {
+	case n.inbox.writeBytes.Add(s.bytes) > maxWriteBytes:
+		err = problem.New(problem.Overloaded, "node %d has more writes waiting than its disk or its peers can take; slow down and try again", n.self())
+	case n.inbox.blocked.Load():
+		err = n.errDiskFull()
+	case !n.inbox.put(func(m *mail) { m.submissions = append(m.submissions, s) }):
+		err = ErrNotLeader
+	}
+	if err != nil {
+		n.inbox.writeBytes.Add(-s.bytes)
+	}
+	return err
+}
