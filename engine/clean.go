@@ -165,6 +165,8 @@ func (p *pass) rollIfDue() error {
 	e.mu.Unlock()
 	e.writeMu.Unlock()
 	if !due {
+		// A segment that is being sealed, perhaps by this pass's own commit, should not wait for the next pass.
+		e.awaitSeal()
 		return nil
 	}
 	return e.rollNow()
