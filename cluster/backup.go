@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/archive"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -99,20 +100,20 @@ func (n *Node) stream(ctx context.Context, b *backup, w io.Writer) error {
 			n.tellSession(taskRenew, b.session, nodes...)
 		}
 	}()
-	out := newArchiveWriter(w)
-	if err := out.frame(frameMetadata, toJSON(b.metadata.contents)); err != nil {
+	out := archive.NewWriter(w)
+	if err := out.Frame(archive.Metadata, toJSON(b.metadata.contents)); err != nil {
 		return err
 	}
 	for _, t := range b.pins {
-		if err := out.frame(frameLog, t.bytes); err != nil {
+		if err := out.Frame(archive.Log, t.bytes); err != nil {
 			return err
 		}
-		err := n.eachPage(ctx, t.node, t.log, b.session, func(page []byte) error { return out.frame(framePage, page) })
+		err := n.eachPage(ctx, t.node, t.log, b.session, func(page []byte) error { return out.Frame(archive.Page, page) })
 		if errors.Is(err, ErrNotLeader) || errors.Is(err, errNoAnswer) {
 			return errSessionGone
 		} else if err != nil {
 			return err
 		}
 	}
-	return out.frame(frameEnd, nil)
+	return out.Frame(archive.End, nil)
 }

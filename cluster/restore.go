@@ -10,12 +10,13 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/archive"
 )
 
 const unfinishedRestore = "restore"
 
 // Restore fills a new data directory from an archive, as a cluster of one. If it fails, the directory is left as it was.
-func Restore(dir string, archive io.Reader, out io.Writer) error {
+func Restore(dir string, from io.Reader, out io.Writer) error {
 	before, err := os.ReadDir(dir)
 	existed := !errors.Is(err, fs.ErrNotExist)
 	if existed && err != nil {
@@ -24,7 +25,7 @@ func Restore(dir string, archive io.Reader, out io.Writer) error {
 	if slices.ContainsFunc(before, func(e fs.DirEntry) bool { return !isLostAndFound(e) }) {
 		return fmt.Errorf("%s is not empty; restore into a new directory", dir)
 	}
-	in, err := newArchiveReader(archive)
+	in, err := archive.NewReader(from)
 	if err != nil {
 		return err
 	}
@@ -49,17 +50,17 @@ func Restore(dir string, archive io.Reader, out io.Writer) error {
 
 func isLostAndFound(e fs.DirEntry) bool { return e.Name() == "lost+found" }
 
-func restore(e *engine.Engine, in *archiveReader) (summary string, err error) {
+func restore(e *engine.Engine, in *archive.Reader) (summary string, err error) {
 	if err := e.SetIdentity(toJSON(identity{Unfinished: unfinishedRestore})); err != nil {
 		return "", err
 	}
-	kind, body, err := in.frame()
+	kind, body, err := in.Frame()
 	if err != nil {
 		return "", err
 	}
 	old, err := parseMetadata(body)
-	if kind != frameMetadata || err != nil {
-		return "", errArchiveDamaged
+	if kind != archive.Metadata || err != nil {
+		return "", archive.ErrDamaged
 	}
 	m := old.alone()
 	missing := map[LogName]bool{}
@@ -67,10 +68,10 @@ func restore(e *engine.Engine, in *archiveReader) (summary string, err error) {
 		missing[p.Log] = true
 	}
 	var records int64
-	for kind, body, err = in.frame(); err == nil && kind == frameLog; {
+	for kind, body, err = in.Frame(); err == nil && kind == archive.Log; {
 		s, snapshot, bad := engine.ParseHeader(body)
 		if bad != nil || !missing[LogName(s.Name)] {
-			return "", errArchiveDamaged
+			return "", archive.ErrDamaged
 		}
 		delete(missing, LogName(s.Name))
 		records += int64(s.End - s.Start)
@@ -79,8 +80,8 @@ func restore(e *engine.Engine, in *archiveReader) (summary string, err error) {
 	if err != nil {
 		return "", err
 	}
-	if delete(missing, metadataLog); kind != frameEnd || len(missing) > 0 {
-		return "", errArchiveDamaged
+	if delete(missing, metadataLog); kind != archive.End || len(missing) > 0 {
+		return "", archive.ErrDamaged
 	}
 	summary = fmt.Sprintf("Restored %d topics spanning %d offsets, %d tokens, and the consumer groups.%s",
 		len(m.TopicList), records, len(m.TokenList), old.replicationNotice())
@@ -88,9 +89,9 @@ func restore(e *engine.Engine, in *archiveReader) (summary string, err error) {
 }
 
 // restoreLog takes a log's pages, and returns the frame that follows them.
-func restoreLog(log *engine.Import, in *archiveReader) (kind byte, body []byte, err error) {
+func restoreLog(log *engine.Import, in *archive.Reader) (kind byte, body []byte, err error) {
 	defer log.Abort()
-	for kind, body, err = in.frame(); err == nil && kind == framePage; kind, body, err = in.frame() {
+	for kind, body, err = in.Frame(); err == nil && kind == archive.Page; kind, body, err = in.Frame() {
 		if err := log.Add(body); err != nil {
 			return 0, nil, err
 		}

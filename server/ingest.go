@@ -187,7 +187,7 @@ func (d *ingested) keep(data []byte) []byte {
 // aim points the records at a partition, if one is given, and names the line of any that the topic refuses.
 func (d *ingested) aim(t *cluster.Topic, partition *int) error {
 	if partition != nil {
-		if err := notNegative("partition", partition); err != nil {
+		if err := notNegative("partition", new(int64(*partition))); err != nil {
 			return err
 		}
 		if _, err := t.Partition(*partition); err != nil {
