@@ -46,9 +46,9 @@ func Binary(t *testing.T) string {
 
 // Server is a brock process with a data directory of its own.
 type Server struct {
-	t   *testing.T
-	dir string
-	env []string
+	t            *testing.T
+	dir, dataDir string
+	env          []string
 
 	mu      sync.Mutex
 	url     string
@@ -59,7 +59,13 @@ type Server struct {
 // Start runs a server, with env added to its environment, until the test ends.
 func Start(t *testing.T, env ...string) *Server {
 	t.Helper()
-	s := &Server{t: t, dir: t.TempDir(), env: env}
+	return StartOn(t, filepath.Join(t.TempDir(), "data"), env...)
+}
+
+// StartOn is Start on a given data directory.
+func StartOn(t *testing.T, dataDir string, env ...string) *Server {
+	t.Helper()
+	s := &Server{t: t, dir: t.TempDir(), dataDir: dataDir, env: env}
 	if err := s.start(); err != nil {
 		t.Fatal(err)
 	}
@@ -105,7 +111,7 @@ func (s *Server) start() error {
 		return err
 	}
 	defer log.Close()
-	cmd := exec.Command(path, "serve", "--listen", "127.0.0.1:0", "--data-dir", filepath.Join(s.dir, "data"))
+	cmd := exec.Command(path, "serve", "--listen", "127.0.0.1:0", "--data-dir", s.dataDir)
 	cmd.Env, cmd.Stdout, cmd.Stderr = s.env, log, log
 	cmd.Env = append(cmd.Env, "HOME="+s.dir) // Never nil, which would inherit the developer's BROCK_* variables.
 	if err := cmd.Start(); err != nil {

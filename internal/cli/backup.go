@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/brocklog/brock/internal/archive"
 )
 
 // backupSilence is how long the server may send nothing before the backup is given up.
@@ -108,7 +110,18 @@ func copyBackup(r *run, w io.Writer) (int64, error) {
 	sink := &backupSink{to: w, status: r.status, silence: time.AfterFunc(backupSilence, cancel)}
 	defer sink.silence.Stop()
 	r.status.showBar(expectedBackupBytes(r), true)
-	_, err := r.client.Backup(ctx, sink)
+
+	// A clean end proves nothing: a proxy that speaks HTTP/1.0 to the server passes a broken answer on as whole.
+	arriving, toCheck := io.Pipe()
+	checked := make(chan error, 1)
+	go func() {
+		err := archive.Check(arriving)
+		arriving.CloseWithError(err)
+		checked <- err
+	}()
+	_, err := r.client.Backup(ctx, io.MultiWriter(sink, toCheck))
+	toCheck.Close()
+	checkErr := <-checked
 	switch {
 	case sink.err != nil:
 		return 0, sink.err
@@ -116,10 +129,14 @@ func copyBackup(r *run, w io.Writer) (int64, error) {
 		return 0, errInterrupted
 	case err != nil && ctx.Err() != nil:
 		return 0, withStatus(exitUnavailable, fmt.Errorf("the server sent nothing for %v", backupSilence))
-	case err != nil && sink.written > 0:
+	case err == nil && checkErr == nil:
+		return sink.written, nil
+	case err == nil || errors.Is(err, checkErr):
+		return 0, withStatus(exitUnavailable, fmt.Errorf("check the server's log, --url and any proxy, since what arrived is no whole archive: %w", checkErr))
+	case sink.written > 0:
 		return 0, withStatus(exitUnavailable, fmt.Errorf("the connection broke after %s: %w", size(sink.written), err))
 	}
-	return sink.written, err
+	return 0, err
 }
 
 // expectedBackupBytes estimates the archive's size for the progress bar, or returns -1.
