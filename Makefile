@@ -2,13 +2,16 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 LDFLAGS := -s -w -X main.version=$(VERSION)
 
-.PHONY: build run test race generate generate-server
+.PHONY: build run cluster test race generate generate-server
 
 build:
 	CGO_ENABLED=0 go build -trimpath -ldflags '$(LDFLAGS)' -o bin/brock ./cmd/brock
 
 run: build
 	bin/brock serve
+
+cluster: build
+	deploy/local-cluster.sh
 
 test:
 	go test ./...
