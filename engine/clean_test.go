@@ -162,6 +162,22 @@ func TestLargeSegmentIsRewrittenForADeletionButNotForAnUpdate(t *testing.T) {
 	}
 }
 
+func TestTombstoneWaitsForTheRecordThatItDeletes(t *testing.T) {
+	r := newRig(t)
+	l := r.create(1, Compacted)
+	// The record's segment is large, so it would wait its turn; the tombstone's is due at once.
+	r.fill(l, 1, 80, 10_000)
+	r.seal()
+	r.produce(l, []record.Record{{Key: []byte("key 3"), Kind: record.Tombstone}})
+	r.now = r.now.Add(2 * tombstoneRetention)
+	for _, want := range []string{"80 true", "0 false"} {
+		r.clean()
+		if at, found, err := l.Newest([]byte("key 3")); fmt.Sprint(at, found) != want || err != nil {
+			t.Fatalf("Newest = %d, %v, %v; want %s", at, found, err, want)
+		}
+	}
+}
+
 func heapBytes() int64 {
 	var m runtime.MemStats
 	runtime.GC()
