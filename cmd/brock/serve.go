@@ -70,6 +70,11 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	defer listener.Close()
 	localURL := o.adoptAddress(listener.Addr().(*net.TCPAddr))
+	stopProfiles, err := serveProfiles(o.pprofListen)
+	if err != nil {
+		return err
+	}
+	defer stopProfiles()
 
 	go paceCollector(ctx, o.http.BufferBytes)
 	o.http.Telemetry, err = telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})

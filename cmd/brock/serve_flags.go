@@ -32,6 +32,7 @@ type serveOptions struct {
 	secretFile      string
 	logLevel        string
 	logFormat       string
+	pprofListen     string
 	traceHeaders    bool
 
 	http   server.Config
@@ -77,6 +78,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.traceHeaders, "trace-headers", false, "add a traceparent header to the records of each traced request")
 	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log: text or json")
+	flags.StringVar(&o.pprofListen, "pprof-listen", "", "a loopback `address` to serve Go's CPU and heap profiles on, at /debug/pprof/")
 }
 
 // complete reads the secrets, and refuses settings that do not fit together.
