@@ -18,6 +18,6 @@ check-generated:
 	@before=$$(cksum $(GENERATED)) && $(MAKE) --no-print-directory generate && \
 	if cksum $(GENERATED) | grep -vxF "$$before"; then echo 'These files were stale. Commit them as they are now.' >&2; exit 1; fi
 
-test-clients: clients/typescript/node_modules
+test-clients: build clients/typescript/node_modules
 	cd clients/typescript && npm run --silent build
-	BROCK_SDKS=go,typescript,python go test -count=1 ./clients/...
+	BROCK_TEST_BINARY=$(CURDIR)/bin/brock BROCK_SDKS=typescript,python go test -count=1 ./clients/scenario

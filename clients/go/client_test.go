@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"reflect"
@@ -152,6 +153,7 @@ func TestLostAnswers(t *testing.T) {
 
 	_, err := must(brock.New(brock.Config{URLs: []string{lossy}, RetryFor: -1})).Produce(t.Context(), "orders", number(1))
 	is(t, err, brock.ErrOutcomeUnknown)
+	equal(t, errors.Is(err, brock.ErrUnavailable), false) // That code would say that nothing was stored.
 	equal(t, must(direct.Topic(t.Context(), "orders")).MessageCount, 1)
 
 	// A second delete could hit a new topic of the same name.
@@ -167,4 +169,38 @@ func TestARedirectIsNoAcknowledgement(t *testing.T) {
 	if err == nil || !strings.Contains(err.Error(), "HTTP 301") {
 		t.Errorf("got %v, want an error that names the redirect", err)
 	}
+}
+
+func TestASuspendedClientDoesNotRepeatAWrite(t *testing.T) {
+	const budget = 100 * time.Millisecond
+	attempts := 0
+	client := must(brock.New(brock.Config{
+		RetryFor: budget, Timeout: budget,
+		OnRetry: func(error) { time.Sleep(3 * budget) },
+		HTTPClient: &http.Client{Transport: roundTripper(func(*http.Request) (*http.Response, error) {
+			attempts++
+			return nil, io.ErrUnexpectedEOF
+		})},
+	}))
+	_, err := client.Produce(t.Context(), "orders", number(1))
+	is(t, err, brock.ErrOutcomeUnknown)
+	equal(t, attempts, 1)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(r *http.Request) (*http.Response, error) { return f(r) }
+
+func TestAnotherServersSuccessIsNoAcknowledgement(t *testing.T) {
+	other := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		fmt.Fprint(w, `{"ok":true}`)
+	}))
+	defer other.Close()
+	client := must(brock.New(brock.Config{URLs: []string{other.URL}, RetryFor: -1}))
+	_, err := client.Produce(t.Context(), "orders", number(1))
+	is(t, err, brock.ErrOutcomeUnknown)
+	producer := client.Producer("orders", brock.ProducerOptions{})
+	is(t, producer.Send(t.Context(), number(1)), nil)
+	is(t, producer.Close(t.Context()), brock.ErrOutcomeUnknown)
 }

@@ -1,8 +1,12 @@
 package brock_test
 
 import (
+	"context"
 	"errors"
+	"net/http"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	brock "github.com/brocklog/brock/clients/go"
 )
@@ -91,4 +95,37 @@ func TestFollowerOvertakenByRetention(t *testing.T) {
 	var start int64
 	equal(t, must(read(func(e *brock.Error) { start = *e.LogStartOffset })), []int64{8, 9})
 	equal(t, start, 8)
+}
+
+func TestAReplacedTransformThatLostAnAnswerDoesNotTakeItsNameBack(t *testing.T) {
+	direct, server := withOrders(t, 3)
+	var lost atomic.Bool
+	lossy := server.Proxy(func(resp *http.Response) bool {
+		return resp.Request.URL.Path == "/v1/transactions" && !lost.Swap(true)
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	options := brock.ConsumerOptions{Topics: []string{"orders"}, Member: "w1", Limit: 1}
+	old := must(brock.New(brock.Config{URLs: []string{lossy}, RetryFor: -1})).Consumer("g", options)
+	successor := direct.Consumer("g", options)
+	is(t, old.Transform(ctx, func([]brock.Record) ([]brock.TopicRecords, error) {
+		if lost.Load() {
+			return nil, errors.New("the replaced member got records again")
+		}
+		must(successor.Poll(ctx))
+		must(successor.Poll(ctx))
+		return nil, nil
+	}), brock.ErrMemberReplaced)
+	is(t, successor.Close(ctx), nil)
+}
+
+func TestAFollowerFromARelativeTimeSoonHasACursor(t *testing.T) {
+	client, _ := withOrders(t, 5)
+	follower := client.Follower("orders", brock.FollowOptions{From: "-15m", UntilCaughtUp: true})
+	var resumable []bool
+	for _, err := range follower.Records(t.Context()) {
+		is(t, err, nil)
+		resumable = append(resumable, follower.Cursor() != "")
+	}
+	equal(t, resumable, []bool{false, true, true, true, true})
 }

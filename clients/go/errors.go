@@ -55,7 +55,7 @@ const (
 // Status is 0 if no server answered, and the code is then unavailable or outcome_unknown.
 //
 // A write fails with outcome_unknown if any of its attempts may have taken effect, whatever the
-// last attempt's error was. That error is wrapped.
+// last attempt's error was. It then matches no other code.
 type Error struct {
 	Problem
 
@@ -67,7 +67,7 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Detail + " (" + e.Code + ")" }
 
-// Unwrap returns the network error, the context's error or the later problem behind e, if any.
+// Unwrap returns the network error or the context's error behind e, if any.
 func (e *Error) Unwrap() error { return e.cause }
 
 // Is reports whether target is e's [Code].
@@ -76,6 +76,16 @@ func (e *Error) Is(target error) bool { return target == Code(e.Code) }
 func clientError(code Code, cause error, format string, args ...any) *Error {
 	retriable := code == ErrUnavailable || code == ErrOutcomeUnknown
 	return &Error{Problem: Problem{Code: string(code), Retriable: retriable, Detail: fmt.Sprintf(format, args...)}, cause: cause}
+}
+
+// outcomeUnknown ends a write that may have taken effect. It does not wrap the last attempt's problem,
+// since a caller that matched that code would conclude that nothing was stored.
+func outcomeUnknown(last error) *Error {
+	e := clientError(ErrOutcomeUnknown, last, "the request may or may not have taken effect: %v", last)
+	if problem, ok := errors.AsType[*Error](last); ok {
+		e.cause, e.Status, e.Retriable = problem.cause, problem.Status, !problem.Is(ErrInternal)
+	}
+	return e
 }
 
 // answerError reads a failed answer, which a proxy may have written.

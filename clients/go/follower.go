@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"iter"
+	"strings"
 	"time"
 )
 
@@ -44,7 +45,7 @@ func (c *Client) Follower(topic string, o FollowOptions) *Follower {
 }
 
 // Cursor returns a place to resume from that skips no unhandled record. It moves a page at a time,
-// so a follower that resumes from it may see again part of a page.
+// so a follower that resumes from it may see again part of a page. It is empty until the first page is handled.
 func (f *Follower) Cursor() string { return f.cursor }
 
 // Records yields each record, keeping each partition's order. Once a server has answered, it rides out
@@ -79,6 +80,10 @@ func (f *Follower) fetch(ctx context.Context) (err error) {
 	// The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
 	if f.cursor != "" && !f.opts.UntilCaughtUp {
 		o.Wait = defaultWait
+	}
+	// "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
+	if f.cursor == "" && strings.HasPrefix(o.From, "-") {
+		o.Limit = 1
 	}
 	f.page, err = f.client.FetchTopic(ctx, f.topic, o)
 	e, _ := errors.AsType[*Error](err)

@@ -33,7 +33,15 @@ func (c *Client) ProduceWith(ctx context.Context, topic string, records []Record
 	if err != nil {
 		return nil, err
 	}
-	return answer[ProduceResult](ctx, c, produceCall(topic, append(body, '}'), o))
+	return c.produce(ctx, produceCall(topic, append(body, '}'), o), len(records))
+}
+
+func (c *Client) produce(ctx context.Context, k call, count int) (*ProduceResult, error) {
+	result, err := answer[ProduceResult](ctx, c, k)
+	if err == nil && len(result.Records) != count {
+		return nil, clientError(ErrOutcomeUnknown, nil, "the server placed %d of %d records; check the URL and any proxy", len(result.Records), count)
+	}
+	return result, err
 }
 
 // bodySize is about what records take as JSON. Growing a large body by appending would copy it five times over.

@@ -1,6 +1,7 @@
 package brock
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -8,8 +9,8 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
+	"sync/atomic"
 )
 
 // ErrClosed is returned by a [Producer] or [Consumer] after its Close.
@@ -20,7 +21,8 @@ type ProducerOptions struct {
 	// BatchBytes is the request size at which Send waits. The default is 1 MiB, and the most is 4 MiB.
 	BatchBytes int
 	// Concurrency is how many requests may be under way at once. The default, 1, keeps all records in
-	// the order of their Sends. More keeps the order of each key, and of keyless records.
+	// the order of their Sends. More keeps only each key's order, and that of keyless records that name
+	// the same Partition.
 	Concurrency int
 }
 
@@ -38,6 +40,8 @@ type Producer struct {
 	batchBytes int
 	seed       maphash.Seed
 	lanes      []lane
+	// unordered counts the records that may take any lane.
+	unordered atomic.Uint64
 	// sendCtx ends at Close. A failure does not end it, so that requests under way get a definite result.
 	sendCtx context.Context
 	abandon context.CancelCauseFunc
@@ -130,10 +134,17 @@ func (p *Producer) SendFunc(ctx context.Context, r RecordInput, done func(Record
 }
 
 func (p *Producer) laneOf(r *RecordInput) *lane {
-	if len(p.lanes) == 1 || r.Key == nil {
-		return &p.lanes[0]
+	var n uint64
+	switch {
+	case len(p.lanes) == 1:
+	case r.Key != nil:
+		n = maphash.Bytes(p.seed, r.Key)
+	case r.Partition != nil:
+		n = uint64(*r.Partition)
+	default:
+		n = p.unordered.Add(1)
 	}
-	return &p.lanes[maphash.Bytes(p.seed, r.Key)%uint64(len(p.lanes))]
+	return &p.lanes[n%uint64(len(p.lanes))]
 }
 
 func newBatch() *batch {
@@ -192,22 +203,23 @@ func (p *Producer) store(b *batch) ([]RecordPlace, error) {
 		k.read = acknowledged
 		return nil, p.client.send(p.sendCtx, k)
 	}
-	result, err := answer[ProduceResult](p.sendCtx, p.client, k)
+	result, err := p.client.produce(p.sendCtx, k, b.count)
 	if err != nil {
 		return nil, err
-	}
-	if len(result.Records) != b.count {
-		return nil, clientError(ErrOutcomeUnknown, nil, "the server placed %d of %d records", len(result.Records), b.count)
 	}
 	return result.Records, nil
 }
 
 // acknowledged checks that an answer is Brock's, and not some other server's 200, without decoding its offsets.
 func acknowledged(resp *http.Response) error {
-	if !strings.HasPrefix(resp.Header.Get("Content-Type"), jsonType) {
-		return errors.New("the answer is not JSON")
+	start, err := io.ReadAll(io.LimitReader(resp.Body, 256))
+	if err != nil {
+		return err
 	}
-	_, err := io.Copy(io.Discard, resp.Body)
+	if !bytes.Contains(start, []byte(`"offset"`)) {
+		return errors.New("the answer places no record; check the URL and any proxy")
+	}
+	_, err = io.Copy(io.Discard, resp.Body)
 	return err
 }
 

@@ -3,9 +3,12 @@ package brock_test
 import (
 	"context"
 	"fmt"
+	"io"
 	"net/http"
+	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	brock "github.com/brocklog/brock/clients/go"
 )
@@ -60,4 +63,41 @@ func TestProducerStoresNothingBehindAFailedBatch(t *testing.T) {
 	is(t, behind, brock.ErrTooLarge)
 	is(t, producer.Send(t.Context(), number(3)), brock.ErrTooLarge)
 	equal(t, must(direct.Topic(t.Context(), "orders")).MessageCount, 0)
+}
+
+func TestKeylessRecordsUseEveryConcurrentRequest(t *testing.T) {
+	_, server := withOrders(t, 0)
+	const concurrency = 3
+	arrived, release := make(chan struct{}, concurrency), make(chan struct{})
+	slow := server.Proxy(func(*http.Response) bool { arrived <- struct{}{}; <-release; return false })
+	producer := must(brock.New(brock.Config{URLs: []string{slow}})).Producer("orders", brock.ProducerOptions{Concurrency: concurrency})
+	for i := range concurrency {
+		is(t, producer.Send(t.Context(), number(i)), nil)
+		select {
+		case <-arrived:
+		case <-time.After(time.Minute):
+			t.Errorf("record %d waited for another request", i)
+		}
+	}
+	close(release)
+	is(t, producer.Close(t.Context()), nil)
+}
+
+// BenchmarkProducerSend measures the client alone: every request is acknowledged at once.
+func BenchmarkProducerSend(b *testing.B) {
+	instant := roundTripper(func(*http.Request) (*http.Response, error) {
+		body := strings.NewReader(`{"records":[{"partition":0,"offset":0}]}`)
+		return &http.Response{StatusCode: http.StatusOK, Body: io.NopCloser(body)}, nil
+	})
+	producer := must(brock.New(brock.Config{HTTPClient: &http.Client{Transport: instant}})).Producer("orders", brock.ProducerOptions{})
+	r := brock.RecordInput{Key: []byte("user-7"), Value: fmt.Appendf(nil, `{"id":12345,"note":"%0170d"}`, 0)}
+	b.ReportAllocs()
+	for b.Loop() {
+		if err := producer.Send(b.Context(), r); err != nil {
+			b.Fatal(err)
+		}
+	}
+	if err := producer.Close(b.Context()); err != nil {
+		b.Fatal(err)
+	}
 }

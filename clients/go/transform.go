@@ -22,17 +22,22 @@ func (c *Consumer) Transform(ctx context.Context, fn func([]Record) ([]TopicReco
 		if err != nil {
 			return err
 		}
-		_, err = c.client.Transact(ctx, Transaction{Produce: output, Commit: &TransactionCommit{Group: c.group, Cursor: c.poll.Cursor}})
-		switch {
-		case err == nil:
+		if err := c.transact(ctx, output); err == nil {
 			c.handled = len(c.poll.Records)
-		case c.lostPlace(err):
-		case retriable(err):
-			// The group's commits tell whether the transaction happened.
-			c.rewind()
-			sleep(ctx, outagePause)
-		default:
+		} else if !c.lostPlace(err) {
 			return err
 		}
+	}
+}
+
+// transact repeats the poll's transaction until it has a definite result. That is safe for any length
+// of time, since the server commits a poll only once.
+func (c *Consumer) transact(ctx context.Context, output []TopicRecords) error {
+	tx := Transaction{Produce: output, Commit: &TransactionCommit{Group: c.group, Cursor: c.poll.Cursor}}
+	for {
+		if _, err := c.client.Transact(ctx, tx); !retriable(err) {
+			return err
+		}
+		sleep(ctx, outagePause)
 	}
 }

@@ -94,11 +94,14 @@ func (c *Client) send(ctx context.Context, k call) error {
 	if k.err != nil {
 		return k.err
 	}
+	// A process that was suspended must not repeat a write after the server has forgotten its key.
+	// Only the wall clock counts a machine's sleep.
+	lastRepeat := time.Now().Round(0).Add(c.cfg.Timeout).Add(c.cfg.RetryFor)
 	var failingSince time.Time
 	var ambiguous bool
 	fail := func(err error) error {
 		if ambiguous && k.effect != harmless {
-			return clientError(ErrOutcomeUnknown, err, "the request may or may not have taken effect: %v", err)
+			return outcomeUnknown(err)
 		}
 		return err
 	}
@@ -135,6 +138,9 @@ func (c *Client) send(ctx context.Context, k call) error {
 		if (tries+1)%len(c.nodes) == 0 {
 			backoff := 50 * time.Millisecond << min(tries/len(c.nodes), 5)
 			sleep(ctx, max(err.retryAfter, backoff/2+rand.N(backoff/2)))
+		}
+		if ambiguous && k.effect == keyedWrite && time.Now().After(lastRepeat) {
+			return fail(err)
 		}
 	}
 }

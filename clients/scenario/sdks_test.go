@@ -34,7 +34,10 @@ func eachSDK(t *testing.T, test func(t *testing.T, name string)) {
 		if _, ok := sdks[name]; !ok {
 			t.Fatalf("BROCK_SDKS names %q; use go, typescript or python", name)
 		}
-		t.Run(name, func(t *testing.T) { test(t, name) })
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			test(t, name)
+		})
 	}
 }
 

@@ -16,6 +16,9 @@ import (
 var (
 	buildDir string
 	binary   = sync.OnceValues(func() (string, error) {
+		if path := os.Getenv("BROCK_TEST_BINARY"); path != "" {
+			return path, nil
+		}
 		path := filepath.Join(buildDir, "brock")
 		if out, err := exec.Command("go", "build", "-o", path, "github.com/brocklog/brock/cmd/brock").CombinedOutput(); err != nil {
 			return "", fmt.Errorf("build brock: %w\n%s", err, out)
@@ -34,7 +37,7 @@ func Main(m *testing.M) {
 	m.Run()
 }
 
-// Binary returns the path of the brock program, which is built once.
+// Binary returns the path of the brock program, which is built once unless BROCK_TEST_BINARY has its absolute path.
 func Binary(t *testing.T) string {
 	t.Helper()
 	path, err := binary()

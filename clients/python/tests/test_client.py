@@ -4,9 +4,11 @@ import io
 import os
 import socket
 import threading
+import time
 import unittest
 from datetime import datetime, timedelta, timezone
 from decimal import Decimal
+from unittest import mock
 
 import brock
 from brock import errors
@@ -43,6 +45,7 @@ class ClientTest(unittest.TestCase):
         self.assertRaises(ValueError, client.produce, "t", [brock.record(float("nan"))])
         self.assertRaises(TypeError, client.produce, "t", [brock.record({"nested": b"bytes"})])
         self.assertRaises(ValueError, brock.Client, "localhost:7092")
+        self.assertRaises(ValueError, brock.Client, "http://me:secret@127.0.0.1")
         self.assertRaises(errors.InvalidRequest, client.leave_group, "billing", "..")
 
     def test_a_body_that_the_server_stops_reading_gets_its_problem(self):
@@ -100,3 +103,48 @@ class ClientTest(unittest.TestCase):
         follower = brock.Follower(client, "expires", cursor=cursor, until_caught_up=True, on_expired=losses.append)
         self.assertEqual([r["offset"] for r in follower], [8, 9])
         self.assertEqual([e.problem["log_start_offset"] for e in losses], [8])
+
+    def test_a_follower_from_a_relative_time_soon_has_a_cursor(self):
+        numbers("recent", 3)
+        follower = brock.Follower(client, "recent", from_="-15m", until_caught_up=True)
+        self.assertEqual([bool(follower.cursor) for _ in follower], [False, True, True])
+
+    def test_an_enormous_integer_does_not_stop_a_reader(self):
+        client.create_topic("enormous")
+        client.ingest("enormous", b"9" * 5000)
+        self.assertEqual(client.get_record("enormous", 0, 0)["value"], 10**5000 - 1)
+
+    def test_a_commit_after_close_is_refused_not_ignored(self):
+        numbers("late", 1)
+        with brock.Consumer(client, "late", "late") as consumer:
+            next(iter(consumer))
+        self.assertRaises(RuntimeError, consumer.commit)
+
+    def test_a_suspended_client_does_not_repeat_a_write(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            hasty = brock.Client(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.05)
+            with mock.patch("brock.transport.time", wraps=time) as clock, self.assertLogs("brock") as logs:
+                clock.time.side_effect = [0, 3600]
+                self.assertRaises(errors.OutcomeUnknown, hasty.produce, "t", [brock.record(1)])
+        self.assertEqual(len(logs.records), 1)
+
+    def test_a_replaced_transform_that_lost_an_answer_does_not_take_its_name_back(self):
+        numbers("zombie", 3)
+        lost = []
+
+        class Lossy(brock.Client):
+            def transact(self, **arguments):
+                if lost:
+                    return super().transact(**arguments)
+                lost.append(True)
+                raise errors.client_error(errors.OutcomeUnknown, "lost")
+
+        def convert(_):
+            self.assertFalse(lost, "the replaced member got records again")
+            self.assertEqual([r["offset"] for _, r in zip(range(2), successor)], [0, 1])
+            return []
+
+        with Lossy(URL, token=TOKEN) as lossy:
+            old, successor = (brock.Consumer(c, "zombie", "zombie", member="w1", limit=1) for c in (lossy, client))
+            with successor, old, self.assertLogs("brock"):
+                self.assertRaises(errors.MemberReplaced, old.transform, convert)

@@ -59,7 +59,7 @@ export class API {
 function toCall(method: Method, path: string, args: LooseArguments): Call {
   const effect = effectOf(method, path);
   const headers = Object.fromEntries(present(args.header));
-  if (effect === "keyedWrite") headers["Idempotency-Key"] ??= randomID();
+  if (effect === "keyedWrite") headers["Idempotency-Key"] ||= randomID();
   const body = args.raw?.data ?? (args.body === undefined ? undefined : stringifyJSON(args.body));
   if (body !== undefined) headers["Content-Type"] = args.raw?.type ?? "application/json";
 
@@ -76,9 +76,7 @@ function effectOf(method: Method, path: string): Effect {
 }
 
 function present(values: Record<string, unknown> = {}): [string, string][] {
-  return Object.entries(values).flatMap(([name, v]): [string, string][] =>
-    v === undefined ? [] : [[name, String(v)]],
-  );
+  return Object.entries(values).flatMap(([name, v]): [string, string][] => (v == null ? [] : [[name, String(v)]]));
 }
 
 /** Refuses the names that would address another route once in a path. */
@@ -94,7 +92,7 @@ function segment(name: string, value: string | number | undefined): string {
 }
 
 function waitMs(wait: unknown): number {
-  if (wait === undefined) return 0;
+  if (wait == null) return 0;
   const [, count, unit] = /^(\d+)(ms|s)$/.exec(String(wait)) ?? [];
   const longestMs = 300_000;
   return unit ? Math.min(Number(count) * (unit === "s" ? 1000 : 1), longestMs) : longestMs;

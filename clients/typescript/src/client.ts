@@ -2,9 +2,9 @@ import { API, type Query } from "./api.js";
 import { Consumer, type ConsumerOptions } from "./consumer.js";
 import { Follower, type FollowOptions } from "./follower.js";
 import { Producer, type ProducerOptions } from "./producer.js";
-import { type RecordInput, type Schemas, type TopicRecords, toWire } from "./records.js";
+import { acknowledged, type RecordInput, type Schemas, type TopicRecords, toWire } from "./records.js";
 
-interface WriteOptions {
+export interface WriteOptions {
   /** The default, a random key, covers the client's own retries. Give your own to cover yours too. */
   idempotencyKey?: string;
   signal?: AbortSignal;
@@ -26,9 +26,10 @@ export class Client extends API {
   }
 
   /** Stores records in one request, and resolves once they are durable. Retries store no duplicates. */
-  produce(topic: string, records: RecordInput[], options: WriteOptions = {}): Promise<Schemas["ProduceResult"]> {
+  async produce(topic: string, records: RecordInput[], options: WriteOptions = {}): Promise<Schemas["ProduceResult"]> {
     const body = { records: records.map(toWire) };
-    return this.request("post", "/v1/topics/{topic}/records", { path: { topic }, body, ...writeArguments(options) });
+    const args = { path: { topic }, body, ...writeArguments(options) };
+    return acknowledged(await this.request("post", "/v1/topics/{topic}/records", args), records.length);
   }
 
   /** Stores plain data, such as a CSV file, of up to 16 MiB. */
@@ -53,7 +54,7 @@ export class Client extends API {
   }
 
   /** Stores records for several topics and, optionally, commits one poll: all of it or none. */
-  transact(
+  async transact(
     produce: TopicRecords[],
     options: WriteOptions & { commit?: Schemas["TransactionCommit"] } = {},
   ): Promise<Schemas["TransactionResult"]> {

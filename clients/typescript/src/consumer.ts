@@ -13,6 +13,8 @@ export interface ConsumerOptions {
   from?: string;
   /** The most records in one poll. */
   limit?: number;
+  /** The most bytes in one poll. */
+  maxBytes?: number;
   /** How soon the group notices that this process has died. Default: 30 s. */
   sessionTimeoutMs?: number;
   /** How long one poll's records may take. Heartbeats then stop, so a stuck process loses its partitions. Default: 5 minutes. */
@@ -79,19 +81,33 @@ export class Consumer<T = unknown> implements AsyncIterable<BrockRecord<T>> {
     for await (const { records, cursor } of this.#polls()) {
       if (records.length === 0) continue;
       const output = await convert([...records] as BrockRecord<T>[]);
-      try {
-        await this.#client.transact(output, { commit: { group: this.#path.group, cursor } });
-        this.#handled = records.length;
-      } catch (error) {
-        if (!this.#lostPlace(error) && !isRetriable(error)) throw error;
-        // The group's commits tell whether the transaction happened.
-        this.#rewind();
-      }
+      if (await this.#transact(output, cursor)) this.#handled = records.length;
     }
   }
 
+  /**
+   * Repeats a poll's transaction until it has a definite result or `signal` aborts, and tells whether it was stored.
+   * That is safe for any length of time, since the server commits a poll only once.
+   */
+  async #transact(output: TopicRecords[], cursor: string): Promise<boolean> {
+    const { signal } = this.#options;
+    do {
+      try {
+        await this.#client.transact(output, { commit: { group: this.#path.group, cursor } });
+        return true;
+      } catch (error) {
+        if (this.#lostPlace(error)) return false;
+        if (!isRetriable(error)) throw error;
+      }
+      await sleep(outagePauseMs, signal);
+    } while (!signal?.aborted);
+    return false;
+  }
+
   /** Commits every record given so far, the current one included. After `fenced`, reading goes on from the group's commits. */
-  commit(): Promise<void> {
+  async commit(): Promise<void> {
+    if (this.#replaced) throw this.#replaced;
+    if (!this.#running) throw new Error("the consumer has left its group; call commit inside the loop");
     this.#handled = this.#given;
     return this.#commitHandled();
   }
@@ -120,11 +136,20 @@ export class Consumer<T = unknown> implements AsyncIterable<BrockRecord<T>> {
 
   /** Returns no poll if it is worth calling again. */
   async #pollOnce(): Promise<Poll | undefined> {
-    const { topics, from, limit, signal, sessionTimeoutMs = 30_000, processingTimeoutMs = 300_000 } = this.#options;
+    const {
+      topics,
+      from,
+      limit,
+      maxBytes,
+      signal,
+      sessionTimeoutMs = 30_000,
+      processingTimeoutMs = 300_000,
+    } = this.#options;
     const body = {
       topics,
       from,
       limit,
+      max_bytes: maxBytes,
       ...(this.#poll && { cursor: this.#poll.cursor, commit: true }),
       // The first poll does not wait, so that there is a cursor to leave with.
       wait: this.#lastCursor && "20s",

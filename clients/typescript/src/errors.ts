@@ -67,7 +67,21 @@ export function isRetriable(error: unknown): boolean {
   return error instanceof BrockError && error.retriable;
 }
 
-export function clientError(code: ErrorCode, detail: string, cause?: unknown, status = 0): BrockError {
-  const retriable = code === "unavailable" || code === "outcome_unknown";
+export function clientError(
+  code: ErrorCode,
+  detail: string,
+  more: { cause?: unknown; status?: number; retriable?: boolean } = {},
+): BrockError {
+  const { cause, status = 0, retriable = code === "unavailable" || code === "outcome_unknown" } = more;
   return new BrockError({ title: code, status, code, detail, retriable }, cause);
+}
+
+/** Ends a write that may have taken effect. */
+export function outcomeUnknown(last: BrockError): BrockError {
+  const detail = `the request may or may not have taken effect: ${last.message}`;
+  return clientError("outcome_unknown", detail, {
+    cause: last,
+    status: last.status,
+    retriable: last.code !== "internal",
+  });
 }

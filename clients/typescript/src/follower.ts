@@ -10,6 +10,8 @@ export interface FollowOptions {
   cursor?: string;
   /** The most records in one page. */
   limit?: number;
+  /** The most bytes in one page. */
+  maxBytes?: number;
   /** End at the end of the topic, instead of waiting for more. */
   untilCaughtUp?: boolean;
   /** If set, records that retention took before they were read are reported here and passed over. Otherwise they throw. */
@@ -61,15 +63,17 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
 
   /** Returns no page if it is worth calling again. */
   async #fetch(): Promise<Schemas["TopicPage"] | undefined> {
-    const { from, limit, untilCaughtUp, onExpired, signal } = this.#options;
+    const { from, limit, maxBytes, untilCaughtUp, onExpired, signal } = this.#options;
+    // "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
+    const firstLimit = from?.startsWith("-") ? 1 : limit;
     // The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
     const query = this.#cursor
       ? { cursor: this.#cursor, limit, wait: untilCaughtUp ? undefined : "20s" }
-      : { from, limit };
+      : { from, limit: firstLimit };
     try {
       const page = await this.#api.request("get", "/v1/topics/{topic}/records", {
         path: { topic: this.#topic },
-        query,
+        query: { ...query, max_bytes: maxBytes },
         signal,
       });
       this.#reached = true;

@@ -1,9 +1,9 @@
-export { Client } from "./client.js";
+export { Client, type WriteOptions } from "./client.js";
 export type { Consumer, ConsumerOptions } from "./consumer.js";
 export { BrockError, type ErrorCode, isBrockError } from "./errors.js";
 export type { Follower, FollowOptions } from "./follower.js";
 export { parseJSON, stringifyJSON } from "./json.js";
-export type { Producer, ProducerOptions } from "./producer.js";
+export type { Delivery, Producer, ProducerOptions } from "./producer.js";
 export {
   type BrockRecord,
   keyBytes,

@@ -28,11 +28,13 @@ export function parseJSON(text: string): unknown {
   );
 }
 
-/** Like JSON.stringify, but writes a bigint as an integer, and refuses NaN and Infinity instead of writing null. */
+/** Like JSON.stringify, but writes a bigint as an integer, and refuses NaN, Infinity and bytes instead of mangling them. */
 export function stringifyJSON(value: unknown): string {
   let marked = false;
   const text = JSON.stringify(value, (name, v) => {
     if (typeof v === "number" && !Number.isFinite(v)) throw new TypeError(`"${name}" is ${v}, which JSON cannot hold`);
+    if (v instanceof ArrayBuffer || ArrayBuffer.isView(v) || v instanceof Blob)
+      throw new TypeError(`"${name}" is bytes, which JSON cannot hold; give a Uint8Array as the whole key or value`);
     if (typeof v !== "bigint") return v;
     marked = true;
     return mark() + v;

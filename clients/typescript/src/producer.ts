@@ -1,19 +1,21 @@
 import type { API } from "./api.js";
 import { clientError } from "./errors.js";
 import { stringifyJSON } from "./json.js";
-import { type RecordInput, type Schemas, toWire } from "./records.js";
+import { acknowledged, type RecordInput, type Schemas, toWire } from "./records.js";
 
 export interface ProducerOptions {
-  /** The request size, in characters, at which `send` waits. Default: 1 Mi; at most 2 Mi. */
-  batchSize?: number;
+  /** The request size at which `send` waits. Default: 1 MiB; at most 4 MiB. */
+  batchBytes?: number;
 }
 
 /** Gets a record's place, or the reason that it failed. */
 export type Delivery = (error: unknown, place?: Schemas["RecordPlace"]) => void;
 
+const utf8 = new TextEncoder();
+
 interface Batch {
   lines: string[];
-  size: number;
+  sizeBytes: number;
   deliveries: (Delivery | undefined)[];
   /** Resolves when the batch stops filling. */
   taken: Promise<void>;
@@ -29,17 +31,17 @@ interface Batch {
 export class Producer {
   readonly #api: API;
   readonly #topic: string;
-  readonly #batchSize: number;
+  readonly #batchBytes: number;
   #filling: Batch | undefined;
   /** Resolves, and never rejects, when the newest batch has its result. */
   #tail: Promise<void> = Promise.resolve();
   #failure: { error: unknown } | undefined;
   #closed = false;
 
-  constructor(api: API, topic: string, { batchSize = 2 ** 20 }: ProducerOptions) {
+  constructor(api: API, topic: string, { batchBytes = 2 ** 20 }: ProducerOptions) {
     this.#api = api;
     this.#topic = topic;
-    this.#batchSize = Math.min(batchSize, 2 ** 21);
+    this.#batchBytes = Math.min(batchBytes, 2 ** 22);
   }
 
   /**
@@ -62,8 +64,8 @@ export class Producer {
     const batch = this.#filling;
     batch.lines.push(line);
     batch.deliveries.push(delivery);
-    batch.size += line.length;
-    if (batch.size >= this.#batchSize) {
+    batch.sizeBytes += /[^ -~]/.test(line) ? utf8.encode(line).length : line.length;
+    if (batch.sizeBytes >= this.#batchBytes) {
       this.#filling = undefined;
       await batch.taken;
     }
@@ -82,7 +84,7 @@ export class Producer {
   }
 
   #enqueue(): Batch {
-    const batch: Batch = { lines: [], size: 0, deliveries: [], taken: this.#tail };
+    const batch: Batch = { lines: [], sizeBytes: 0, deliveries: [], taken: this.#tail };
     this.#tail = this.#tail.then(() => this.#store(batch));
     return batch;
   }
@@ -93,8 +95,11 @@ export class Producer {
     try {
       if (this.#failure) throw this.#failure.error;
       const raw = { type: "application/json", data: `{"records":[${batch.lines.join(",")}]}` };
-      places = (await this.#api.request("post", "/v1/topics/{topic}/records", { path: { topic: this.#topic }, raw }))
-        .records;
+      const args = { path: { topic: this.#topic }, raw };
+      places = acknowledged(
+        await this.#api.request("post", "/v1/topics/{topic}/records", args),
+        batch.lines.length,
+      ).records;
     } catch (error) {
       this.#failure = { error };
     }

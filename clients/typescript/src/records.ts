@@ -1,3 +1,4 @@
+import { clientError } from "./errors.js";
 import { stringifyJSON } from "./json.js";
 import type { components } from "./schema.gen.js";
 
@@ -19,12 +20,20 @@ export interface TopicRecords {
   records: RecordInput[];
 }
 
-export function toWire({ key, value, ...rest }: RecordInput): Schemas["RecordInput"] {
+export function toWire({ key, value, timestamp, ...rest }: RecordInput): Schemas["RecordInput"] {
   return {
     ...rest,
+    // Unlike JSON.stringify, which writes null, this refuses an invalid Date.
+    timestamp: timestamp instanceof Date ? timestamp.toISOString() : timestamp,
     ...(key instanceof Uint8Array ? { key_base64: toBase64(key) } : { key }),
     ...(value instanceof Uint8Array ? { value_base64: toBase64(value) } : { value }),
   };
+}
+
+/** Returns a produce's answer if it is Brock's, and not some other server's 200. */
+export function acknowledged(result: Schemas["ProduceResult"], count: number): Schemas["ProduceResult"] {
+  if (result?.records?.length === count) return result;
+  throw clientError("outcome_unknown", `the answer does not place ${count} records; check the URL and any proxy`);
 }
 
 /** The record's key as bytes, or undefined if it has none. */

@@ -1,4 +1,4 @@
-import { BrockError, clientError } from "./errors.js";
+import { BrockError, clientError, outcomeUnknown } from "./errors.js";
 import { parseJSON } from "./json.js";
 
 export interface ClientOptions {
@@ -34,6 +34,8 @@ export interface Call {
   signal?: AbortSignal;
 }
 
+const defaultTimeoutMs = 30_000;
+
 interface Failure {
   error: BrockError;
   /** The server may have acted on the request. */
@@ -52,6 +54,8 @@ export class Transport {
     this.#nodes = [options.url ?? "http://127.0.0.1:7092"].flat().map((url) => url.replace(/\/+$/, ""));
     if (this.#nodes.length === 0) throw new TypeError("url is an empty list");
     for (const node of this.#nodes) {
+      if (/^[^/]*\/\/[^/]*@/.test(node))
+        throw new TypeError("a server URL cannot hold a password; use the token option");
       if (!/^https?:\/\/[^/]/.test(node))
         throw new TypeError(`"${node}" is not a server URL such as http://127.0.0.1:7092`);
     }
@@ -66,6 +70,10 @@ export class Transport {
 
   /** Makes attempts until one succeeds, one fails for good, or retryForMs has passed. */
   async send<T>(call: Call, read: (response: Response) => Promise<T>): Promise<T> {
+    const { retryForMs = 60_000, timeoutMs = defaultTimeoutMs } = this.#options;
+    // A process that was suspended must not repeat a write after the server has forgotten its key.
+    // Only the wall clock counts a machine's sleep.
+    const lastRepeat = Date.now() + timeoutMs + retryForMs;
     let failingSince: number | undefined;
     let ambiguous = false;
     for (let tries = 0; ; tries++) {
@@ -79,10 +87,9 @@ export class Transport {
       ambiguous ||= result.ambiguous;
       failingSince ??= performance.now();
       if (error.retriable && this.#turn === turn) this.#turn++;
-      const outOfTime = performance.now() - failingSince >= (this.#options.retryForMs ?? 60_000);
+      const outOfTime = performance.now() - failingSince >= retryForMs;
       if (!error.retriable || outOfTime || (ambiguous && call.effect === "onceOnly")) {
-        if (!ambiguous || call.effect === "harmless") throw error;
-        throw clientError("outcome_unknown", `the request may or may not have taken effect: ${error.message}`, error);
+        throw ambiguous && call.effect !== "harmless" ? outcomeUnknown(error) : error;
       }
       this.#options.onRetry?.(error);
       // Every node gets its turn before the client backs off.
@@ -90,6 +97,7 @@ export class Transport {
         const backoffMs = 50 * 2 ** Math.min(Math.floor(tries / this.#nodes.length), 5);
         await sleep(Math.max(result.retryAfterMs, (backoffMs * (1 + Math.random())) / 2), call.signal);
       }
+      if (ambiguous && call.effect === "keyedWrite" && Date.now() > lastRepeat) throw outcomeUnknown(error);
     }
   }
 
@@ -98,7 +106,7 @@ export class Transport {
     call: Call,
     read: (response: Response) => Promise<T>,
   ): Promise<{ value: T } | Failure> {
-    const { token, timeoutMs = 30_000, fetch: send = fetch } = this.#options;
+    const { token, timeoutMs = defaultTimeoutMs, fetch: send = fetch } = this.#options;
     // Made outside the try, so that a malformed header is not taken for a network fault.
     const headers = new Headers(token ? { ...call.headers, Authorization: `Bearer ${token}` } : call.headers);
     const controller = new AbortController();
@@ -138,15 +146,17 @@ async function answerFailure(node: string, response: Response): Promise<Failure>
   }
   const code = status >= 500 || status === 429 ? "unavailable" : "invalid_request";
   const detail = `${node} answered HTTP ${status} without a Brock problem; check the URL and any proxy`;
-  return { error: clientError(code, detail, undefined, status), ambiguous: status >= 500, retryAfterMs };
+  return { error: clientError(code, detail, { status }), ambiguous: status >= 500, retryAfterMs };
 }
 
 function networkFailure(node: string, cause: unknown): Failure {
   // Node gives the reason as the cause of fetch's error. A browser gives none, so the request may have arrived.
   const reason = ((cause as Error | undefined)?.cause ?? cause) as { code?: string; message?: string } | undefined;
   const neverSent = ["ECONNREFUSED", "ENOTFOUND", "EAI_AGAIN", "UND_ERR_CONNECT_TIMEOUT"].includes(reason?.code ?? "");
-  const error = clientError("unavailable", `request to ${node} failed: ${reason?.message || reason?.code}`, cause);
-  return { error, ambiguous: !neverSent, retryAfterMs: 0 };
+  const badTLS = /CERT|^UNABLE_TO_VERIFY|^ERR_SSL_WRONG_VERSION/.test(reason?.code ?? "");
+  const detail = `request to ${node} failed: ${reason?.message || reason?.code}`;
+  const error = clientError("unavailable", detail, { cause, retriable: !badTLS });
+  return { error, ambiguous: !neverSent && !badTLS, retryAfterMs: 0 };
 }
 
 /** Resolves after `ms`, or as soon as `signal` aborts. */

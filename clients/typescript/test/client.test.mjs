@@ -68,7 +68,7 @@ test("a write whose answer is lost is outcome_unknown, and a delete is not repea
 
 test("a producer stores nothing behind a failed batch", async () => {
   await numbers("stops", 0);
-  const producer = client.producer("stops", { batchSize: 1 });
+  const producer = client.producer("stops", { batchBytes: 1 });
   await assert.rejects(producer.send({ value: null }), { code: "invalid_request" });
   const results = [];
   const note = (error, place) => results.push(error?.code ?? place.offset);
@@ -115,4 +115,67 @@ test("a follower that retention overtook throws, or goes on if it may", async ()
   await assert.rejects(read(), { code: "offset_expired" });
   await read((error) => seen.push(`from ${error.problem.log_start_offset}`));
   assert.deepEqual(seen, ["from 8", 8, 9]);
+});
+
+test("what JSON would mangle is refused", async () => {
+  for (const value of [new ArrayBuffer(1), { nested: new Uint8Array(1) }, new Blob(["x"])])
+    await assert.rejects(client.produce("t", [{ value }]), /is bytes/);
+  await assert.rejects(client.produce("t", [{ value: 1, timestamp: new Date("soon") }]), RangeError);
+  assert.throws(() => new Client({ url: "http://me:secret@127.0.0.1" }), /cannot hold a password/);
+});
+
+test("another server's 200 is no acknowledgement", async () => {
+  const other = new Client({ fetch: async () => Response.json({ ok: true }) });
+  await assert.rejects(other.produce("t", [{ value: 1 }]), { code: "outcome_unknown" });
+  const producer = other.producer("t");
+  await producer.send({ value: 1 });
+  await assert.rejects(producer.close(), { code: "outcome_unknown" });
+});
+
+test("a suspended client does not repeat a write", async (t) => {
+  const anHourLater = Date.now() + 3_600_000;
+  const suspending = t.mock.fn(async () => {
+    t.mock.method(Date, "now", () => anHourLater);
+    throw new TypeError("lost");
+  });
+  await assert.rejects(new Client({ fetch: suspending }).produce("t", [{ value: 1 }]), { code: "outcome_unknown" });
+  assert.equal(suspending.mock.callCount(), 1);
+});
+
+test("a commit after the loop is refused, not ignored", async () => {
+  await numbers("late", 1);
+  const consumer = client.consumer("late", { topics: ["late"] });
+  for await (const _ of consumer) break;
+  await assert.rejects(consumer.commit(), /inside the loop/);
+});
+
+test("a replaced transform that lost an answer does not take its name back", async () => {
+  await numbers("zombie", 3);
+  let lost = false;
+  const lossy = async (target, init) => {
+    const response = await fetch(target, init);
+    if (lost || !target.endsWith("/transactions")) return response;
+    lost = true;
+    throw new TypeError("lost");
+  };
+  const options = { topics: ["zombie"], member: "w1", limit: 1 };
+  const successor = client.consumer("zombie", options)[Symbol.asyncIterator]();
+  const old = new Client({ url, token, fetch: lossy, retryForMs: 0 })
+    .consumer("zombie", options)
+    .transform(async () => {
+      assert.equal(lost, false, "the replaced member got records again");
+      await successor.next();
+      await successor.next();
+      return [];
+    });
+  await assert.rejects(old, { code: "member_replaced" });
+  await successor.return();
+});
+
+test("a follower from a relative time soon has a cursor", async () => {
+  await numbers("recent", 3);
+  const follower = client.follower("recent", { from: "-15m", untilCaughtUp: true });
+  const resumable = [];
+  for await (const _ of follower) resumable.push(follower.cursor !== undefined);
+  assert.deepEqual(resumable, [false, true, true]);
 });

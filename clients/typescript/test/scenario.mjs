@@ -8,7 +8,7 @@ await client.createTopic("orders", { partitions: 4 });
 await client.createTopic("invoices");
 await client.getTopic("missing").catch((error) => isBrockError(error) && console.log("missing", error.code));
 
-const producer = client.producer("orders", { batchSize: 2000 });
+const producer = client.producer("orders", { batchBytes: 2000 });
 for (let seq = 0; seq < total; seq++) await producer.send({ key: `k${seq % 10}`, value: { seq, big: 2n ** 53n + 1n } });
 await producer.close();
 const bytes = Uint8Array.from({ length: 256 }, (_, i) => i);

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import BinaryIO
 
+from . import errors
 from .models_gen import RecordPlace
 from .operations_gen import Operations
 
@@ -24,7 +25,11 @@ class Client(Operations):
         answer = self._call(
             "POST", "/v1/topics/{topic}/records", path={"topic": topic}, headers={"Idempotency-Key": None}, raw=raw
         )
-        return list(self._decode(answer)["records"])
+        result = self._decode(answer)
+        if not isinstance(result, dict) or len(result.get("records", ())) != len(records):
+            detail = f"the answer does not place {len(records)} records; check the URL and any proxy"
+            raise errors.client_error(errors.OutcomeUnknown, detail)
+        return list(result["records"])
 
     def __enter__(self) -> Client:
         return self

@@ -19,6 +19,8 @@ class Node:
     def __init__(self, url: str, ssl_context: ssl.SSLContext | None) -> None:
         self.url = url.rstrip("/")
         parts = urlsplit(self.url)
+        if "@" in parts.netloc:
+            raise ValueError("a server URL cannot hold a password; use the token argument")
         if parts.scheme not in ("http", "https") or not parts.hostname:
             raise ValueError(f"{url!r} is not a server URL such as http://127.0.0.1:7092")
         self.prefix = parts.path

@@ -36,6 +36,7 @@ class Consumer:
         member: str | None = None,
         from_: str | None = None,
         limit: int | None = None,
+        max_bytes: int | None = None,
         wait: float = 5,
         session_timeout: float = 30,
         processing_timeout: float = 300,
@@ -47,6 +48,7 @@ class Consumer:
             member: By default a random name. A fixed one lets a restarted process take its partitions back at once.
             from_: Where to start on partitions with no commit: "earliest" (the default), "latest", a time or "-15m".
             limit: The most records in one poll.
+            max_bytes: The most bytes in one poll.
             wait: How long each poll waits for a record, and so how long stop may take.
             session_timeout: How soon the group notices that this process has died.
             processing_timeout: How long one poll's records may take. Heartbeats then stop, so that a stuck
@@ -63,6 +65,7 @@ class Consumer:
             [topics] if isinstance(topics, str) else list(topics),
             from_=from_,
             limit=limit,
+            max_bytes=max_bytes,
             session_timeout=duration(session_timeout),
             processing_timeout=duration(processing_timeout),
         )
@@ -79,6 +82,7 @@ class Consumer:
         self._replaced: MemberReplaced | None = None
         self._end_heartbeats = threading.Event()
         self._stopped = threading.Event()
+        self._closed = False
 
     def __iter__(self) -> Iterator[Record]:
         """The record at which the loop is left, by break or an exception, is not committed unless commit is called."""
@@ -95,21 +99,18 @@ class Consumer:
         """
         self._rewind()
         while poll := self._fill():
-            output = convert(list(poll["records"]))
-            try:
-                self._client.transact(produce=output, commit={"group": self._group, "cursor": poll["cursor"]})
+            if self._transact(convert(list(poll["records"])), poll["cursor"]):
                 self._handled = len(poll["records"])
-            except BrockError as error:
-                if not self._lost_place(error) and not error.retriable:
-                    raise
-                # The group's commits tell whether the transaction happened.
-                self._rewind()
 
     def commit(self) -> None:
         """Commits every record given so far, the current one included.
 
         After Fenced or MemberExpired nothing was committed, and reading goes on from the group's commits.
         """
+        if self._replaced:
+            raise self._replaced
+        if self._closed:
+            raise RuntimeError("the consumer has left its group; call commit before close")
         self._handled = self._given
         self._commit_handled()
 
@@ -120,6 +121,7 @@ class Consumer:
     def close(self) -> None:
         """Commits the handled records and leaves the group."""
         self.stop()
+        self._closed = True
         try:
             self._commit_handled()
         finally:
@@ -170,6 +172,24 @@ class Consumer:
             threading.Thread(target=self._beat, args=args, name="brock-heartbeat", daemon=True).start()
         for skipped in poll["skipped"]:
             self._on_skipped(skipped)
+
+    def _transact(self, output: list[TopicRecords], cursor: str) -> bool:
+        """Repeats a poll's transaction until it has a definite result or stop is called. Tells whether it was stored.
+
+        That is safe for any length of time, since the server commits a poll only once.
+        """
+        while True:
+            try:
+                self._client.transact(produce=output, commit={"group": self._group, "cursor": cursor})
+                return True
+            except BrockError as error:
+                if self._lost_place(error):
+                    return False
+                if not error.retriable:
+                    raise
+                log.warning("still trying: %s", error)
+            if self._stopped.wait(OUTAGE_PAUSE_SECONDS):
+                return False
 
     def _beat(self, cursor: str, end: threading.Event) -> None:
         deadline = time.monotonic() + self._processing_seconds

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections.abc import Callable, Iterator
 
@@ -26,6 +27,7 @@ class Follower:
         from_: str | None = None,
         cursor: str | None = None,
         limit: int | None = None,
+        max_bytes: int | None = None,
         wait: float = 5,
         until_caught_up: bool = False,
         on_expired: Callable[[OffsetExpired], None] | None = None,
@@ -36,6 +38,7 @@ class Follower:
             from_: "earliest" (the default), "latest", an RFC 3339 time, or a negative duration such as "-15m".
             cursor: A saved cursor attribute. It wins over from_.
             limit: The most records in one page.
+            max_bytes: The most bytes in one page.
             wait: Seconds that each request waits for a record, and so how long stop may take.
             until_caught_up: End at the end of the topic, instead of waiting for more.
             on_expired: If set, records that retention took before they were read are reported here and
@@ -43,8 +46,7 @@ class Follower:
         """
         self.cursor = cursor
         """A place to resume from that skips no unhandled record. It moves a page at a time."""
-        self._client = client
-        self._topic = topic
+        self._request = functools.partial(client.fetch_topic, topic, max_bytes=max_bytes)
         self._from = from_
         self._limit = limit
         self._wait = None if until_caught_up else duration(wait)
@@ -77,10 +79,12 @@ class Follower:
         """Returns no page if it is worth calling again."""
         try:
             if self.cursor:
-                page = self._client.fetch_topic(self._topic, cursor=self.cursor, limit=self._limit, wait=self._wait)
+                page = self._request(cursor=self.cursor, limit=self._limit, wait=self._wait)
             else:
+                # "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
+                limit = 1 if (self._from or "").startswith("-") else self._limit
                 # No wait: repeating a broken one at "latest" would skip what came in between.
-                page = self._client.fetch_topic(self._topic, from_=self._from, limit=self._limit)
+                page = self._request(from_=self._from, limit=limit)
         except BrockError as error:
             if isinstance(error, OffsetExpired) and self._on_expired and "cursor" in error.problem:
                 self._on_expired(error)

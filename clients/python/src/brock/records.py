@@ -6,8 +6,10 @@ import base64
 import json
 import re
 import secrets
+from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
 from .models_gen import Record, RecordInput
 
@@ -30,6 +32,21 @@ def encode(value: object) -> bytes:
     text = _ENCODER.encode(value)
     # A lone surrogate, which a fetched value may hold, goes back as the escape that it came as.
     return (_MARKED.sub(r"\1", text) if _MARK in text else text).encode(errors="backslashreplace")
+
+
+def decode(text: bytes, parse_float: Callable[[str], object]) -> Any:
+    try:
+        return json.loads(text, parse_float=parse_float)
+    except ValueError:
+        # Python refuses an int of thousands of digits, and one such record must not stop its readers.
+        return json.loads(text, parse_float=parse_float, parse_int=_int_or_decimal)
+
+
+def _int_or_decimal(digits: str) -> int | Decimal:
+    try:
+        return int(digits)
+    except ValueError:
+        return Decimal(digits)
 
 
 def record(

@@ -20,7 +20,7 @@ from urllib.parse import quote, urlencode
 
 from . import errors
 from .connections import Node
-from .records import encode
+from .records import decode, encode
 
 log = logging.getLogger("brock")
 
@@ -89,7 +89,11 @@ class Transport:
             node.close()
 
     def _decode(self, answer: bytes) -> Any:
-        return json.loads(answer, parse_float=self._parse_float)
+        try:
+            return decode(answer, self._parse_float)
+        except ValueError as cause:
+            detail = "the answer is not JSON; check the URL and any proxy"
+            raise errors.client_error(errors.OutcomeUnknown, detail) from cause
 
     def _call(
         self,
@@ -115,13 +119,16 @@ class Transport:
             request.headers["Content-Type"], request.body = raw
         keyed = "Idempotency-Key" in headers
         if keyed:
-            request.headers.setdefault("Idempotency-Key", secrets.token_hex(16))
+            request.headers["Idempotency-Key"] = headers["Idempotency-Key"] or secrets.token_hex(16)
         once_only = bool(_ONCE_ONLY.fullmatch(f"{method} {route}"))
         return self._send(request, once_only=once_only, harmless=not (keyed or once_only))
 
     def _send(self, request: _Request, *, once_only: bool, harmless: bool) -> bytes:
         ambiguous = False
         deadline = None
+        # A process that was suspended must not repeat a write after the server has forgotten its key.
+        # Only the wall clock counts a machine's sleep.
+        last_repeat = time.time() + self._timeout + self._retry_for
         for tries in itertools.count():
             turn = self._turn
             result = self._attempt(self._nodes[turn % len(self._nodes)], request)
@@ -139,9 +146,13 @@ class Transport:
             if (tries + 1) % len(self._nodes) == 0:
                 backoff = 0.05 * 2 ** min(tries // len(self._nodes), 5)
                 time.sleep(max(result.retry_after_seconds, backoff * random.uniform(0.5, 1)))
+            if ambiguous and not harmless and time.time() > last_repeat:
+                break
         if ambiguous and not harmless:
             detail = f"the request may or may not have taken effect: {error}"
-            raise errors.client_error(errors.OutcomeUnknown, detail) from error
+            unknown = errors.client_error(errors.OutcomeUnknown, detail, error.status)
+            unknown.retriable = not isinstance(error, errors.Internal)
+            raise unknown from error
         raise error
 
     def _attempt(self, node: Node, request: _Request) -> bytes | _Failure:
