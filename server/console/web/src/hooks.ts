@@ -17,12 +17,14 @@ export interface Loaded<Data> {
 
 /**
  * Loads data, again whenever `subject` changes, and every `everyMs` if given.
+ * A change of `revision` loads it again too, but what is on show stays until the answer comes.
  * The pause starts after each answer, so requests never pile up on a slow server.
  */
 export function useLoad<Data>(
   subject: string,
   load: (signal: AbortSignal) => Promise<Data>,
   everyMs = 0,
+  revision?: unknown,
 ): Loaded<Data> {
   const [state, setState] = useState<{ subject: string; data?: Data; error?: Error }>({ subject });
   const [reloads, setReloads] = useState(0);
@@ -50,7 +52,7 @@ export function useLoad<Data>(
     };
     void run();
     return () => controller.abort();
-  }, [subject, everyMs, reloads]);
+  }, [subject, everyMs, revision, reloads]);
 
   return { ...(state.subject === subject && state), reload: () => setReloads((n) => n + 1) };
 }

@@ -91,3 +91,7 @@ export function indent(json: string): Span[] {
   });
   return spans;
 }
+
+/** The spans of `indent`, with no whitespace between tokens. */
+export const oneLine = (json: string): Span[] =>
+  indent(json).map(({ kind, text }) => ({ kind, text: kind === "plain" ? text.trim() : text }));

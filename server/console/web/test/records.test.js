@@ -66,6 +66,25 @@ test("JSON keeps its digits, order and escapes on the way in and out", async (t)
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), json);
 });
 
+test("an open record stays open when the topic's count catches up", async (t) => {
+  const brock = await startWithTopic(t);
+  const page = await open(t, brock, "/#/topics/orders/produce");
+  await field(page, "Value").fill("1");
+  let release;
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.route("**/v1/topics/orders", (route) => released.then(() => route.continue()));
+  await button(page, "Produce").click();
+  await link(page, "View the record").click();
+  await page.locator(".disclose").click();
+  const reloaded = page.waitForResponse(/\/records\?/);
+  release();
+  await reloaded;
+  await showsTexts(page.locator(".stats dd").first(), [1]);
+  await showsTexts(page.locator("pre"), [1]);
+});
+
 test("bytes, empty keys and tombstones are told apart", async (t) => {
   const brock = await startWithTopic(t, { compact: true });
   await brock.call("POST", "topics/orders/records", { key_base64: "/w==", value_base64: "AAH/" });

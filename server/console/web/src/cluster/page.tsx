@@ -1,5 +1,5 @@
 import { call, listTopics, topicPath } from "../api";
-import { count } from "../format";
+import { count, sum } from "../format";
 import { useLoad } from "../hooks";
 import { href } from "../route";
 import { NoTopics } from "../topics/list";
@@ -99,6 +99,8 @@ export function ClusterPage() {
             <Stats
               items={{
                 "Nodes up": `${cluster.nodes.filter((node) => node.state === "up").length} of ${cluster.nodes.length}`,
+                Topics: topics.data ? count(topics.data.items.length) : "…",
+                Partitions: topics.data ? count(sum(topics.data.items.map((topic) => topic.partitions))) : "…",
                 Version: cluster.version,
               }}
             />

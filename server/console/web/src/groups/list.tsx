@@ -1,11 +1,11 @@
 import { type Listing, listGroups } from "../api";
-import { count, largest } from "../format";
+import { count, largest, sum } from "../format";
 import { useLoad } from "../hooks";
 import { href } from "../route";
 import type { GroupList } from "../types";
 import { Await, Curl, Empty } from "../ui/feedback";
 import { Filtered } from "../ui/filter";
-import { Badge, Heading, Meter } from "../ui/layout";
+import { Badge, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 
 type GroupSummary = GroupList["groups"][number];
@@ -28,15 +28,26 @@ function Groups({ listing }: { listing: Listing<GroupSummary> }) {
     { title: "Members", class: "number extra", cell: ({ members }) => members.length },
     { title: "State", class: "number", cell: ({ state }) => <StateBadge state={state} /> },
   ];
+  const groups = listing.items;
   return (
-    <Filtered
-      title="All groups"
-      noun="group"
-      note="Lag is the number of records that a group has yet to commit."
-      listing={listing}
-    >
-      {(matches) => <Table rows={matches} columns={columns} id={(group) => group.name} />}
-    </Filtered>
+    <>
+      <Stats
+        items={{
+          Groups: count(groups.length),
+          Members: count(sum(groups.map((group) => group.members.length))),
+          "Total lag": count(sum(groups.map((group) => group.lag))),
+          Rebalancing: count(groups.filter((group) => group.state === "rebalancing").length),
+        }}
+      />
+      <Filtered
+        title="All groups"
+        noun="group"
+        note="Lag is the number of records that a group has yet to commit."
+        listing={listing}
+      >
+        {(matches) => <Table rows={matches} columns={columns} id={(group) => group.name} />}
+      </Filtered>
+    </>
   );
 }
 

@@ -118,7 +118,7 @@ function Stored({ source, query, reloads }: { source: Source; query: URLSearchPa
     startName
       ? readForward(source, { [startName]: query.get(startName) ?? "" }, signal)
       : readBackward(source, query.has("before") ? Number(query.get("before")) : undefined, signal);
-  const page = useLoad(`${topic.id} ${query} ${reloads} ${topic.message_count > 0}`, load);
+  const page = useLoad(`${topic.id} ${query} ${reloads}`, load, 0, topic.message_count > 0);
 
   const show = ({ records, next, more, caveat }: RecordPage) => {
     const from = next.cursor === undefined ? undefined : (query.get("from") ?? undefined);

@@ -51,7 +51,7 @@ export function ProduceTab({ topic }: { topic: Topic }) {
         {values.format !== "tombstone" && (
           <Field
             label="Value"
-            rows={8}
+            rows={5}
             placeholder={values.format === "json" ? '{"total": 19.90}' : undefined}
             required={values.format === "json"}
             {...bind("value")}

@@ -1,6 +1,6 @@
 import { useState } from "preact/hooks";
 import { clip, count, utc } from "../format";
-import { indent } from "../json";
+import { indent, oneLine, type Span } from "../json";
 import { CopyButton } from "../ui/feedback";
 import { Badge } from "../ui/layout";
 import type { Key, StoredRecord } from "./record";
@@ -18,10 +18,23 @@ export function KeyText({ value: key, length }: { value?: Key; length: number })
   );
 }
 
+const coloured = (spans: Span[]) =>
+  spans.map(({ kind, text }, i) =>
+    kind === "plain" ? (
+      text
+    ) : (
+      <span key={i} class={`json-${kind}`}>
+        {text}
+      </span>
+    ),
+  );
+
 function Preview({ value }: { value: StoredRecord["value"] }) {
+  const text = clip(value.text, previewLength);
+  if (value.kind === "json") return <code class="preview">{coloured(oneLine(text))}</code>;
   return (
     <>
-      {value.kind !== "json" && <Badge>{value.kind}</Badge>} <code>{clip(value.text, previewLength)}</code>
+      <Badge>{value.kind}</Badge> <code>{text}</code>
     </>
   );
 }
@@ -30,19 +43,9 @@ function Value({ value }: { value: StoredRecord["value"] }) {
   const [whole, setWhole] = useState(false);
   if (value.kind === "tombstone") return <span class="muted">A tombstone: it deletes its key.</span>;
   const start = value.text.slice(0, detailLength);
-  const coloured = () =>
-    indent(start).map(({ kind, text }, i) =>
-      kind === "plain" ? (
-        text
-      ) : (
-        <span key={i} class={`json-${kind}`}>
-          {text}
-        </span>
-      ),
-    );
   return (
     <>
-      <pre class="value">{whole ? value.text : value.kind === "json" ? coloured() : start}</pre>
+      <pre class="value">{whole ? value.text : value.kind === "json" ? coloured(indent(start)) : start}</pre>
       {!whole && value.text.length > detailLength && (
         <button type="button" class="small" onClick={() => setWhole(true)}>
           Show all {count(value.text.length)} characters

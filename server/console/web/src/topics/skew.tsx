@@ -13,7 +13,7 @@ const causes = new Map([
   ["none", "No cause of skew in the newest records"],
   ["hot_key", "One key dominates"],
   ["few_keys", "Too few distinct keys"],
-  ["explicit_partition", "A producer pins a partition"],
+  ["explicit_partition", "Records are sent to one partition"],
   ["added_partitions", "Partitions were added recently"],
 ]);
 
@@ -22,7 +22,7 @@ const maxLabelledColumns = 16;
 function DepthChart({ report }: { report: SkewReport }) {
   const deepest = Math.max(report.max_depth, 1);
   const labelled = report.partitions.length <= maxLabelledColumns;
-  const hot = report.skewed || report.cause !== "none" ? report.hot_partition : undefined;
+  const hot = report.hot_partition;
   const summary = `The deepest partition holds ${plural(report.max_depth, "record")}; the average is ${count(report.avg_depth)}.`;
   return (
     <div class={labelled ? "columns" : "columns dense"} role="img" aria-label={summary}>
@@ -72,10 +72,12 @@ function Rates({ report }: { report: SkewReport }) {
   const columns: Column<SkewReport["partitions"][number]>[] = [
     { title: "Partition", cell: ({ partition }) => partition },
     {
-      title: "Records a second",
-      class: "bar",
+      title: "Rate",
+      class: "bar wide",
       rank: (partition) => partition.records_per_second,
-      cell: ({ records_per_second: value }) => <Meter value={value} of={fastest} label={rate(value)} />,
+      cell: ({ partition, records_per_second: value }) => (
+        <Meter value={value} of={fastest} hot={partition === report.hot_partition} label={rate(value)} />
+      ),
     },
     { title: "Depth", class: "number", rank: ({ depth }) => depth, cell: ({ depth }) => count(depth) },
   ];
@@ -85,7 +87,7 @@ function Rates({ report }: { report: SkewReport }) {
 export function SkewTab({ topic }: { topic: Topic }) {
   // The report reads thousands of records, so it is refreshed far less often than the counts.
   const load = (signal: AbortSignal) => call<SkewReport>(`${topicPath(topic.name)}/skew`, { signal });
-  const loaded = useLoad(`${topic.id}/${topic.message_count > 0}`, load, 15_000);
+  const loaded = useLoad(topic.id, load, 15_000, topic.message_count > 0);
   const show = (report: SkewReport) => (
     <>
       <Notice
@@ -108,7 +110,7 @@ export function SkewTab({ topic }: { topic: Topic }) {
           <HotKeys report={report} />
         </Card>
       </div>
-      <Card title="Recent writes">
+      <Card title="Recent writes" note="Averaged from the oldest sampled record until now.">
         <Rates report={report} />
       </Card>
     </>

@@ -5,7 +5,7 @@ import { count } from "../format";
 export interface Column<Row> {
   title: string;
   cell: (row: Row) => ComponentChildren;
-  /** "number" aligns right, "bar" takes spare width, and "extra" is left out on a narrow screen. */
+  /** "number" aligns right, "bar" takes spare width ("bar wide" more), and "extra" is left out on a narrow screen. */
   class?: string;
   /** Lets the user sort by this column, largest first. */
   rank?: (row: Row) => number;
@@ -62,7 +62,7 @@ export function Table<Row>({ rows, columns, id, pageSize = 50 }: TableProps<Row>
                       {title}
                     </button>
                   ) : (
-                    title
+                    <span>{title}</span>
                   )}
                 </th>
               ))}
