@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"strings"
 	"sync/atomic"
@@ -44,6 +45,11 @@ type storeLog struct{ failure atomic.Pointer[string] }
 func (l *storeLog) Errorf(format string, args ...any) {
 	if strings.Contains(format, "sync") || strings.Contains(format, "flush") {
 		l.failure.CompareAndSwap(nil, new(strings.TrimSpace(fmt.Sprintf(format, args...))))
+	}
+	// Badger repeats a failed flush for ever, and Close waits for it. Ending the flushing
+	// goroutine, which is the caller, leaves the memtable's file as a crash would.
+	if strings.HasPrefix(format, "error flushing memtable") {
+		runtime.Goexit()
 	}
 }
 func (*storeLog) Warningf(string, ...any) {}
