@@ -74,8 +74,8 @@ func (r *run) failSyncs() error {
 		if n.Process().Wait() == nil {
 			return fmt.Errorf("%s exited with status 0 after a failed sync", n)
 		}
-	case <-time.After(time.Minute):
-		return fmt.Errorf("%s still runs a minute after its syncs began to fail", n)
+	case <-time.After(45 * time.Second):
+		return fmt.Errorf("%s still runs 45 s after its syncs began to fail", n)
 	}
 	rig.Reap(n)
 	return errors.Join(n.Disk.CutPower(), n.Disk.Remount())

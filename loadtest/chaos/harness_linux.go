@@ -20,8 +20,10 @@ var smallSegments = []string{"--segment-bytes", "1048576", "--cleanup-interval",
 // Harness holds what all runs share. They take turns on its network.
 type Harness struct {
 	Root    string // the repository
+	Binary  string // a server that is already built, or empty
 	Dir     string // for binaries, logs, and the evidence of failures
 	Seed    uint64
+	Timed   bool // a scenario fails if it misses a promised time
 	Network *rig.Network
 	Out     io.Writer
 }
@@ -30,6 +32,9 @@ func (h *Harness) printf(format string, args ...any) { fmt.Fprintf(h.Out, format
 
 // binary builds a variant of the server, once.
 func (h *Harness) binary(ctx context.Context, name string, patches ...rig.Patch) (string, error) {
+	if h.Binary != "" && len(patches) == 0 {
+		return filepath.Abs(h.Binary)
+	}
 	path := filepath.Join(h.Dir, name)
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
@@ -51,6 +56,9 @@ func (h *Harness) withCluster(ctx context.Context, name string, config rig.Confi
 	config.OnCrash = func(crash error) { crashes = errors.Join(crashes, crash) }
 	b := &bed{Cluster: &rig.Cluster{Config: config}, ctx: ctx, random: rand.New(rand.NewPCG(h.Seed, 0))}
 	defer func() {
+		if err != nil {
+			rig.Autopsy(b.Nodes()...)
+		}
 		rig.Kill(b.Nodes()...)
 		if err = errors.Join(err, crashes); err != nil {
 			for _, n := range b.Nodes() {
@@ -114,7 +122,7 @@ func (b *bed) awaitWhole(topics ...string) error {
 
 // startSurvivor serves a node's own data, without the rest of its cluster.
 func (b *bed) startSurvivor(n *rig.Node) error {
-	if _, err := n.Offline("cluster", "recover", "--yes"); err != nil {
+	if _, err := n.Offline("cluster", "recover", "--confirm"); err != nil {
 		return err
 	}
 	return n.StartAlone(b.ctx)

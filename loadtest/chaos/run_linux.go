@@ -156,6 +156,9 @@ func (r *run) judge(interrupted error) error {
 			h.Report("replicas", "%v", err)
 		}
 	}
+	if len(h.Seen) > 0 {
+		rig.Autopsy(r.Nodes()...)
+	}
 	rig.Kill(r.Nodes()...)
 	r.summarise(faultTime)
 	if violations := h.Check(); len(violations) > 0 {

@@ -52,7 +52,7 @@ func (s *scene) requireUnavailable(n *rig.Node, requests ...workload.Request) (s
 		s.must(<-answers)
 	}
 	slowest = time.Since(began)
-	s.require(slowest <= refusalLimit, "%s took %s to refuse", n, slowest)
+	s.within("a refusal", slowest, refusalLimit)
 	return milliseconds(slowest)
 }
 

@@ -14,7 +14,10 @@ import (
 	"github.com/brocklog/brock/loadtest/chaos/workload"
 )
 
-const failoverLimit = 5 * time.Second
+const (
+	usualFailover   = 3 * time.Second
+	slowestFailover = 5 * time.Second
+)
 
 // steadyLoad writes to topic t from several clients, repeating each request under its Idempotency-Key
 // until it is acknowledged.
@@ -119,7 +122,8 @@ func (s *scene) failover(partitions, kills int) {
 	s.finishLoad(load, partitions)
 	slices.Sort(times)
 	s.report("%d partitions: all that the killed node led took writes again after %v", partitions, times)
-	s.require(times[kills-1] < failoverLimit, "a failover took over %s", failoverLimit)
+	s.within("the median failover", times[kills/2], usualFailover)
+	s.within("the slowest failover", times[kills-1], slowestFailover)
 }
 
 func (s *scene) partitionsLedBy(n *rig.Node) (led []int) {

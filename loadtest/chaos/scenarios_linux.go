@@ -86,6 +86,15 @@ func (s *scene) require(holds bool, format string, args ...any) {
 
 func (s *scene) report(format string, args ...any) { s.harness.printf("  "+format, args...) }
 
+// within holds a figure to a promised time. A busy machine can miss any such limit, so a miss is
+// always reported, but fails the scenario only if the harness is Timed.
+func (s *scene) within(what string, took, limit time.Duration) {
+	if took > limit {
+		s.report("SLOW: %s took %s, over the limit of %s", what, milliseconds(took), limit)
+		s.require(!s.harness.Timed, "%s missed its time limit", what)
+	}
+}
+
 // on makes one attempt on one node.
 func (s *scene) on(n *rig.Node, r workload.Request) (workload.Answer, workload.Page) {
 	var page workload.Page
@@ -131,17 +140,22 @@ func (s *scene) leaderOf(topic string, except ...*rig.Node) *rig.Node {
 	return n
 }
 
-// makeLeader restarts other leaders until n leads the topic's first partition, and leaves the last of
-// them down.
+// makeLeader brings n to lead the topic's first partition: the leader is killed while the third node
+// lacks an entry, and so cannot win. The old leader is left down.
 func (s *scene) makeLeader(n *rig.Node, topic string) {
 	s.eventually(func() error {
 		s.must(s.awaitWhole(topic))
 		leader := s.leaderOf(topic)
-		if leader != n {
-			rig.Kill(leader)
-			leader = s.leaderOf(topic, leader)
+		if leader == n {
+			return nil
 		}
-		if leader != n {
+		third := s.Nodes(n, leader)[0]
+		rig.Kill(third)
+		emptyTrim := workload.Request{Method: http.MethodDelete, Path: workload.RecordsPath(history.Partition{Topic: topic}) + "?before=0"}
+		s.insist(s.api(third), emptyTrim)
+		rig.Kill(leader)
+		s.must(third.Start())
+		if s.leaderOf(topic, leader) != n {
 			return fmt.Errorf("%s does not come to lead %s", n, topic)
 		}
 		return nil

@@ -115,6 +115,22 @@ func Reap(nodes ...*Node) {
 	}
 }
 
+// Autopsy is Kill, but first has each node write its goroutines' stacks to its log.
+func Autopsy(nodes ...*Node) {
+	for _, n := range nodes {
+		if n.process == nil || n.Exited() != nil {
+			Kill(n)
+			continue
+		}
+		n.Signal(syscall.SIGQUIT)
+		select {
+		case <-n.process.Done():
+		case <-time.After(5 * time.Second):
+		}
+		Reap(n)
+	}
+}
+
 // Stop is SIGTERM. It fails unless the server exits cleanly.
 func (n *Node) Stop() error {
 	process := n.process

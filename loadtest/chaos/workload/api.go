@@ -73,6 +73,9 @@ func RecordsPath(p history.Partition) string {
 
 // CreateTopic creates a topic, or finds that it exists.
 func (n Nodes) CreateTopic(ctx context.Context, name string, settings Object) error {
+	if settings == nil {
+		settings = Object{}
+	}
 	return n.Insist(ctx, Request{Method: http.MethodPut, Path: "/v1/topics/" + name, Body: settings}, nil)
 }
 

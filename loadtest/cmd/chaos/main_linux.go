@@ -30,7 +30,9 @@ func main() {
 	h := &chaos.Harness{Out: os.Stdout}
 	var plan chaos.Plan
 	flag.StringVar(&h.Root, "root", ".", "the repository to build the server from")
+	flag.StringVar(&h.Binary, "binary", "", "a built server to use; mutants and clock jumps still build their own")
 	flag.Uint64Var(&h.Seed, "seed", uint64(time.Now().Unix()), "seed of the faults and the clients")
+	flag.BoolVar(&h.Timed, "timed", false, "fail a scenario that misses a promised time; needs a quiet machine")
 	flag.IntVar(&plan.Nodes, "nodes", 3, "nodes in a run: 1 or 3")
 	flag.DurationVar(&plan.Duration, "duration", 2*time.Minute, "least length of a run")
 	flag.IntVar(&plan.Kills, "kills", 0, "least number of kills in a run")
