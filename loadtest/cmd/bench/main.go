@@ -44,7 +44,9 @@ func run() error {
 	flag.BoolVar(&config.BrockOnly, "brock-only", false, "leave out the peers and their targets; implies -dry")
 	flag.StringVar(&config.Brock, "brock", "../bin/brock", "the `binary` to measure")
 	flag.StringVar(&config.Dir, "dir", "../.tools", "a `directory` on the disk to measure")
+	flag.StringVar(&config.ProfileDir, "profile", "", "write CPU and heap profiles of Brock under this `directory`; implies -brock-only")
 	flag.Parse()
+	config.BrockOnly = config.BrockOnly || config.ProfileDir != ""
 
 	switch {
 	case flag.NArg() > 0:

@@ -3,8 +3,10 @@ package load
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"net"
+	"syscall"
 	"time"
 )
 
@@ -14,6 +16,7 @@ const patience = time.Minute
 // Conn is a buffered TCP connection, on which HTTP, Redis and NATS each add their framing.
 type Conn struct {
 	tcp net.Conn
+	raw syscall.RawConn
 	in  *bufio.Reader
 }
 
@@ -24,15 +27,37 @@ func Dial(ctx context.Context, addr string) (*Conn, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = tcp.Close() })
-	return &Conn{tcp: tcp, in: bufio.NewReaderSize(tcp, 64<<10)}, nil
+	raw, err := tcp.(*net.TCPConn).SyscallConn()
+	return &Conn{tcp: tcp, raw: raw, in: bufio.NewReaderSize(tcp, 64<<10)}, err
 }
 
-// Send writes a request and starts the clock on its answer.
+// Send writes a request, and waits until its answer begins to arrive. That spares the read that would find nothing
+// yet, one system call in three. The write is made inside the wait, so that no readiness is missed in between.
 func (c *Conn) Send(request []byte) error {
+	var (
+		sent bool
+		err  error
+	)
 	if err := c.tcp.SetDeadline(time.Now().Add(patience)); err != nil {
 		return err
 	}
-	_, err := c.tcp.Write(request)
+	waitErr := c.raw.Read(func(uintptr) (done bool) {
+		if sent {
+			return true
+		}
+		sent = true
+		_, err = c.tcp.Write(request)
+		return err != nil || c.in.Buffered() > 0
+	})
+	return cmp.Or(err, waitErr)
+}
+
+// tell writes a message that has no answer.
+func (c *Conn) tell(message []byte) error {
+	if err := c.tcp.SetDeadline(time.Now().Add(patience)); err != nil {
+		return err
+	}
+	_, err := c.tcp.Write(message)
 	return err
 }
 
@@ -77,6 +102,12 @@ func NumberAfter(b []byte, label string) (int64, bool) {
 		return 0, false
 	}
 	return digits(b[at+len(label):]), true
+}
+
+// FirstNumberAfter returns the number that follows the first occurrence of label in b.
+func FirstNumberAfter(b []byte, label string) (int64, bool) {
+	_, rest, found := bytes.Cut(b, []byte(label))
+	return digits(rest), found
 }
 
 // Close ends the connection ahead of its context.

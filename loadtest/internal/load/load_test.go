@@ -16,7 +16,7 @@ import (
 
 func TestValuesAreJSONOfTheStatedSize(t *testing.T) {
 	for _, v := range []string{Value(0), Value(99_999), StampedValue()} {
-		if len(v) != ValueBytes || !json.Valid([]byte(v)) {
+		if len(v) != ValueBytes || !json.Valid([]byte(v)) || CountValues([]byte(v)) != 1 {
 			t.Errorf("%d bytes: %s", len(v), v)
 		}
 	}
@@ -124,6 +124,9 @@ func TestRedisWalksNestedRepliesAndReportsErrors(t *testing.T) {
 func TestNATSReportsFailedAcknowledgements(t *testing.T) {
 	nats := NATS{Conn: replying(t, "INFO {}\r\nPING\r\nMSG in 1 9\r\n{\"seq\":7}\r\nMSG in 1 12\r\n{\"error\":{}}\r\n"+
 		"HMSG in 1 16 16\r\nNATS/1.0 503\r\n\r\n\r\n")}
+	if _, err := nats.in.Peek(1); err != nil { // These answers come ahead of their requests.
+		t.Fatal(err)
+	}
 	if reply, err := nats.API("X", ""); string(reply) != `{"seq":7}` || err != nil {
 		t.Fatalf("got %q, %v", reply, err)
 	}

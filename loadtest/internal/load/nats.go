@@ -21,7 +21,7 @@ func DialNATS(ctx context.Context, addr string) (NATS, error) {
 	}
 	n := NATS{Conn: conn, Inbox: "_INBOX." + rand.Text()[:10]}
 	const hello = "CONNECT {\"verbose\":false,\"headers\":true,\"no_responders\":true}\r\nSUB %s 1\r\n"
-	return n, n.Send(fmt.Appendf(nil, hello, n.Inbox))
+	return n, n.tell(fmt.Appendf(nil, hello, n.Inbox))
 }
 
 // Publish appends one encoded message to b. reply may be empty. Each header is a whole line, without its end.
@@ -57,7 +57,7 @@ func (n NATS) Next() ([]byte, error) {
 		case bytes.HasPrefix(line, []byte("-ERR")):
 			return nil, fmt.Errorf("NATS answered %q", line)
 		case string(line) == "PING":
-			if err := n.Send([]byte("PONG\r\n")); err != nil {
+			if err := n.tell([]byte("PONG\r\n")); err != nil {
 				return nil, err
 			}
 		}

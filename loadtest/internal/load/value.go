@@ -11,6 +11,10 @@ import (
 // ValueBytes is the size of every value.
 const ValueBytes = 200
 
+// CountValues counts the values in b by the @ that each has once. Counting one byte is many times cheaper than
+// searching for a string, which matters beside a server that copies records at a gigabyte a second.
+func CountValues(b []byte) int { return bytes.Count(b, []byte{'@'}) }
+
 // Value returns the nth of a fixed series of JSON documents that look like orders.
 func Value(n int) string { return value(n, "") }
 
@@ -20,7 +24,7 @@ func StampedValue() string { return value(0, stampLabel+Slot+`",`) }
 func value(n int, firstMember string) string {
 	random := rand.New(rand.NewPCG(uint64(n), 0))
 	var b strings.Builder
-	fmt.Fprintf(&b, `{%s"order":"%016x","customer":"c-%06d","total":%d.%02d,"currency":"EUR","paid":true,`,
+	fmt.Fprintf(&b, `{%s"order":"%016x","customer":"c-%06d@example.com","total":%d.%02d,"currency":"EUR","paid":true,`,
 		firstMember, random.Uint64(), random.IntN(1e6), 10+random.IntN(90), random.IntN(100))
 	fmt.Fprintf(&b, `"items":[{"sku":"%08x","quantity":%d}],"note":"`, random.Uint32(), 1+random.IntN(9))
 	for b.Len() < ValueBytes-len(`"}`) {

@@ -1,7 +1,6 @@
 package scenario
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -129,7 +128,10 @@ func partitionPath(topic string, partition int) string {
 func (n node) producer(request []byte, size int, fill func() int64) load.Step {
 	conn, template := n.dial(), load.NewTemplate(request)
 	return func() (int, error) {
-		_, err := conn.Do(template.Fill(fill))
+		answer, err := conn.Do(template.Fill(fill))
+		if err == nil {
+			err = stored(answer, size)
+		}
 		return size, err
 	}
 }
@@ -144,68 +146,33 @@ func (n node) producers(topic string, count, size int) []load.Step {
 // produceRig sets up producers on a new topic of one partition.
 func (n node) produceRig(count, size int) rig {
 	n.create("orders", 1)
-	return rig{n.producers("orders", count, size), func(records int64) { n.verify("orders", records) }}
+	return auditedRig([]node{n}, "orders", count, size)
+}
+
+// auditedRig spreads producers over nodes, and checks every offset that an empty topic of one partition gives them.
+func auditedRig(nodes []node, topic string, count, size int) rig {
+	var acknowledged ledger
+	steps := workers(count, func(i int) load.Step {
+		conn, request := nodes[i%len(nodes)].dial(), load.Request("POST", recordsPath(topic), recordsBody(size, keyless))
+		return func() (int, error) {
+			answer, err := conn.Do(request)
+			if err == nil {
+				err = acknowledged.add(answer, size)
+			}
+			return size, err
+		}
+	})
+	return rig{steps, func(records int64) {
+		check(acknowledged.balance())
+		nodes[0].verify(topic, records)
+	}}
 }
 
 // fill stores records, a multiple of batchRecords, in a new topic of one partition.
 func (n node) fill(topic string, records int) {
 	n.create(topic, 1)
-	must(load.Times(n.r.ctx, int64(records/batchRecords), n.producers(topic, batchProducers, batchRecords)))
-	n.verify(topic, int64(records))
-}
-
-// countRecords counts the records of an answer by a member that each value has once.
-func countRecords(answer []byte) int { return bytes.Count(answer, []byte(`"sku"`)) }
-
-// member returns the text of a string or a number that stands beside the records of an answer, before or after them.
-// It looks only at the two ends, to spare a pass over the records.
-func member(answer []byte, name string) ([]byte, error) {
-	const reach = 8 << 10
-	for _, part := range [][]byte{answer[max(0, len(answer)-reach):], answer} {
-		if _, rest, found := bytes.Cut(part, []byte(`"`+name+`":`)); found {
-			rest = bytes.TrimPrefix(rest, []byte(`"`))
-			return rest[:max(0, bytes.IndexAny(rest, `",}`))], nil
-		}
-	}
-	return nil, fmt.Errorf("no %s in the answer %.200s", name, answer)
-}
-
-// fetch reads from an offset of partition 0, and checks the number of records against next_offset.
-func fetch(conn *load.HTTP, topic string, offset int, query string) (answer []byte, records int, err error) {
-	answer, err = conn.Do(load.Request("GET", fmt.Sprintf("%s?offset=%d&%s", partitionPath(topic, 0), offset, query), nil))
-	if err != nil {
-		return nil, 0, err
-	}
-	records = countRecords(answer)
-	next, err := member(answer, "next_offset")
-	if err == nil && (records == 0 || string(next) != fmt.Sprint(offset+records)) {
-		err = fmt.Errorf("a fetch from offset %d of %s gave %d records and next_offset %s", offset, topic, records, next)
-	}
-	return answer, records, err
-}
-
-// groupMember polls, committing each poll with the next.
-type groupMember struct {
-	conn         *load.HTTP
-	topic        string
-	path, cursor string
-}
-
-// join makes the next poll the first of this member.
-func (m *groupMember) join(group string, name int) {
-	m.path, m.cursor = fmt.Sprintf("/v1/groups/%s/members/m%d/poll", group, name), ""
-}
-
-// poll returns the number of records. options is further JSON members.
-func (m *groupMember) poll(options string) (int, error) {
-	if m.cursor != "" {
-		options += `,"commit":true,"cursor":"` + m.cursor + `"`
-	}
-	answer, err := m.conn.Do(load.Request("POST", m.path, fmt.Appendf(nil, `{"topics":[%q],%s}`, m.topic, options)))
-	if err != nil {
-		return 0, err
-	}
-	cursor, err := member(answer, "cursor")
-	m.cursor = string(cursor)
-	return countRecords(answer), err
+	system := auditedRig([]node{n}, topic, batchProducers, batchRecords)
+	defer n.r.profile("fill")()
+	must(load.Times(n.r.ctx, int64(records/batchRecords), system.steps))
+	system.after(int64(records))
 }

@@ -54,6 +54,7 @@ func csv(r *run) {
 	n := r.brock()
 	n.create("orders", 6)
 
+	defer r.profile("load")()
 	began := time.Now()
 	client := must(brockproc.Start(log, []string{r.Brock, "produce", "orders", path, "--key-field", "customer_id", "--url", n.URL()}))
 	defer client.Kill()

@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"slices"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -23,8 +24,7 @@ func cluster(r *run) {
 			if toLeader {
 				nodes = []node{nodes[leaderOf(nodes, "orders")]}
 			}
-			steps := workers(batchProducers, func(i int) load.Step { return nodes[i%len(nodes)].producers("orders", 1, batchRecords)[0] })
-			return rig{steps, func(records int64) { nodes[0].verify("orders", records) }}
+			return auditedRig(nodes, "orders", batchProducers, batchRecords)
 		}
 	}
 	r.contest(
@@ -56,10 +56,16 @@ func failover(r *run) {
 	cases := []struct {
 		label      string
 		partitions int
-	}{{"Writes resume, 12 partitions", 12}, {"Writes resume, 1,000 partitions", r.size(1000)}}
+		signal     syscall.Signal
+	}{
+		{"Writes resume after kill -9, 12 partitions", 12, syscall.SIGKILL},
+		{"Writes resume after kill -9, 1,000 partitions", r.size(1000), syscall.SIGKILL},
+		// A killed process's connections close at once. A frozen one is silent, as a machine that loses power is.
+		{"Writes resume after a freeze, 12 partitions", 12, syscall.SIGSTOP},
+	}
 	for range r.Config.Rounds {
 		for _, c := range cases {
-			r.scoped(func(r *run) { r.sample(c.label, "s", r.killLeader(c.partitions).Seconds()) })
+			r.scoped(func(r *run) { r.sample(c.label, "s", r.loseLeader(c.partitions, c.signal).Seconds()) })
 		}
 	}
 	for _, c := range cases {
@@ -68,9 +74,9 @@ func failover(r *run) {
 	}
 }
 
-// killLeader kills a node under load, and returns how long it takes until every partition has acknowledged a request
+// loseLeader ends a node under load, and returns how long it takes until every partition has acknowledged a request
 // that began after the node was dead. The producers retry under an Idempotency-Key, so the count must come out exact.
-func (r *run) killLeader(partitions int) time.Duration {
+func (r *run) loseLeader(partitions int, signal syscall.Signal) time.Duration {
 	const producers = 4
 	nodes := r.brockNodes(3)
 	nodes[0].create("orders", partitions)
@@ -103,7 +109,9 @@ func (r *run) killLeader(partitions int) time.Duration {
 	}
 	r.sleep(time.Second)
 	killed := time.Now()
-	victim.Kill()
+	victim.Signal(signal)
+	// Without this pause the victim could still answer. It is part of the time, and far shorter than an election.
+	r.sleep(10 * time.Millisecond)
 	dead.Store(true)
 	check(group.Wait())
 	took := time.Since(killed)

@@ -51,6 +51,7 @@ func (n node) writeKeys(records, keys int) {
 		request := load.Request("POST", recordsPath("state"), recordsBody(batchRecords, keyed))
 		return n.producer(request, batchRecords, func() int64 { return turn() % int64(keys) })
 	})
+	defer n.r.profile(fmt.Sprintf("%d writes over %d keys", records, keys))()
 	must(load.Times(n.r.ctx, int64(records/batchRecords), steps))
 	n.verify("state", before+int64(records))
 	n.settle()

@@ -118,17 +118,17 @@ func expired(r *run) {
 	must(load.Times(r.ctx, live/batchRecords, old.producers("orders", batchProducers, batchRecords)))
 	young.fill("orders", live)
 
-	fromEarliest := func(n node) func(*run) rig {
+	fromEarliest := func(n node, start int) func(*run) rig {
 		conn, request := n.dial(), load.Request("GET", partitionPath("orders", 0)+"?from=earliest&limit=10", nil)
 		step := func() (int, error) {
 			answer, err := conn.Do(request)
-			if err == nil {
-				err = sameCount("a fetch", int64(countRecords(answer)), 10)
+			if err != nil {
+				return 0, err
 			}
-			return 10, err
+			return pageAt(answer, start)
 		}
 		return func(*run) rig { return rig{steps: []load.Step{step}} }
 	}
-	r.contest(contender{fresh, fromEarliest(young)}, contender{aged, fromEarliest(old)})
+	r.contest(contender{fresh, fromEarliest(young, 0)}, contender{aged, fromEarliest(old, gone)})
 	r.compare("After expiry against a fresh store", aged, report.AtLeast, 0.9, fresh)
 }

@@ -39,6 +39,7 @@ func idle(r *run) {
 	}
 	// Ten seconds take in one pass of the cleanup.
 	window := time.Duration(r.size(10_000)) * time.Millisecond
+	defer r.profile("idle")()
 	r.sleep(window)
 	stillWaiting()
 

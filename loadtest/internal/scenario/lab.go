@@ -26,6 +26,8 @@ type Config struct {
 	Rounds  int
 	// Quick shrinks every size, so that figures mean nothing. BrockOnly leaves out the peers.
 	Quick, BrockOnly bool
+	// ProfileDir, unless empty, gets profiles of the Brock servers, in a directory for each scenario.
+	ProfileDir string
 }
 
 // Lab runs scenarios on this machine.
@@ -86,7 +88,12 @@ func (l *Lab) Run(ctx context.Context, s Scenario) (result *report.Scenario, err
 		Title: s.Title, Chart: s.chart, Date: time.Now().UTC().Format(time.DateOnly),
 		Machine: l.machine, Version: l.version, Seconds: l.Seconds, Rounds: l.Rounds,
 	}
-	(&run{Config: l.Config, Scenario: result, ctx: ctx, bed: l.bed}).scoped(s.run)
+	top := &run{Config: l.Config, Scenario: result, ctx: ctx, bed: l.bed}
+	if l.ProfileDir != "" {
+		top.ProfileDir = filepath.Join(l.ProfileDir, s.Name)
+		check(removeProfiles(top.ProfileDir))
+	}
+	top.scoped(s.run)
 	return result, nil
 }
 

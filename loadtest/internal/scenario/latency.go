@@ -37,6 +37,7 @@ func (r *run) deliveries(label string, rate float64, p pipe) {
 			return err
 		})
 	}
+	defer r.profile(label)()
 	must(load.Paced(r.ctx, warm+timed, rate, p.senders))
 	check(consumers.Wait())
 	var all load.Latencies

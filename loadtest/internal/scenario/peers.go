@@ -138,7 +138,17 @@ func peerProducers(count, size int) []contender {
 		natsContender(natsSynced, 1, count, size),
 		natsContender(natsLazy, 1, count, size),
 		{bareEcho, func(r *run) rig {
-			return rig{steps: node{must(r.bed.Echo(r.ctx, r.goTool("bareecho"))), r}.producers("orders", count, size)}
+			echo := node{must(r.bed.Echo(r.ctx, r.goTool("bareecho"))), r}
+			return rig{steps: workers(count, func(int) load.Step {
+				conn, request := echo.dial(), load.Request("POST", recordsPath("orders"), recordsBody(size, keyless))
+				return func() (int, error) {
+					answer, err := conn.Do(request)
+					if err == nil {
+						err = stored(answer, 1) // Its answer is fixed.
+					}
+					return size, err
+				}
+			})}
 		}},
 		{fmt.Sprintf("Bare append, `fdatasync` every %d records", count*size), func(r *run) rig { return r.bareAppend(count * size) }},
 	}

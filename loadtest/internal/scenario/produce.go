@@ -69,7 +69,10 @@ func partitions(r *run) {
 				conn, request := n.dial(), []byte(nil)
 				return func() (int, error) {
 					request = append(append(request[:0], heads[turn()%int64(partitions)]...), body...)
-					_, err := conn.Do(request)
+					answer, err := conn.Do(request)
+					if err == nil {
+						err = stored(answer, batchRecords)
+					}
 					return batchRecords, err
 				}
 			})

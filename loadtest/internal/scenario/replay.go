@@ -98,7 +98,13 @@ func (n node) groupReader(topic string) reader {
 			m.join(fmt.Sprint(topic, "-", pass), 0)
 			return nil
 		},
-		page: func(int) (int, error) { return m.poll(options) },
+		page: func(read int) (int, error) {
+			answer, err := m.poll(options)
+			if err != nil {
+				return 0, err
+			}
+			return pageAt(answer, read)
+		},
 	}
 }
 

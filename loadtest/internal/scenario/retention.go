@@ -44,14 +44,6 @@ func retention(r *run) {
 // steadyLoad writes batches to orders at a fixed rate, and returns their latencies in order. Meanwhile one reader
 // follows them, a slow topic is written, and another reader keeps fetching from that topic's start.
 func (n node) steadyLoad(batches int) load.Latencies {
-	paced := func(steps []load.Step) []func(time.Time) error {
-		return workers(len(steps), func(i int) func(time.Time) error {
-			return func(time.Time) error {
-				_, err := steps[i]()
-				return err
-			}
-		})
-	}
 	n.create("slow", 1, `"retention_time":"forever"`)
 	slowRecords := batches * slowRecordsPerSecond / steadyBatchesPerSecond
 	writeSlow, slowReader, follower := n.producers("slow", 1, 1)[0], n.dial(), n.dial()
@@ -71,10 +63,21 @@ func (n node) steadyLoad(batches int) load.Latencies {
 		}
 		return err
 	})
+	defer n.r.profile("steady")()
 	took := must(load.Paced(n.r.ctx, batches, steadyBatchesPerSecond, paced(n.producers("orders", batchProducers, batchRecords))))
 	waitSlow()
 	waitFollower()
 	n.verify("orders", int64(batches*batchRecords))
 	n.verify("slow", int64(slowRecords))
 	return took
+}
+
+// paced makes senders for load.Paced out of steps.
+func paced(steps []load.Step) []func(time.Time) error {
+	return workers(len(steps), func(i int) func(time.Time) error {
+		return func(time.Time) error {
+			_, err := steps[i]()
+			return err
+		}
+	})
 }

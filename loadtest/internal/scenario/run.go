@@ -25,6 +25,8 @@ type run struct {
 	*report.Scenario
 	ctx context.Context
 	bed *testbed.Bed
+	// outer is the scope around this one, or nil.
+	outer *run
 }
 
 // failure is the panic that ends a scenario. Lab.Run turns it back into an error.
@@ -44,7 +46,8 @@ func must[T any](v T, err error) T {
 // scoped calls f, then ends all that it started and flushes the disk, so that the next system starts clean.
 func (r *run) scoped(f func(*run)) {
 	ctx, cancel := context.WithCancel(r.ctx)
-	inner := &run{Config: r.Config, Scenario: r.Scenario, ctx: ctx, bed: must(testbed.New(r.bed.Dir))}
+	inner := &run{Config: r.Config, Scenario: r.Scenario, ctx: ctx, bed: must(testbed.New(r.bed.Dir)), outer: r}
+	inner.bed.Profiled = r.ProfileDir != ""
 	defer func() {
 		p := recover()
 		if failed, ok := p.(failure); ok {
@@ -163,7 +166,10 @@ func (r *run) contest(contenders ...contender) {
 // rate warms a rig up, then records its rate in a closed loop.
 func (r *run) rate(label string, system rig) {
 	warm := must(load.For(r.ctx, r.window()/6, system.steps))
+	stopProfile, showCPU := r.profile(label), r.watchCPU()
 	timed := must(load.For(r.ctx, r.window(), system.steps))
+	showCPU(timed)
+	stopProfile()
 	if system.after != nil {
 		system.after(warm.Records + timed.Records)
 	}

@@ -18,8 +18,25 @@ const startPatience = time.Minute
 // Bed holds servers that end together. It is not safe for concurrent use.
 type Bed struct {
 	// Dir is removed by Close.
-	Dir     string
-	servers []*Server
+	Dir string
+	// Profiled gives each Brock server that starts from now on a ProfileAddr.
+	Profiled bool
+	servers  []*Server
+}
+
+// Running returns the servers whose processes have not exited.
+func (b *Bed) Running() (running []*Server) {
+	for _, s := range b.servers {
+		if s.Process == nil {
+			continue
+		}
+		select {
+		case <-s.Done():
+		default:
+			running = append(running, s)
+		}
+	}
+	return running
 }
 
 // New makes a bed in a new directory under parent.
@@ -52,8 +69,10 @@ func (b *Bed) Logs() (text string) {
 type Server struct {
 	*brockproc.Process
 	Addr, Dir string
-	argv, env []string
-	log       string
+	// ProfileAddr, unless empty, serves /debug/pprof/.
+	ProfileAddr string
+	argv, env   []string
+	log         string
 }
 
 // reserve gives each of n new servers its address and directory.

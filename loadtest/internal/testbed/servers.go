@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brocklog/brock/loadtest/internal/brockproc"
 )
 
 // Brock starts a single node or a cluster, and waits until it is ready. Each setting is a NAME=value variable.
@@ -27,6 +29,12 @@ func (b *Bed) Brock(ctx context.Context, binary string, nodes int, settings ...s
 		if nodes > 1 {
 			s.argv = append(s.argv, "--peer-listen", peers[i], "--peers", strings.Join(peers, ","))
 			s.env = append(s.env, secret)
+		}
+		if b.Profiled {
+			if s.ProfileAddr, err = brockproc.FreeAddr(); err != nil {
+				return nil, err
+			}
+			s.argv = append(s.argv, "--pprof-listen", s.ProfileAddr)
 		}
 	}
 	if err := startAll(ctx, servers...); err != nil {

@@ -56,6 +56,13 @@ func CPU(pid int) (time.Duration, error) {
 	return (user + system) * 10 * time.Millisecond, nil
 }
 
+// OwnCPU is the time that this process has run.
+func OwnCPU() time.Duration {
+	var used syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &used) // It fails only on a bad argument.
+	return time.Duration(used.Utime.Nano() + used.Stime.Nano())
+}
+
 // WrittenBytes is what a process has sent, or caused to be sent, to storage. It counts writes through mappings.
 func WrittenBytes(pid int) (int64, error) {
 	return field(fmt.Sprintf("/proc/%d/io", pid), "write_bytes:")

@@ -44,7 +44,8 @@ export function call(name, method, path, body, { status = 200, headers = {} } = 
   if (!check(answer, { [`${name} answers ${status}`]: (a) => a.status === status })) {
     fail(`${method} ${path}: ${answer.status} ${answer.body || answer.error}`);
   }
-  return answer.body ? answer.json() : undefined;
+  // Not answer.json(), which shuffles the members of an object.
+  return answer.body ? JSON.parse(answer.body) : undefined;
 }
 
 export function createTopic(purpose, settings) {
