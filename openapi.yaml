@@ -1424,40 +1424,51 @@ components:
       required: [title, status, code, retriable, detail]
       properties:
         title:
+          x-order: 1
           type: string
           description: A short name for the kind of failure.
         status:
+          x-order: 2
           type: integer
           description: The HTTP status.
         code:
+          x-order: 3
           type: string
           description: The stable name to act on. New codes may appear.
         retriable:
+          x-order: 4
           type: boolean
           description: Whether the same request may succeed later.
         detail:
+          x-order: 5
           type: string
           description: What was wrong, where, and what to do.
         partition:
+          x-order: 6
           type: integer
           description: The partition concerned.
         log_start_offset:
+          x-order: 7
           type: integer
           format: int64
           description: The partition's first offset.
         log_end_offset:
+          x-order: 8
           type: integer
           format: int64
           description: The partition's next offset to be written.
         from_offset:
+          x-order: 9
           type: integer
           format: int64
           description: With `data_corrupt`, the first damaged offset.
         to_offset:
+          x-order: 10
           type: integer
           format: int64
           description: With `data_corrupt`, the first offset after the damage.
         cursor:
+          x-order: 11
           type: string
           description: With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
       example:
@@ -1509,35 +1520,42 @@ components:
       required: [name, id, partitions, replication_factor, partitioner, retention_time, retention_bytes, compact, tombstone_retention, dedupe_window, max_record_bytes, message_count, size_bytes, skew]
       properties:
         name:
+          x-order: 1
           $ref: "#/components/schemas/Name"
         id:
+          x-order: 2
           type: string
           description: Tells this topic from earlier and later ones of the same name.
-        partitions: {type: integer}
-        replication_factor: {type: integer}
-        partitioner: {type: string}
-        retention_time: {type: string}
-        retention_bytes: {type: integer, format: int64}
-        compact: {type: boolean}
-        tombstone_retention: {type: string}
-        dedupe_window: {type: string}
-        max_record_bytes: {type: integer, format: int64}
+        partitions: {type: integer, x-order: 3}
+        replication_factor: {type: integer, x-order: 4}
+        partitioner: {type: string, x-order: 5}
+        retention_time: {type: string, x-order: 6}
+        retention_bytes: {type: integer, format: int64, x-order: 7}
+        compact: {type: boolean, x-order: 8}
+        tombstone_retention: {type: string, x-order: 9}
+        dedupe_window: {type: string, x-order: 10}
+        max_record_bytes: {type: integer, format: int64, x-order: 11}
         message_count:
+          x-order: 12
           type: integer
           format: int64
           description: The sum over its partitions.
         size_bytes:
+          x-order: 13
           type: integer
           format: int64
           description: The sum over its partitions.
         skew:
+          x-order: 14
           $ref: "#/components/schemas/Skew"
         partition_states:
+          x-order: 15
           type: array
           items:
             $ref: "#/components/schemas/PartitionState"
           description: Left out of lists.
         warnings:
+          x-order: 16
           type: array
           items:
             type: string
@@ -1548,10 +1566,12 @@ components:
       required: [topics, has_more]
       properties:
         topics:
+          x-order: 1
           type: array
           items:
             $ref: "#/components/schemas/Topic"
         has_more:
+          x-order: 2
           type: boolean
           description: If true, ask again with the last name as `after`.
     PartitionState:
@@ -1559,32 +1579,39 @@ components:
       description: A partition's bounds and replicas.
       required: [partition, log_start_offset, log_end_offset, message_count, size_bytes, replicas, in_sync]
       properties:
-        partition: {type: integer}
+        partition: {type: integer, x-order: 1}
         log_start_offset:
+          x-order: 2
           type: integer
           format: int64
           description: The first offset that can be read.
         log_end_offset:
+          x-order: 3
           type: integer
           format: int64
           description: The next offset to be written.
         message_count:
+          x-order: 4
           type: integer
           format: int64
           description: End minus start, also called depth. After compaction it is an upper bound.
         size_bytes:
+          x-order: 5
           type: integer
           format: int64
           description: The bytes of keys, values and headers held.
         leader:
+          x-order: 6
           type: integer
           description: The leading node. Left out while there is none.
         replicas:
+          x-order: 7
           type: array
           items:
             type: integer
           description: The nodes that hold a replica.
         in_sync:
+          x-order: 8
           type: array
           items:
             type: integer
@@ -1596,18 +1623,22 @@ components:
       required: [max_depth, avg_depth, ratio, skewed]
       properties:
         max_depth:
+          x-order: 1
           type: integer
           format: int64
           description: The depth of the deepest partition.
-        avg_depth: {type: number, format: double}
+        avg_depth: {type: number, format: double, x-order: 2}
         ratio:
+          x-order: 3
           type: number
           format: double
           description: "`max_depth` divided by `avg_depth`."
         skewed:
+          x-order: 4
           type: boolean
           description: The ratio is above 2, in a topic of at least 100 records.
         hot_partition:
+          x-order: 5
           type: integer
           description: The partition that stands out, if one does.
       example: {max_depth: 1600, avg_depth: 635, ratio: 2.52, skewed: true, hot_partition: 4}
@@ -1616,32 +1647,38 @@ components:
       description: The fields of Skew, and what a sample of the newest records shows.
       required: [max_depth, avg_depth, ratio, skewed, partitions, hot_keys, distinct_keys, keyless_share, cause, advice]
       properties:
-        max_depth: {type: integer, format: int64}
-        avg_depth: {type: number, format: double}
-        ratio: {type: number, format: double}
-        skewed: {type: boolean}
-        hot_partition: {type: integer}
+        max_depth: {type: integer, format: int64, x-order: 1}
+        avg_depth: {type: number, format: double, x-order: 2}
+        ratio: {type: number, format: double, x-order: 3}
+        skewed: {type: boolean, x-order: 4}
+        hot_partition: {type: integer, x-order: 5}
         partitions:
+          x-order: 6
           type: array
           items:
             $ref: "#/components/schemas/PartitionLoad"
         hot_keys:
+          x-order: 7
           type: array
           items:
             $ref: "#/components/schemas/HotKey"
           description: The most frequent keys, largest share first.
         distinct_keys:
+          x-order: 8
           type: integer
           format: int64
           description: An estimate.
         keyless_share:
+          x-order: 9
           type: number
           format: double
           description: The share of sampled records with no key, from 0 to 1.
         cause:
+          x-order: 10
           type: string
           description: "`none`, `hot_key`, `few_keys`, `explicit_partition` or `added_partitions`. New causes may appear."
         advice:
+          x-order: 11
           type: string
           description: What to do, in a sentence.
     PartitionLoad:
@@ -1649,18 +1686,19 @@ components:
       description: How much one partition holds and receives.
       required: [partition, depth, records_per_second]
       properties:
-        partition: {type: integer}
-        depth: {type: integer, format: int64}
-        records_per_second: {type: number, format: double}
+        partition: {type: integer, x-order: 1}
+        depth: {type: integer, format: int64, x-order: 2}
+        records_per_second: {type: number, format: double, x-order: 3}
     HotKey:
       type: object
       description: A frequent key, as `key` or, if it is not text, as `key_base64`.
       required: [partition, share]
       properties:
-        key: {type: string}
-        key_base64: {type: string, format: byte}
-        partition: {type: integer}
+        key: {type: string, x-order: 1}
+        key_base64: {type: string, format: byte, x-order: 2}
+        partition: {type: integer, x-order: 3}
         share:
+          x-order: 4
           type: number
           format: double
           description: Its share of the sample, from 0 to 1.
@@ -1762,17 +1800,21 @@ components:
       required: [count, partitions, duplicate, warnings]
       properties:
         count:
+          x-order: 1
           type: integer
           format: int64
           description: The number of records.
         partitions:
+          x-order: 2
           type: array
           items:
             $ref: "#/components/schemas/IngestedRange"
         duplicate:
+          x-order: 3
           type: boolean
           description: The request repeated an earlier one, whose offsets these are.
         warnings:
+          x-order: 4
           type: array
           items:
             type: string
@@ -1783,9 +1825,9 @@ components:
       description: The offsets that one partition's share received, both ends included.
       required: [partition, first_offset, last_offset]
       properties:
-        partition: {type: integer}
-        first_offset: {type: integer, format: int64}
-        last_offset: {type: integer, format: int64}
+        partition: {type: integer, x-order: 1}
+        first_offset: {type: integer, format: int64, x-order: 2}
+        last_offset: {type: integer, format: int64, x-order: 3}
     PartitionPage:
       type: object
       description: Records of one partition.
@@ -1897,21 +1939,23 @@ components:
       description: One partition of a topic.
       required: [topic, partition]
       properties:
-        topic: {type: string}
-        partition: {type: integer}
+        topic: {type: string, x-order: 1}
+        partition: {type: integer, x-order: 2}
       example: {topic: orders, partition: 0}
     SkippedRange:
       type: object
       description: Offsets that were lost to retention.
       required: [topic, partition, from_offset, to_offset]
       properties:
-        topic: {type: string}
-        partition: {type: integer}
+        topic: {type: string, x-order: 1}
+        partition: {type: integer, x-order: 2}
         from_offset:
+          x-order: 3
           type: integer
           format: int64
           description: The first offset lost.
         to_offset:
+          x-order: 4
           type: integer
           format: int64
           description: The first offset that is still there.
@@ -1937,13 +1981,15 @@ components:
       description: A group's position in one partition.
       required: [topic, partition, offset]
       properties:
-        topic: {type: string}
-        partition: {type: integer}
+        topic: {type: string, x-order: 1}
+        partition: {type: integer, x-order: 2}
         offset:
+          x-order: 3
           type: integer
           format: int64
           description: The next offset to read.
         metadata:
+          x-order: 4
           type: string
           description: Up to 4 KiB of your own text.
       example: {topic: orders, partition: 0, offset: 6}
@@ -1986,19 +2032,24 @@ components:
       required: [name, state, lag, members, partitions]
       properties:
         name:
+          x-order: 1
           $ref: "#/components/schemas/Name"
         state:
+          x-order: 2
           type: string
           description: "`empty`, `stable` or `rebalancing`. New states may appear."
         lag:
+          x-order: 3
           type: integer
           format: int64
           description: The sum over its partitions.
         members:
+          x-order: 4
           type: array
           items:
             $ref: "#/components/schemas/GroupMember"
         partitions:
+          x-order: 5
           type: array
           items:
             $ref: "#/components/schemas/GroupPartition"
@@ -2008,10 +2059,13 @@ components:
       required: [name, last_seen, assignment]
       properties:
         name:
+          x-order: 1
           $ref: "#/components/schemas/Name"
         last_seen:
+          x-order: 2
           $ref: "#/components/schemas/Time"
         assignment:
+          x-order: 3
           type: array
           items:
             $ref: "#/components/schemas/TopicPartition"
@@ -2020,21 +2074,25 @@ components:
       description: A group's progress on one partition.
       required: [topic, partition, log_end_offset, lag, lag_seconds]
       properties:
-        topic: {type: string}
-        partition: {type: integer}
+        topic: {type: string, x-order: 1}
+        partition: {type: integer, x-order: 2}
         member:
+          x-order: 3
           type: string
           description: The owner, if there is one.
         committed_offset:
+          x-order: 4
           type: integer
           format: int64
           description: The next offset to read, if one is committed.
-        log_end_offset: {type: integer, format: int64}
+        log_end_offset: {type: integer, format: int64, x-order: 5}
         lag:
+          x-order: 6
           type: integer
           format: int64
           description: Offsets still to read. Those below the partition's start do not count.
         lag_seconds:
+          x-order: 7
           type: number
           format: double
           description: How long ago the oldest unread record was stored.
@@ -2045,10 +2103,12 @@ components:
       required: [groups, has_more]
       properties:
         groups:
+          x-order: 1
           type: array
           items:
             $ref: "#/components/schemas/Group"
         has_more:
+          x-order: 2
           type: boolean
           description: If true, ask again with the last name as `after`.
 
@@ -2142,14 +2202,18 @@ components:
       required: [name, grants]
       properties:
         name:
+          x-order: 1
           $ref: "#/components/schemas/Name"
         grants:
+          x-order: 2
           type: array
           items:
             $ref: "#/components/schemas/Grant"
         created_at:
+          x-order: 3
           $ref: "#/components/schemas/Time"
         token:
+          x-order: 4
           type: string
           description: The secret. Present only when the token is created.
     TokenList:
@@ -2167,14 +2231,17 @@ components:
       description: A cluster, as one node sees it.
       required: [id, version, self, nodes]
       properties:
-        id: {type: string}
+        id: {type: string, x-order: 1}
         version:
+          x-order: 2
           type: string
           description: The answering node's version of Brock.
         self:
+          x-order: 3
           type: integer
           description: The answering node's id.
         nodes:
+          x-order: 4
           type: array
           items:
             $ref: "#/components/schemas/Node"
@@ -2183,11 +2250,13 @@ components:
       description: A node of the cluster.
       required: [id, url, state]
       properties:
-        id: {type: integer}
+        id: {type: integer, x-order: 1}
         url:
+          x-order: 2
           type: string
           description: Where it serves this API.
         state:
+          x-order: 3
           type: string
           description: "`up`, `down` or `leaving`. New states may appear."
       example: {id: 1, url: "http://127.0.0.1:7092", state: up}

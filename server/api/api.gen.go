@@ -143,14 +143,14 @@ func (e FetchTopicParamsEncoding) Valid() bool {
 
 // Cluster A cluster, as one node sees it.
 type Cluster struct {
-	ID    string `json:"id"`
-	Nodes []Node `json:"nodes"`
-
-	// Self The answering node's id.
-	Self int `json:"self"`
+	ID string `json:"id"`
 
 	// Version The answering node's version of Brock.
 	Version string `json:"version"`
+
+	// Self The answering node's id.
+	Self  int    `json:"self"`
+	Nodes []Node `json:"nodes"`
 }
 
 // CommitRequest A cursor, offsets, or both.
@@ -163,13 +163,14 @@ type CommitRequest struct {
 //
 // Example: {"offset":6,"partition":0,"topic":"orders"}
 type CommittedOffset struct {
-	// Metadata Up to 4 KiB of your own text.
-	Metadata *string `json:"metadata,omitempty"`
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
 
 	// Offset The next offset to read.
-	Offset    int64  `json:"offset"`
-	Partition int    `json:"partition"`
-	Topic     string `json:"topic"`
+	Offset int64 `json:"offset"`
+
+	// Metadata Up to 4 KiB of your own text.
+	Metadata *string `json:"metadata,omitempty"`
 }
 
 // Duration A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
@@ -196,18 +197,18 @@ type Grant struct {
 
 // Group A consumer group.
 type Group struct {
-	// Lag The sum over its partitions.
-	Lag     int64         `json:"lag"`
-	Members []GroupMember `json:"members"`
-
 	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 	//
 	// Example: orders
-	Name       Name             `json:"name"`
-	Partitions []GroupPartition `json:"partitions"`
+	Name Name `json:"name"`
 
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
+
+	// Lag The sum over its partitions.
+	Lag        int64            `json:"lag"`
+	Members    []GroupMember    `json:"members"`
+	Partitions []GroupPartition `json:"partitions"`
 }
 
 // GroupList One page of groups.
@@ -220,37 +221,37 @@ type GroupList struct {
 
 // GroupMember A member of a group.
 type GroupMember struct {
-	Assignment []TopicPartition `json:"assignment"`
-
-	// LastSeen RFC 3339, in UTC, to the millisecond.
-	//
-	// Example: 2026-03-04T10:00:00.000Z
-	LastSeen Time `json:"last_seen"`
-
 	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 	//
 	// Example: orders
 	Name Name `json:"name"`
+
+	// LastSeen RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	LastSeen   Time             `json:"last_seen"`
+	Assignment []TopicPartition `json:"assignment"`
 }
 
 // GroupPartition A group's progress on one partition.
 //
 // Example: {"committed_offset":6,"lag":12,"lag_seconds":3.5,"log_end_offset":18,"member":"w1","partition":0,"topic":"orders"}
 type GroupPartition struct {
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
+
+	// Member The owner, if there is one.
+	Member *string `json:"member,omitempty"`
+
 	// CommittedOffset The next offset to read, if one is committed.
 	CommittedOffset *int64 `json:"committed_offset,omitempty"`
+	LogEndOffset    int64  `json:"log_end_offset"`
 
 	// Lag Offsets still to read. Those below the partition's start do not count.
 	Lag int64 `json:"lag"`
 
 	// LagSeconds How long ago the oldest unread record was stored.
-	LagSeconds   float64 `json:"lag_seconds"`
-	LogEndOffset int64   `json:"log_end_offset"`
-
-	// Member The owner, if there is one.
-	Member    *string `json:"member,omitempty"`
-	Partition int     `json:"partition"`
-	Topic     string  `json:"topic"`
+	LagSeconds float64 `json:"lag_seconds"`
 }
 
 // Headers Up to 128 strings by name. They keep their order and case.
@@ -291,11 +292,11 @@ type HotKey struct {
 // Example: {"count":3,"duplicate":false,"partitions":[{"first_offset":5,"last_offset":7,"partition":0}],"warnings":[]}
 type IngestResult struct {
 	// Count The number of records.
-	Count int64 `json:"count"`
+	Count      int64           `json:"count"`
+	Partitions []IngestedRange `json:"partitions"`
 
 	// Duplicate The request repeated an earlier one, whose offsets these are.
-	Duplicate  bool            `json:"duplicate"`
-	Partitions []IngestedRange `json:"partitions"`
+	Duplicate bool `json:"duplicate"`
 
 	// Warnings What was skipped or assumed.
 	Warnings []string `json:"warnings"`
@@ -303,9 +304,9 @@ type IngestResult struct {
 
 // IngestedRange The offsets that one partition's share received, both ends included.
 type IngestedRange struct {
+	Partition   int   `json:"partition"`
 	FirstOffset int64 `json:"first_offset"`
 	LastOffset  int64 `json:"last_offset"`
-	Partition   int   `json:"partition"`
 }
 
 // NDJSONRecords A Record on each line.
@@ -322,11 +323,11 @@ type Name = string
 type Node struct {
 	ID int `json:"id"`
 
-	// State `up`, `down` or `leaving`. New states may appear.
-	State string `json:"state"`
-
 	// URL Where it serves this API.
 	URL string `json:"url"`
+
+	// State `up`, `down` or `leaving`. New states may appear.
+	State string `json:"state"`
 }
 
 // OffsetList A group's positions.
@@ -336,8 +337,8 @@ type OffsetList struct {
 
 // PartitionLoad How much one partition holds and receives.
 type PartitionLoad struct {
-	Depth            int64   `json:"depth"`
 	Partition        int     `json:"partition"`
+	Depth            int64   `json:"depth"`
 	RecordsPerSecond float64 `json:"records_per_second"`
 }
 
@@ -355,27 +356,28 @@ type PartitionPage struct {
 //
 // Example: {"in_sync":[1],"leader":1,"log_end_offset":440,"log_start_offset":0,"message_count":440,"partition":0,"replicas":[1],"size_bytes":88000}
 type PartitionState struct {
-	// InSync The nodes whose replica is up to date.
-	InSync []int `json:"in_sync"`
-
-	// Leader The leading node. Left out while there is none.
-	Leader *int `json:"leader,omitempty"`
-
-	// LogEndOffset The next offset to be written.
-	LogEndOffset int64 `json:"log_end_offset"`
+	Partition int `json:"partition"`
 
 	// LogStartOffset The first offset that can be read.
 	LogStartOffset int64 `json:"log_start_offset"`
 
+	// LogEndOffset The next offset to be written.
+	LogEndOffset int64 `json:"log_end_offset"`
+
 	// MessageCount End minus start, also called depth. After compaction it is an upper bound.
 	MessageCount int64 `json:"message_count"`
-	Partition    int   `json:"partition"`
+
+	// SizeBytes The bytes of keys, values and headers held.
+	SizeBytes int64 `json:"size_bytes"`
+
+	// Leader The leading node. Left out while there is none.
+	Leader *int `json:"leader,omitempty"`
 
 	// Replicas The nodes that hold a replica.
 	Replicas []int `json:"replicas"`
 
-	// SizeBytes The bytes of keys, values and headers held.
-	SizeBytes int64 `json:"size_bytes"`
+	// InSync The nodes whose replica is up to date.
+	InSync []int `json:"in_sync"`
 }
 
 // PollRequest What to read, and what to commit first.
@@ -437,38 +439,38 @@ type Position = string
 //
 // Example: {"code":"offset_expired","detail":"offset 3 of orders/0 was removed by retention; the log now starts at 120","log_end_offset":480,"log_start_offset":120,"retriable":false,"status":410,"title":"Offset expired"}
 type Problem struct {
-	// Code The stable name to act on. New codes may appear.
-	Code string `json:"code"`
-
-	// Cursor With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
-	Cursor *string `json:"cursor,omitempty"`
-
-	// Detail What was wrong, where, and what to do.
-	Detail string `json:"detail"`
-
-	// FromOffset With `data_corrupt`, the first damaged offset.
-	FromOffset *int64 `json:"from_offset,omitempty"`
-
-	// LogEndOffset The partition's next offset to be written.
-	LogEndOffset *int64 `json:"log_end_offset,omitempty"`
-
-	// LogStartOffset The partition's first offset.
-	LogStartOffset *int64 `json:"log_start_offset,omitempty"`
-
-	// Partition The partition concerned.
-	Partition *int `json:"partition,omitempty"`
-
-	// Retriable Whether the same request may succeed later.
-	Retriable bool `json:"retriable"`
+	// Title A short name for the kind of failure.
+	Title string `json:"title"`
 
 	// Status The HTTP status.
 	Status int `json:"status"`
 
-	// Title A short name for the kind of failure.
-	Title string `json:"title"`
+	// Code The stable name to act on. New codes may appear.
+	Code string `json:"code"`
+
+	// Retriable Whether the same request may succeed later.
+	Retriable bool `json:"retriable"`
+
+	// Detail What was wrong, where, and what to do.
+	Detail string `json:"detail"`
+
+	// Partition The partition concerned.
+	Partition *int `json:"partition,omitempty"`
+
+	// LogStartOffset The partition's first offset.
+	LogStartOffset *int64 `json:"log_start_offset,omitempty"`
+
+	// LogEndOffset The partition's next offset to be written.
+	LogEndOffset *int64 `json:"log_end_offset,omitempty"`
+
+	// FromOffset With `data_corrupt`, the first damaged offset.
+	FromOffset *int64 `json:"from_offset,omitempty"`
 
 	// ToOffset With `data_corrupt`, the first offset after the damage.
 	ToOffset *int64 `json:"to_offset,omitempty"`
+
+	// Cursor With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
+	Cursor *string `json:"cursor,omitempty"`
 }
 
 // ProduceRequest Records to store.
@@ -581,54 +583,55 @@ type ResetRequest struct {
 //
 // Example: {"avg_depth":635,"hot_partition":4,"max_depth":1600,"ratio":2.52,"skewed":true}
 type Skew struct {
-	AvgDepth float64 `json:"avg_depth"`
-
-	// HotPartition The partition that stands out, if one does.
-	HotPartition *int `json:"hot_partition,omitempty"`
-
 	// MaxDepth The depth of the deepest partition.
-	MaxDepth int64 `json:"max_depth"`
+	MaxDepth int64   `json:"max_depth"`
+	AvgDepth float64 `json:"avg_depth"`
 
 	// Ratio `max_depth` divided by `avg_depth`.
 	Ratio float64 `json:"ratio"`
 
 	// Skewed The ratio is above 2, in a topic of at least 100 records.
 	Skewed bool `json:"skewed"`
+
+	// HotPartition The partition that stands out, if one does.
+	HotPartition *int `json:"hot_partition,omitempty"`
 }
 
 // SkewReport The fields of Skew, and what a sample of the newest records shows.
 type SkewReport struct {
-	// Advice What to do, in a sentence.
-	Advice   string  `json:"advice"`
-	AvgDepth float64 `json:"avg_depth"`
+	MaxDepth     int64           `json:"max_depth"`
+	AvgDepth     float64         `json:"avg_depth"`
+	Ratio        float64         `json:"ratio"`
+	Skewed       bool            `json:"skewed"`
+	HotPartition *int            `json:"hot_partition,omitempty"`
+	Partitions   []PartitionLoad `json:"partitions"`
 
-	// Cause `none`, `hot_key`, `few_keys`, `explicit_partition` or `added_partitions`. New causes may appear.
-	Cause string `json:"cause"`
+	// HotKeys The most frequent keys, largest share first.
+	HotKeys []HotKey `json:"hot_keys"`
 
 	// DistinctKeys An estimate.
 	DistinctKeys int64 `json:"distinct_keys"`
 
-	// HotKeys The most frequent keys, largest share first.
-	HotKeys      []HotKey `json:"hot_keys"`
-	HotPartition *int     `json:"hot_partition,omitempty"`
-
 	// KeylessShare The share of sampled records with no key, from 0 to 1.
-	KeylessShare float64         `json:"keyless_share"`
-	MaxDepth     int64           `json:"max_depth"`
-	Partitions   []PartitionLoad `json:"partitions"`
-	Ratio        float64         `json:"ratio"`
-	Skewed       bool            `json:"skewed"`
+	KeylessShare float64 `json:"keyless_share"`
+
+	// Cause `none`, `hot_key`, `few_keys`, `explicit_partition` or `added_partitions`. New causes may appear.
+	Cause string `json:"cause"`
+
+	// Advice What to do, in a sentence.
+	Advice string `json:"advice"`
 }
 
 // SkippedRange Offsets that were lost to retention.
 type SkippedRange struct {
+	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
+
 	// FromOffset The first offset lost.
 	FromOffset int64 `json:"from_offset"`
-	Partition  int   `json:"partition"`
 
 	// ToOffset The first offset that is still there.
-	ToOffset int64  `json:"to_offset"`
-	Topic    string `json:"topic"`
+	ToOffset int64 `json:"to_offset"`
 }
 
 // Time RFC 3339, in UTC, to the millisecond.
@@ -638,16 +641,16 @@ type Time = string
 
 // Token A bearer token.
 type Token struct {
-	// CreatedAt RFC 3339, in UTC, to the millisecond.
-	//
-	// Example: 2026-03-04T10:00:00.000Z
-	CreatedAt *Time   `json:"created_at,omitempty"`
-	Grants    []Grant `json:"grants"`
-
 	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 	//
 	// Example: orders
-	Name Name `json:"name"`
+	Name   Name    `json:"name"`
+	Grants []Grant `json:"grants"`
+
+	// CreatedAt RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	CreatedAt *Time `json:"created_at,omitempty"`
 
 	// Token The secret. Present only when the token is created.
 	Token *string `json:"token,omitempty"`
@@ -670,28 +673,25 @@ type TokenRequest struct {
 
 // Topic A topic, with its settings (see TopicSettings) and totals.
 type Topic struct {
-	Compact      bool   `json:"compact"`
-	DedupeWindow string `json:"dedupe_window"`
-
-	// ID Tells this topic from earlier and later ones of the same name.
-	ID             string `json:"id"`
-	MaxRecordBytes int64  `json:"max_record_bytes"`
-
-	// MessageCount The sum over its partitions.
-	MessageCount int64 `json:"message_count"`
-
 	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 	//
 	// Example: orders
 	Name Name `json:"name"`
 
-	// PartitionStates Left out of lists.
-	PartitionStates   *[]PartitionState `json:"partition_states,omitempty"`
-	Partitioner       string            `json:"partitioner"`
-	Partitions        int               `json:"partitions"`
-	ReplicationFactor int               `json:"replication_factor"`
-	RetentionBytes    int64             `json:"retention_bytes"`
-	RetentionTime     string            `json:"retention_time"`
+	// ID Tells this topic from earlier and later ones of the same name.
+	ID                 string `json:"id"`
+	Partitions         int    `json:"partitions"`
+	ReplicationFactor  int    `json:"replication_factor"`
+	Partitioner        string `json:"partitioner"`
+	RetentionTime      string `json:"retention_time"`
+	RetentionBytes     int64  `json:"retention_bytes"`
+	Compact            bool   `json:"compact"`
+	TombstoneRetention string `json:"tombstone_retention"`
+	DedupeWindow       string `json:"dedupe_window"`
+	MaxRecordBytes     int64  `json:"max_record_bytes"`
+
+	// MessageCount The sum over its partitions.
+	MessageCount int64 `json:"message_count"`
 
 	// SizeBytes The sum over its partitions.
 	SizeBytes int64 `json:"size_bytes"`
@@ -699,8 +699,10 @@ type Topic struct {
 	// Skew How unevenly a topic's records are spread.
 	//
 	// Example: {"avg_depth":635,"hot_partition":4,"max_depth":1600,"ratio":2.52,"skewed":true}
-	Skew               Skew   `json:"skew"`
-	TombstoneRetention string `json:"tombstone_retention"`
+	Skew Skew `json:"skew"`
+
+	// PartitionStates Left out of lists.
+	PartitionStates *[]PartitionState `json:"partition_states,omitempty"`
 
 	// Warnings Consequences of creating or changing the topic that are easy to miss.
 	Warnings *[]string `json:"warnings,omitempty"`
@@ -708,9 +710,10 @@ type Topic struct {
 
 // TopicList One page of topics.
 type TopicList struct {
+	Topics []Topic `json:"topics"`
+
 	// HasMore If true, ask again with the last name as `after`.
-	HasMore bool    `json:"has_more"`
-	Topics  []Topic `json:"topics"`
+	HasMore bool `json:"has_more"`
 }
 
 // TopicPage Records of a whole topic.
@@ -730,8 +733,8 @@ type TopicPage struct {
 //
 // Example: {"partition":0,"topic":"orders"}
 type TopicPartition struct {
-	Partition int    `json:"partition"`
 	Topic     string `json:"topic"`
+	Partition int    `json:"partition"`
 }
 
 // TopicPlaces Where one topic's records were stored.
