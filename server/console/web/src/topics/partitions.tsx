@@ -40,7 +40,12 @@ export function PartitionsTab({ topic }: { topic: Topic }) {
     },
     { title: "Start", class: "number extra", cell: (state) => state.log_start_offset },
     { title: "End", class: "number extra", cell: (state) => state.log_end_offset },
-    { title: "Size", class: "number", rank: (state) => state.size_bytes, cell: (state) => bytes(state.size_bytes) },
+    {
+      title: "Size",
+      class: "number extra",
+      rank: (state) => state.size_bytes,
+      cell: (state) => bytes(state.size_bytes),
+    },
     { title: "Leader", class: "number", cell: (state) => state.leader || <Badge tone="bad">none</Badge> },
     { title: "Replicas", class: "number extra", cell: (state) => <Replicas state={state} /> },
   ];
