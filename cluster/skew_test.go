@@ -153,7 +153,12 @@ func TestSkewCauses(t *testing.T) {
 		{"one key among keyless", 6, sending(5000, keysAmong("big ")), CauseHotKey, `"big"`},
 		{"status", 12, sending(5000, keysAmong("new paid sent")), CauseFewKeys, "only 3 keys"},
 		{"uneven status", 12, sending(5000, keysAmong("new paid paid sent sent sent sent sent sent sent")), CauseFewKeys, "only 3 keys"},
-		{"pinned with keys", 6, pin(userKeys), CauseExplicitPartition, "Partition 1 "},
+		{"pinned with keys", 6, pin(userKeys), CauseExplicitPartition, "names that partition; leave"},
+		{"one keyless request", 6, func(m *skewModel) {
+			for range 3000 {
+				m.put(0, nil)
+			}
+		}, CauseExplicitPartition, "smaller requests"},
 		{"pinned without keys", 6, pin(keysAmong("")), CauseExplicitPartition, "Partition 1 "},
 		{"pinned on two", 2, pin(userKeys), CauseExplicitPartition, "Partition 1 "},
 		{"just grown", 2, func(m *skewModel) { m.send(5000, userKeys); m.grow(12) }, CauseAddedPartitions, "from 2 to 12"},
