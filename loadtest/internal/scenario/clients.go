@@ -18,16 +18,25 @@ import (
 )
 
 func sdk(r *run) {
-	const raw, producer = "Brock, 16 raw producers of 100 records", "Brock, one Go producer with default options"
-	r.contest(brockProducers(raw, batchProducers, batchRecords), contender{producer, sdkRig})
-	r.compare("The Go producer against raw batches", producer, report.AtLeast, 0.8, raw)
+	const (
+		raw        = "Brock, 16 raw producers of 100 records"
+		ordered    = "Brock, one Go producer with default options"
+		concurrent = "Brock, one Go producer with `Concurrency: 16`"
+	)
+	r.contest(
+		brockProducers(raw, batchProducers, batchRecords),
+		contender{ordered, func(r *run) rig { return sdkRig(r, brock.ProducerOptions{}) }},
+		contender{concurrent, func(r *run) rig { return sdkRig(r, brock.ProducerOptions{Concurrency: batchProducers}) }},
+	)
+	r.compare("One request at a time, against raw batches", ordered, report.AtLeast, 0.8, raw)
+	r.compare("16 requests at a time, against raw batches", concurrent, report.AtLeast, 0.8, raw)
 }
 
 // sdkRig sends records one by one. A step ends with a flush, so only durable records are counted.
-func sdkRig(r *run) rig {
+func sdkRig(r *run, options brock.ProducerOptions) rig {
 	n := r.brock()
 	n.create("orders", 1)
-	producer := must(brock.New(brock.Config{URLs: []string{n.URL()}})).Producer("orders", brock.ProducerOptions{})
+	producer := must(brock.New(brock.Config{URLs: []string{n.URL()}})).Producer("orders", options)
 	values := workers(batchProducers*batchRecords, func(i int) []byte { return []byte(load.Value(i)) })
 	size := r.size(100_000)
 	step := func() (int, error) {

@@ -99,7 +99,8 @@ func (r *run) loseLeader(partitions int, signal syscall.Signal) time.Duration {
 		group.Go(func() error {
 			for last := false; !last; {
 				last = dead.Load()
-				if err := untilAcknowledged(conn, request.Fill(keys)); err != nil {
+				next := request.Fill(keys)
+				if err := retry(http.StatusServiceUnavailable, 20*time.Millisecond, func() ([]byte, error) { return conn.Do(next) }); err != nil {
 					return err
 				}
 				acked.Add(int64(size))
@@ -119,11 +120,12 @@ func (r *run) loseLeader(partitions int, signal syscall.Signal) time.Duration {
 	return took
 }
 
-func untilAcknowledged(conn *load.HTTP, request []byte) error {
-	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(20 * time.Millisecond) {
-		_, err := conn.Do(request)
+// retry repeats try, as a client would, while the answer has the given status, for up to 30 s.
+func retry(status int, pause time.Duration, try func() ([]byte, error)) error {
+	for deadline := time.Now().Add(30 * time.Second); ; time.Sleep(pause) {
+		_, err := try()
 		var refused *load.StatusError
-		if !errors.As(err, &refused) || refused.Status != http.StatusServiceUnavailable || time.Now().After(deadline) {
+		if !errors.As(err, &refused) || refused.Status != status || time.Now().After(deadline) {
 			return err
 		}
 	}

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"net/http"
 	"sync/atomic"
 	"time"
 
@@ -74,7 +75,8 @@ func (n node) waitingMembers(topic string, count int) (stillWaiting func()) {
 		m.join("waiters", i)
 		go func() {
 			for wait := "0s"; ; wait = "55s" {
-				if _, err := m.poll(`"wait":"` + wait + `"`); err != nil {
+				poll := func() ([]byte, error) { return m.poll(`"wait":"` + wait + `"`) }
+				if err := retry(http.StatusTooManyRequests, 200*time.Millisecond, poll); err != nil {
 					failed <- err
 					return
 				}

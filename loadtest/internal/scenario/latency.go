@@ -38,8 +38,10 @@ func (r *run) deliveries(label string, rate float64, p pipe) {
 		})
 	}
 	defer r.profile(label)()
+	began, showCPU := time.Now(), r.watchCPU()
 	must(load.Paced(r.ctx, warm+timed, rate, p.senders))
 	check(consumers.Wait())
+	showCPU(load.Outcome{Records: int64((warm + timed) * len(ages)), Elapsed: time.Since(began)})
 	var all load.Latencies
 	for _, one := range ages {
 		check(sameCount("a consumer", int64(len(one)), int64(warm+timed)))
