@@ -128,14 +128,19 @@ func groupPlacements(m *Metadata) []Placement {
 // mend takes a log off leaving nodes, and gives it the right number of replicas.
 func (b balancer) mend(old Placement) (p Placement, changed bool) {
 	p = old
+	nodes := b.nodes
+	if p.Log == metadataLog {
+		// A leaving node needs the metadata for as long as it has anything to hand over.
+		nodes = slices.DeleteFunc(nodesOf(p.Replicas), func(id NodeID) bool { return !slices.Contains(b.nodes, id) && !b.holdsBeyond(id, metadataLog) })
+	}
 	for place := len(p.Replicas) - 1; place >= 0; place-- {
-		if !slices.Contains(b.nodes, p.Replicas[place].node()) {
+		if !slices.Contains(nodes, p.Replicas[place].node()) {
 			p = p.removing(place)
 		}
 	}
-	want := b.copiesOf(p.Log, len(b.nodes))
+	want := b.copiesOf(p.Log, len(nodes))
 	for len(p.Replicas) < want {
-		free := slices.DeleteFunc(slices.Clone(b.nodes), func(node NodeID) bool { return p.placeOf(node) >= 0 })
+		free := slices.DeleteFunc(slices.Clone(nodes), func(node NodeID) bool { return p.placeOf(node) >= 0 })
 		p = p.adding(slices.MinFunc(free, b.byFitness))
 	}
 	for len(p.Replicas) > want {
@@ -162,17 +167,21 @@ func (b balancer) byFitness(x, y NodeID) int {
 // emptied returns a leaving node that holds nothing any more, or 0.
 func (b balancer) emptied() NodeID {
 	for _, x := range b.Members {
-		holds := !x.Leaving
-		for p := range b.placements() {
-			if holds = holds || slices.Contains(nodesOf(p.all()), x.ID); holds {
-				break
-			}
-		}
-		if !holds {
+		if x.Leaving && !b.holdsBeyond(x.ID, 0) {
 			return x.ID
 		}
 	}
 	return 0
+}
+
+// holdsBeyond reports whether the node has a replica of any log but that one.
+func (m *Metadata) holdsBeyond(node NodeID, but LogName) bool {
+	for p := range m.placements() {
+		if p.Log != but && slices.Contains(nodesOf(p.all()), node) {
+			return true
+		}
+	}
+	return false
 }
 
 // even makes up to limit moves. It takes each topic's first partitions before any topic's later ones.

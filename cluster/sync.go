@@ -42,7 +42,7 @@ func (n *Node) errNoMajority() error {
 	if why := n.obstacle.Load(); why != nil {
 		return problem.New(problem.Unavailable, "this node has not joined its cluster: %s", *why)
 	}
-	if me, listed := n.Metadata().member(n.self()); me.Leaving || !listed && n.self() != 0 {
+	if m := n.Metadata(); m.Version > 0 && m.Internal[0].placeOf(n.self()) < 0 {
 		return errRemoved
 	}
 	if n.ctx.Err() != nil {

@@ -72,6 +72,6 @@ func (s *stopped) repair(report engine.Report, clustered bool, out io.Writer) er
 	if err := errors.Join(s.Drop(orphans), s.SetLoss("")); err != nil {
 		return err
 	}
-	fmt.Fprintln(out, "Repaired. Reads step over the lost records. If the newest writes were lost, their offsets may be given out again.")
+	fmt.Fprintln(out, "Repaired. Reads step over the lost records, and new records do not take their offsets.")
 	return nil
 }

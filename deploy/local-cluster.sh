@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs three nodes on loopback until Ctrl-C: HTTP on PORT and the next two ports, peers 100 above those.
 set -euo pipefail
-brock=${BROCK:-bin/brock} dir=${DIR:-brock-data-cluster} port=${PORT:-7092}
+brock=${BROCK:-bin/brock} dir=${DIR:-.cluster} port=${PORT:-7092}
 
 mkdir -p "$dir"
 [[ -s $dir/secret ]] || (umask 077 && od -An -N24 -tx1 /dev/urandom | tr -d ' \n' >"$dir/secret")

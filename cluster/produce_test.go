@@ -1,0 +1,93 @@
+package cluster
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+func TestRepeatsAcrossGrowthStoreOneCopy(t *testing.T) {
+	c := startCluster(t, 1)
+	n, before := c.nodes[0], c.create("t", SettingsPatch{Partitions: new(2)})
+	keys := numbered(20)
+	send := func(topic *Topic, key string) Produced {
+		done, err := n.Produce(t.Context(), Produce{Topic: topic, Records: inputs("v", keys...), Idempotency: idempotency(key, "")})
+		c.must(err)
+		return done
+	}
+	early := send(before, "early")
+	c.alter("t", SettingsPatch{Partitions: new(5)})
+	after := c.topic(n, "t")
+	if again := send(after, "early"); !again.Duplicate || !slices.Equal(again.Records, early.Records) {
+		t.Errorf("a repeat after the growth gave %+v, want %+v", again, early)
+	}
+	// This first try was split before the growth, and arrives after its own repeat.
+	repeat := send(after, "late")
+	if late := send(before, "late"); !late.Duplicate || !slices.Equal(late.Records, repeat.Records) {
+		t.Errorf("a late first try gave %+v, want %+v", late, repeat)
+	}
+	c.requireKeys(n, "t", slices.Concat(keys, keys))
+}
+
+func TestRepeatCompletesTheMissingShares(t *testing.T) {
+	c := startCluster(t, 1)
+	n, topic := c.nodes[0], c.create("t", SettingsPatch{Partitions: new(3)})
+	request := Produce{Topic: topic, Records: inputs("v", numbered(20)...), Idempotency: idempotency("key", "")}
+	tasks, _, err := (&production{Produce: request}).tasks(3)
+	c.must(err)
+	n.dispatch(t.Context(), taskAppend, tasks[0])
+	c.alter("t", SettingsPatch{Partitions: new(7)})
+	done, err := c.produceAs(request.Idempotency, "t", request.Records)
+	if err != nil || done.Duplicate || slices.ContainsFunc(done.Records, func(p Placed) bool { return p.Partition >= 3 }) {
+		t.Errorf("the repeat gave %+v, %v", done, err)
+	}
+	c.requireKeys(n, "t", numbered(20))
+}
+
+func TestOneConditionalAppendWins(t *testing.T) {
+	c := startCluster(t, 3)
+	c.create("t", SettingsPatch{})
+	for offset := range record.Offset(10) {
+		var racers sync.WaitGroup
+		for i, n := range c.nodes {
+			topic := c.topic(n, "t")
+			racers.Go(func() {
+				_, err := insist(c, func() (Produced, error) {
+					return n.Produce(t.Context(), Produce{Topic: topic, Records: inputs(fmt.Sprint(i), fmt.Sprint("key-", offset)), ExpectedOffset: &offset})
+				})
+				if err != nil && (!problem.Is(err, problem.OffsetConflict) || *problem.From(err).LogEndOffset != int64(offset)+1) {
+					t.Errorf("at offset %d: %v", offset, err)
+				}
+			})
+		}
+		racers.Wait()
+	}
+	c.requireKeys(c.any(), "t", numbered(10))
+}
+
+func TestShareIsRolledForwardOnce(t *testing.T) {
+	c := startCluster(t, 1)
+	topic := c.create("t", SettingsPatch{})
+	roll := func(slot int, index uint64, want record.Offset) {
+		t.Helper()
+		shares, _, err := c.nodes[0].Split(topic, inputs("v", "k"), "records")
+		c.must(err)
+		got, err := (&GroupLog{Node: c.nodes[0], Slot: slot}).RollForward(t.Context(), topic.ID, index, shares[0])
+		if err != nil || got != want {
+			t.Fatalf("entry %d of group log %d went to offset %d (%v), want %d", index, slot, got, err, want)
+		}
+	}
+	roll(0, 10, 0)
+	roll(1, 5, 1)
+	roll(0, 10, 0)
+	roll(0, 11, 2)
+	c.stop(0)
+	c.start(0)
+	roll(0, 11, 2)
+	roll(0, 10, noOffset)
+	c.requireKeys(c.nodes[0], "t", []string{"k", "k", "k"})
+}
