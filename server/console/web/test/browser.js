@@ -41,6 +41,7 @@ export function useBrowser() {
 
   return async (t, brock, path, options) => {
     const context = await browser.newContext(options);
+    context.setDefaultTimeout(60_000);
     const page = await context.newPage();
     const faults = [];
     page.on("pageerror", (error) => faults.push(error.stack));

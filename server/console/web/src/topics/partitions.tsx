@@ -9,7 +9,12 @@ function Replicas({ state }: { state: PartitionState }) {
   const behind = state.replicas.filter((node) => !state.in_sync.includes(node));
   return (
     <>
-      {state.replicas.join(", ")} {behind.length > 0 && <Badge tone="bad">{behind.join(", ")} behind</Badge>}
+      {state.replicas.join(", ")}{" "}
+      {behind.length > 0 && (
+        <Badge tone="bad">
+          {behind.length > 1 ? "nodes" : "node"} {behind.join(", ")} behind
+        </Badge>
+      )}
     </>
   );
 }
