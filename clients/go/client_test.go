@@ -2,6 +2,7 @@ package brock_test
 
 import (
 	"bytes"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -78,6 +79,14 @@ func TestRecordsComeBackAsTheyWentIn(t *testing.T) {
 	}
 	equal(t, string(page.Records[1].AppendJSON(nil)),
 		`{"topic":"orders","partition":0,"offset":1,"timestamp":"2026-03-04T10:00:00.005Z","key":"","value_base64":""}`)
+
+	const yearOne = `{"topic":"orders","partition":0,"offset":0,"timestamp":"0001-01-01T00:00:00.000Z","value":{"a":1,"a":"\ud800"}}`
+	var r brock.Record
+	is(t, json.Unmarshal([]byte(yearOne), &r), nil)
+	equal(t, string(r.AppendJSON(nil)), yearOne)
+	place := must(client.Produce(t.Context(), "orders", r.Input())).Records[0]
+	copied := must(client.Record(t.Context(), "orders", 0, place.Offset))
+	equal(t, copied.Input(), r.Input())
 }
 
 func TestBadArgumentsAreRefusedBeforeAnyRequest(t *testing.T) {

@@ -50,6 +50,10 @@ type Record struct {
 
 // Input returns what to produce to store r again, in any topic.
 func (r Record) Input() RecordInput {
+	if r.Timestamp.IsZero() && r.Topic != "" {
+		// The record was stored with the year 1, which would mean "now". The nanosecond is not sent.
+		r.Timestamp = r.Timestamp.Add(time.Nanosecond)
+	}
 	return RecordInput{
 		Key: r.Key, BinaryKey: r.BinaryKey, Value: r.Value, Bytes: r.Bytes,
 		Tombstone: r.Tombstone, Headers: r.Headers, Timestamp: r.Timestamp,
@@ -150,7 +154,12 @@ func (r Record) AppendJSON(b []byte) []byte {
 func (r Record) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
 
 // UnmarshalJSON implements [json.Unmarshaler].
-func (r *Record) UnmarshalJSON(data []byte) error {
+func (r *Record) UnmarshalJSON(data []byte) error { return jsonv2.Unmarshal(data, r, answerOptions) }
+
+// answerOptions decodes records straight from the stream, where UnmarshalJSON would scan each twice.
+var answerOptions = jsonv2.JoinOptions(lenient, jsonv2.WithUnmarshalers(jsonv2.UnmarshalFromFunc(decodeRecord)))
+
+func decodeRecord(d *jsontext.Decoder, r *Record) error {
 	var w struct {
 		Topic       string         `json:"topic"`
 		Partition   int            `json:"partition"`
@@ -163,7 +172,7 @@ func (r *Record) UnmarshalJSON(data []byte) error {
 		Tombstone   bool           `json:"tombstone"`
 		Headers     orderedHeaders `json:"headers"`
 	}
-	if err := jsonv2.Unmarshal(data, &w, lenient); err != nil {
+	if err := jsonv2.UnmarshalDecode(d, &w); err != nil {
 		return err
 	}
 	*r = Record{

@@ -81,7 +81,7 @@ func answer[T any](ctx context.Context, c *Client, k call) (*T, error) {
 	var v *T
 	k.read = func(resp *http.Response) error {
 		v = new(T)
-		return json.UnmarshalRead(resp.Body, v, lenient)
+		return json.UnmarshalRead(resp.Body, v, answerOptions)
 	}
 	if err := c.send(ctx, k); err != nil {
 		return nil, err
