@@ -69,6 +69,9 @@ type Config struct {
 	ClientTimeout time.Duration
 }
 
+// Check refuses the settings that New would, before a node has been opened for them.
+func (cfg *Config) Check() error { return checkOrigins(cfg.CORSOrigins) }
+
 // Server serves the API of one node.
 type Server struct {
 	cfg  Config
@@ -102,7 +105,7 @@ func New(cfg Config) (*Server, error) {
 	cfg.MaxConnections = cmp.Or(cfg.MaxConnections, DefaultMaxConnections)
 	cfg.ClientTimeout = cmp.Or(cfg.ClientTimeout, DefaultClientTimeout)
 
-	if err := checkOrigins(cfg.CORSOrigins); err != nil {
+	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
 	pages, err := console.Handlers(brock.Spec)

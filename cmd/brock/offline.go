@@ -20,7 +20,7 @@ func newVerify() *cobra.Command {
 		Use:   "verify",
 		Short: "Check a stopped server's data directory",
 		Long: "Read every record in a stopped server's data directory, and say what is damaged.\n" +
-			"The exit status is 0 only if no damage remains. Nothing is changed without --repair.",
+			"The exit status is 0 only if no damage remains. No record is given up without --repair.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error { return cluster.Verify(dataDir, repair, cmd.OutOrStdout()) },
 	}

@@ -111,7 +111,7 @@ func (o *serveOptions) complete() (err error) {
 			return fmt.Errorf("--advertise-url takes a URL such as http://brock-1:7092, not %q", o.node.URL)
 		}
 	}
-	return nil
+	return o.http.Check()
 }
 
 // secret reads a variable, or else a file. It is never a flag's value, which other users of the machine can see.
