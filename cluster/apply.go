@@ -28,6 +28,10 @@ func (l *loop) apply(r *replica, entries []*pb.Entry) {
 	}
 	status := *r.status.Load()
 	if members != nil {
+		// Once the move is over the old voters are gone, and a restart must not need their votes.
+		if l.stop(l.commit([]engine.Update{{Log: r.store}})); l.failure != nil {
+			return
+		}
 		status.voters = convertIDs[ReplicaID](members.Voters)
 	}
 	for _, e := range entries {

@@ -24,7 +24,7 @@ func loadOf(m *Metadata) load {
 }
 
 func (l load) count(p Placement, n int) {
-	if p.Log != 0 && p.Log.internal() {
+	if p.Log != 0 && p.Log.internal() || len(p.Replicas) == 0 {
 		return
 	}
 	l.leaders[p.Replicas[0].node()] += n
@@ -86,20 +86,22 @@ func nextStep(m *Metadata, up func(NodeID) bool, steady bool) *change {
 		return b.finishForming()
 	}
 	var changed []Placement
-	moving := false
+	moving := 0
 	for p := range m.placements() {
 		if mended, ok := b.mend(p); ok {
 			changed = append(changed, mended)
 		}
-		moving = moving || p.Moving
+		if p.Moving {
+			moving++
+		}
 	}
 	if len(changed) == 0 {
 		if id := b.emptied(); id != 0 {
 			return &change{RemoveMember: id}
 		}
 	}
-	if len(changed) == 0 && steady && !moving {
-		if changed = b.even(maxMoves, b.moveReplica); len(changed) == 0 {
+	if len(changed) == 0 && steady && moving < maxMoves {
+		if changed = b.even(maxMoves-moving, b.moveReplica); len(changed) == 0 {
 			changed = b.even(len(m.byLog), b.moveLeader)
 		}
 	}
@@ -189,7 +191,7 @@ func (b balancer) even(limit int, move func(Placement) (Placement, bool)) (chang
 	topics := slices.Clone(b.TopicList)
 	for index := 0; len(topics) > 0; index++ {
 		for _, t := range topics {
-			if p, ok := move(t.Placements[index]); ok && len(changed) < limit {
+			if p, ok := move(t.Placements[index]); ok && !t.Placements[index].Moving && len(changed) < limit {
 				b.count(t.Placements[index], -1)
 				b.count(p, 1)
 				changed = append(changed, p)

@@ -21,7 +21,7 @@ func changed(t *testing.T, m *Metadata, c *change) *Metadata {
 }
 
 func metadataOf(t *testing.T, nodes int) *Metadata {
-	m := newMetadata(contents{NextLog: firstPartitionLog}).alone()
+	m := newMetadata(contents{}).alone()
 	for id := range NodeID(nodes - 1) {
 		m = joined(t, m, id+2)
 	}
@@ -41,16 +41,16 @@ func withTopic(t *testing.T, m *Metadata, name string, partitions, copies int) *
 // balanced takes the balancer's steps, with every move ending at once.
 func balanced(t *testing.T, m *Metadata) *Metadata {
 	for range 1000 {
-		c := nextStep(m, func(NodeID) bool { return true }, true)
-		if c == nil {
-			return m
-		}
-		m = changed(t, m, c)
 		var settled []Placement
 		for p := range m.placements() {
 			settled = append(settled, p.settled())
 		}
 		m = changed(t, m, &change{Placements: settled})
+		c := nextStep(m, func(NodeID) bool { return true }, true)
+		if c == nil {
+			return m
+		}
+		m = changed(t, m, c)
 	}
 	t.Fatal("the balancer never comes to rest")
 	return nil
@@ -138,6 +138,7 @@ func TestMemberChangesKeepAMajority(t *testing.T) {
 		"a dead one goes before it votes":   {[]follower{voter(2, true), voter(3, false), learner(4, true)}, remove, 3},
 		"the old one goes last":             {[]follower{voter(2, true), voter(3, true), voter(4, true)}, remove, 3},
 		"not if it is part of the majority": {[]follower{voter(2, false), voter(3, true), voter(4, false)}, 0, 0},
+		"nor if it only lags":               {[]follower{voter(2, false), voter(3, false), learner(4, true)}, 0, 0},
 		"an unwanted learner goes at once":  {[]follower{voter(2, true), voter(3, true), learner(5, true)}, remove, 5},
 	} {
 		if kind, id := nextMemberChange([]ReplicaID{1, 2, 4}, append(c.others, voter(1, true)), 1); kind != c.kind || id != c.id {

@@ -108,8 +108,7 @@ func (m *Metadata) putTopic(t *Topic) {
 	t.Changed = m.Version
 	for i, p := range t.Placements {
 		if p.Log == 0 {
-			p.Log = m.NextLog
-			m.NextLog++
+			p.Log = partitionLogName(m.Version, i)
 			t.Placements[i] = p.stamped(m.Version)
 		}
 	}
@@ -171,7 +170,7 @@ func (n *Node) update(ctx context.Context, plan func(m *Metadata, doubt bool) (*
 		return nil, problem.New(problem.Overloaded, "too many changes of topics or tokens are waiting; try again")
 	}
 	doubt := false
-	for {
+	for ctx.Err() == nil {
 		m, err := n.current(ctx)
 		var c *change
 		if err == nil {
@@ -194,6 +193,10 @@ func (n *Node) update(ctx context.Context, plan func(m *Metadata, doubt bool) (*
 			return nil, err
 		}
 	}
+	if doubt {
+		return nil, errChangeUnknown
+	}
+	return nil, problem.New(problem.Unavailable, "the change was not made in time; try again")
 }
 
 var errChangeUnknown = problem.New(problem.OutcomeUnknown, "the change may or may not have been made; look, or repeat the request")

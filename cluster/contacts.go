@@ -22,9 +22,10 @@ type contact struct {
 	address     string
 	incarnation uint64
 	// heardAt is its last heartbeat, and mutualAt the last that said that it hears this node too.
-	heardAt, mutualAt time.Time
-	hungUp, stopping  bool
-	restarted         bool
+	heardAt, mutualAt        time.Time
+	hungUp, restarted, freed bool
+	// It said that it is on its way down, or that its disk takes no more records.
+	stopping, full bool
 
 	// up has held, or not, since changedAt.
 	up                 bool
@@ -72,13 +73,14 @@ func (cs *contacts) follow(m *Metadata, self NodeID) {
 // heard takes a heartbeat, and reports whether it brings news.
 func (cs *contacts) heard(from greeting, beat []byte) bool {
 	r := wire.Reader{B: beat}
-	hearsUs, stopping := r.Bool(), r.Bool()
+	hearsUs, stopping, full := r.Bool(), r.Bool(), r.Bool()
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	c := cs.get(from.node)
 	c.restarted = c.restarted || c.incarnation != 0 && c.incarnation != from.incarnation
+	c.freed = c.freed || c.full && !full
 	c.address, c.incarnation = cmp.Or(from.address, c.address), from.incarnation
-	if c.heardAt, c.hungUp, c.stopping = time.Now(), false, stopping; hearsUs {
+	if c.heardAt, c.hungUp, c.stopping, c.full = time.Now(), false, stopping, full; hearsUs {
 		c.mutualAt = c.heardAt
 	}
 	return c.restarted || hearsUs && !c.up
@@ -93,7 +95,7 @@ func (cs *contacts) hungUp(from greeting) {
 	}
 }
 
-// peerEvent says that a node has come or gone. gone also holds for one that is back from a restart.
+// peerEvent says that a node has come, gone or found room on its disk. gone also holds for one that is back from a restart.
 type peerEvent struct {
 	node NodeID
 	gone bool
@@ -105,6 +107,9 @@ func (cs *contacts) review(n *Node) (events []peerEvent) {
 	now := time.Now()
 	for id, c := range cs.all {
 		up := !c.hungUp && now.Sub(c.mutualAt) < silenceLimit
+		if c.freed {
+			events, c.freed = append(events, peerEvent{node: id}), false
+		}
 		if up != c.up || c.restarted {
 			events = append(events, peerEvent{id, !up || c.restarted})
 			if up && !c.up {
@@ -124,7 +129,7 @@ func (cs *contacts) review(n *Node) (events []peerEvent) {
 
 // beat sends the heartbeats. The loop does it, so a node whose disk hangs counts as down.
 func (l *loop) beat() {
-	if l.transport == nil || l.self() == 0 {
+	if l.transport == nil || l.self() == 0 || *l.address.Load() == "" {
 		return
 	}
 	l.peers.mu.RLock()
@@ -143,6 +148,7 @@ func (l *loop) beat() {
 		var w wire.Writer
 		w.Bool(heard)
 		w.Bool(l.stopping.Load())
+		w.Bool(!l.engine.HasRoom(0))
 		l.transport.Send(address, peer.Control, kindBeat, w.B)
 	}
 }
@@ -159,6 +165,10 @@ func (cs *contacts) up(id NodeID) bool { return cs.is(id, func(c *contact) bool 
 // willing reports whether the node is up and not on its way down.
 func (cs *contacts) willing(id NodeID) bool {
 	return cs.is(id, func(c *contact) bool { return c.up && !c.stopping })
+}
+
+func (cs *contacts) full(id NodeID) bool {
+	return !cs.is(id, func(c *contact) bool { return !c.full })
 }
 
 func (cs *contacts) upFor(id NodeID, d time.Duration) bool {

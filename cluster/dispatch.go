@@ -15,6 +15,9 @@ import (
 // hopelessAfter is how long most of a log's nodes must have been down before requests stop waiting for them.
 const hopelessAfter = 2 * time.Second
 
+// safeRepeatWindow is the shortest life of a receipt that is sure to outlast all the tries of one request.
+const safeRepeatWindow = 2 * writeTimeout
+
 // retry paces the tries of one request. Its patience counts from the first failure.
 type retry struct {
 	tries    int
@@ -59,7 +62,7 @@ func (n *Node) dispatch(ctx context.Context, kind taskKind, tasks ...*task) {
 func (n *Node) worthRetrying(kind taskKind, t *task) bool {
 	if unknown(t.err) {
 		t.doubt = t.doubt || kind.writes() && kind != taskLookUp
-		if t.doubt && !t.keyed() && kind != taskTrim {
+		if t.doubt && t.keepMs < safeRepeatWindow.Milliseconds() && kind != taskTrim {
 			return false
 		}
 	} else if !errors.Is(t.err, ErrNotLeader) {

@@ -20,7 +20,7 @@ import (
 )
 
 // longEnough is how long a test waits for what must happen, on however loaded a machine.
-const longEnough = 90 * time.Second
+const longEnough = 60 * time.Second
 
 // testCluster is real nodes in this process, on loopback. A stopped node is nil.
 type testCluster struct {

@@ -45,7 +45,7 @@ func (n *Node) setIdentity(id identity) error {
 // found makes this node the first of a new cluster. The identity comes last, so a crash before it starts afresh.
 func (n *Node) found() error {
 	const first NodeID = 1
-	c := contents{ClusterID: newULID(), Version: 1, NextNode: first + 1, NextLog: firstPartitionLog,
+	c := contents{ClusterID: newULID(), Version: 1, NextNode: first + 1,
 		Members: []member{{ID: first, Address: *n.address.Load(), URL: n.cfg.URL}}}
 	c.Internal[0] = foundedOn(metadataLog, first).stamped(c.Version).settled()
 	for slot := range GroupLogs {

@@ -16,6 +16,7 @@ const (
 	maxMessageBytes = 128 << 20
 	// itemOverheadBytes is charged for each write or message, so that empty ones are bounded too.
 	itemOverheadBytes = 512
+	maxCalls          = 20_000
 )
 
 // mail is what has arrived for the loop since it last looked.
@@ -69,8 +70,17 @@ func (in *inbox) deliver(messages []envelope, bytes int) {
 	})
 }
 
-// post has the loop run f.
-func (in *inbox) post(f func()) bool { return in.put(func(m *mail) { m.calls = append(m.calls, f) }) }
+// post has the loop run f, unless it has stopped or is far behind.
+func (in *inbox) post(f func()) (posted bool) {
+	in.put(func(m *mail) {
+		if posted = len(m.calls) < maxCalls; posted {
+			m.calls = append(m.calls, f)
+		}
+	})
+	return posted
+}
+
+var errLoopAway = problem.New(problem.Unavailable, "a node is stopping, or is too busy with its disk to answer; try again")
 
 // inLoop returns the result of running f in the loop. If ctx ends first, f never runs.
 func inLoop[T any](ctx context.Context, n *Node, f func() T) (result T, err error) {
@@ -82,7 +92,7 @@ func inLoop[T any](ctx context.Context, n *Node, f func() T) (result T, err erro
 			close(done)
 		}
 	}) {
-		return result, errStopping
+		return result, errLoopAway
 	}
 	select {
 	case <-done:
@@ -91,7 +101,7 @@ func inLoop[T any](ctx context.Context, n *Node, f func() T) (result T, err erro
 	case <-n.ctx.Done():
 	}
 	if claimed.CompareAndSwap(false, true) {
-		return result, problem.New(problem.Unavailable, "node %d is too busy with its disk to answer; try again", n.self())
+		return result, errLoopAway
 	}
 	<-done
 	return result, nil
@@ -138,6 +148,10 @@ func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
 	for i, t := range tasks {
 		s.writes[i].question, s.writes[i].submission = t.question, s
 		s.bytes += int64(len(t.data) + len(t.share.Run.Data) + itemOverheadBytes)
+	}
+	if ctx.Err() != nil {
+		failAll(tasks, ErrNotLeader)
+		return
 	}
 	if err := n.enqueue(s); err != nil {
 		failAll(tasks, err)

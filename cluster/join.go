@@ -182,8 +182,8 @@ func (n *Node) join(via string, id identity) error {
 	}
 	n.greetAfresh()
 	n.log.Info("joined the cluster", "cluster", id.Cluster, "node", id.Node)
-	n.inbox.post(func() { n.loop.publishMetadata(m) })
-	return nil
+	_, err = inLoop(n.ctx, n, func() bool { n.loop.publishMetadata(m); return true })
+	return err
 }
 
 // serveJoin adds a node. An empty node at a member's address is that member, wiped.

@@ -125,7 +125,12 @@ func (l *loop) pass() {
 		}
 	}
 	l.out.flush()
-	if l.stop(l.commit()); l.failure != nil {
+	if len(l.updates) > 0 {
+		l.sync.start = time.Now()
+		l.stop(l.commit(l.updates))
+		l.sync.end, l.sync = time.Now(), new(interval)
+	}
+	if l.failure != nil {
 		return
 	}
 	for i := range l.turns {
@@ -169,10 +174,10 @@ func (l *loop) gather() {
 }
 
 // commit waits out a full disk. Raft has handed over the entries, so they cannot be given back.
-func (l *loop) commit() error {
-	for len(l.updates) > 0 {
+func (l *loop) commit(updates []engine.Update) error {
+	for {
 		start := time.Now()
-		bytes, err := l.engine.Commit(l.updates)
+		bytes, err := l.engine.Commit(updates)
 		full := errors.Is(err, engine.ErrDiskFull)
 		if l.inbox.blocked.Swap(full) != full && full {
 			l.log.Error("the disk is full, and not even commits or deletions can be written; free some space")
@@ -181,18 +186,15 @@ func (l *loop) commit() error {
 			continue
 		}
 		if err == nil {
-			*l.sync = interval{start, time.Now()}
-			l.meters.committed(*l.sync, bytes)
-			l.sync = new(interval)
+			l.meters.committed(time.Since(start), bytes)
 		}
 		return err
 	}
-	return nil
 }
 
 func (l *loop) advance(t *turn) {
 	r := t.replica
-	if l.apply(r, t.ready.CommittedEntries); r.closed {
+	if l.apply(r, t.ready.CommittedEntries); r.closed || l.failure != nil {
 		return
 	}
 	r.raft.Advance(t.ready)
@@ -222,6 +224,9 @@ func (l *loop) publish(r *replica, ready *raft.Ready) {
 	}
 	if term != old.term || leader != old.leader {
 		l.endTenure(r)
+		if leader == 0 {
+			l.touch(r) // it may have been deposed by the very tick that sent it to sleep
+		}
 		r.status.Store(&status{term: term, leader: leader, voters: old.voters})
 		r.watchers.wake()
 	}

@@ -1,8 +1,10 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -130,5 +132,43 @@ func TestNodesWithoutAReplicaServeToo(t *testing.T) {
 	c.produce("one", "v", "news")
 	if got := <-waited; len(got) != 1 {
 		t.Errorf("a long poll on a node with no replica gave %v", got)
+	}
+}
+
+func TestMoveIsOnDiskBeforeTheOldReplicaGoes(t *testing.T) {
+	c := startCluster(t, 3)
+	c.create("t", SettingsPatch{})
+	c.produce("t", "v", "kept")
+	c.alter("t", SettingsPatch{ReplicationFactor: new(1)})
+	m := c.awaitWhole()
+	p := m.TopicList[0].Placements[0]
+	// What a kill would leave: the directory as it is, with nothing saved by a stop.
+	c.eventually(func() error {
+		dir := t.TempDir()
+		if err := os.CopyFS(dir, os.DirFS(c.configs[c.placeOf(p.Replicas[0].node())].DataDir)); err != nil {
+			return err
+		}
+		return withStopped(dir, func(s *stopped) error {
+			if state := s.best(p.Log).State(); !state.Alone() {
+				t.Errorf("the disk still has the voters %v", state.Voters)
+			}
+			return nil
+		})
+	})
+}
+
+func TestAbandonedChangeEnds(t *testing.T) {
+	c := startCluster(t, 1)
+	ctx, cancel := context.WithCancel(t.Context())
+	tries := 0
+	_, err := c.nodes[0].update(ctx, func(*Metadata, bool) (*change, error) {
+		if cancel(); tries > 0 {
+			t.Fatal("it went on after its caller had left")
+		}
+		tries++
+		return &change{Formed: true}, nil
+	})
+	if !problem.Is(err, problem.Unavailable) {
+		t.Errorf("got %v", err)
 	}
 }

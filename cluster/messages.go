@@ -1,6 +1,8 @@
 package cluster
 
 import (
+	"slices"
+
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/brocklog/brock/cluster/peer"
@@ -147,8 +149,8 @@ func (l *loop) receive(e envelope) {
 		return
 	case r == nil || r.condition != running:
 		return
-	case len(e.Entries) > 0 && !e.log.internal() && !l.engine.HasReserve():
-		return // the rest of the disk is kept for metadata and commits
+	case len(e.Entries) > 0 && !l.engine.HasReserve() && !l.trimToReserve(e):
+		return
 	case e.note == floorNote && !r.holds(e.GetIndex(), e.GetLogTerm()):
 		l.copier.want(r.name, r.id)
 	}
@@ -161,6 +163,18 @@ func (l *loop) receive(e envelope) {
 	default:
 		l.touch(r)
 	}
+}
+
+// trimToReserve takes the records off an append to a node that keeps the rest of its disk for everything else, and reports
+// whether any entries are left. A leader that is full too adds no records, and needs a majority for those that it has.
+func (l *loop) trimToReserve(e envelope) bool {
+	if e.log.internal() || e.GetIndex() >= e.GetCommit() && l.peers.full(ReplicaID(e.GetFrom()).node()) {
+		return true
+	}
+	if i := slices.IndexFunc(e.Entries, func(entry *pb.Entry) bool { return storedEntry(entry).HoldsRecords() }); i >= 0 {
+		e.Entries = e.Entries[:i]
+	}
+	return len(e.Entries) > 0
 }
 
 // holds reports whether the replica has that committed entry, or has already gone past it.

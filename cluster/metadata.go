@@ -28,7 +28,6 @@ type contents struct {
 	// Forming is the number of nodes that a new cluster waits for before it serves, and then 0.
 	Forming        int      `json:"forming,omitempty"`
 	NextNode       NodeID   `json:"next_node"`
-	NextLog        LogName  `json:"next_log"`
 	Members        []member `json:"members"`
 	MembersChanged uint64   `json:"members_changed"`
 	// Internal places the metadata log, and then each group log.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -115,7 +116,9 @@ func Open(cfg Config) (*Node, error) {
 	n.closed = sync.OnceValue(n.close)
 	n.inbox.wake, n.copier.wake, n.loop = newSignal(), newSignal(), newLoop(n)
 	n.metadata.Store(newMetadata(contents{}))
-	n.address.Store(&cfg.PeerAddress)
+	if n.address.Store(&cfg.PeerAddress); cfg.PeerAddress == "" && slices.Contains(cfg.Peers, cfg.PeerListen) {
+		n.address.Store(&cfg.PeerListen)
+	}
 	if err := n.start(); err != nil {
 		return nil, errors.Join(err, n.Close())
 	}

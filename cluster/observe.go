@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"time"
 
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/metric"
@@ -27,8 +28,8 @@ func newMeters() (m meters) {
 	return m
 }
 
-func (m meters) committed(took interval, bytes int64) {
-	m.syncSeconds.Record(context.Background(), took.end.Sub(took.start).Seconds())
+func (m meters) committed(took time.Duration, bytes int64) {
+	m.syncSeconds.Record(context.Background(), took.Seconds())
 	m.commitBytes.Record(context.Background(), bytes)
 }
 

@@ -14,10 +14,15 @@ const GroupLogs = 8
 const (
 	metadataLog       LogName = 1
 	firstGroupLog     LogName = 2
-	firstPartitionLog LogName = 100
+	firstPartitionLog LogName = MaxPartitions
 )
 
 func groupLogName(slot int) LogName { return firstGroupLog + LogName(slot) }
+
+// partitionLogName depends only on the entry that adds the partition, so the loss of another entry cannot shift it.
+func partitionLogName(version uint64, index int) LogName {
+	return LogName(version)*firstPartitionLog + LogName(index)
+}
 
 func (l LogName) internal() bool { return l < firstPartitionLog }
 

@@ -126,6 +126,7 @@ func (l *loop) vet(w *write, probe *engine.Probe, nowMs int64) error {
 		}
 	}
 	if w.submission.kind == taskAppend && !l.engine.HasRoom(w.submission.bytes) {
+		l.touch(r) // another replica may have room to lead
 		return l.errDiskFull()
 	}
 	return nil

@@ -87,7 +87,7 @@ func (n *Node) openReplica(store *engine.Log) (*replica, error) {
 	s := store.State()
 	r := &replica{name: LogName(s.Name), id: ReplicaID(s.Replica), store: store, savedTerm: s.Term}
 	_, termErr := store.Term(s.Last)
-	doubtful := s.Lost || termErr != nil || !s.Alone() && r.id.version() < n.identity.Load().Since
+	doubtful := s.Lost || termErr != nil
 	if doubtful && s.Alone() {
 		// With one voter, an entry on disk is committed.
 		_ = store.Apply(s.Last, nil) // a fault marks the log as damaged, and it is frozen either way

@@ -177,3 +177,28 @@ func TestHandoverLeavesNothingLed(t *testing.T) {
 	c.produce("t", "v", numbered(50)...)
 	c.requireKeys(c.nodes[1], "t", numbered(50))
 }
+
+func TestFullNodeHandsItsLeadershipsOver(t *testing.T) {
+	c := startCluster(t, 3)
+	c.create("t", SettingsPatch{Partitions: new(3)})
+	c.stop(0)
+	c.configs[0].MinFreeBytes = 1 << 60
+	c.start(0)
+	c.eventually(func() error {
+		_, err := c.produceAs(idempotency("key", ""), "t", inputs("v", numbered(20)...))
+		return err
+	})
+	c.eventually(func() error {
+		for _, state := range c.any().Describe(t.Context(), c.topic(c.any(), "t").All()) {
+			if state.Err != nil || state.Leader == c.nodes[0].self() {
+				return fmt.Errorf("a partition is %+v", state)
+			}
+		}
+		return nil
+	})
+	c.stop(0)
+	c.configs[0].MinFreeBytes = 0
+	c.start(0)
+	c.awaitWhole()
+	c.awaitOwnCopy(c.nodes[0], "t", numbered(20))
+}

@@ -80,7 +80,7 @@ func (n *Node) onMessage(b []byte, kind peer.Kind, payload []byte) {
 	case !n.fellow(from):
 	case kind == kindRaft:
 		n.receiveParcel(payload)
-	case kind == kindBeat && n.peers.heard(from, payload) && !n.inbox.blocked.Load():
+	case kind == kindBeat && n.peers.heard(from, payload):
 		n.inbox.post(n.loop.reviewPeers)
 	}
 }

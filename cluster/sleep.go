@@ -36,7 +36,8 @@ func (l *loop) tick() {
 func (l *loop) tickLeader(r *replica, now time.Time) bool {
 	t := r.tenure
 	t.steering.sample(r.applied.Load())
-	busy := l.steer(r) || l.handOver(r, now) || r.applied.Load() < t.last || !r.mayPropose()
+	moving, handingOver := l.steer(r), l.handOver(r, now)
+	busy := moving || handingOver || r.applied.Load() < t.last || !r.mayPropose()
 	voters, present := 0, 0
 	for _, f := range l.followers(r) {
 		busy = busy || f.up && f.match < t.last

@@ -80,8 +80,9 @@ func (l *loop) steer(r *replica) bool {
 
 // arrivedAt reports whether the log's members are just the replicas that p wants.
 func (r *replica) arrivedAt(p Placement) bool {
-	s := r.store.State()
-	return len(s.Learners) == 0 && slices.Equal(convertIDs[ReplicaID](s.Voters), slices.Sorted(slices.Values(p.Replicas)))
+	voters := r.status.Load().voters
+	return len(voters) == len(p.Replicas) && !slices.ContainsFunc(voters, func(id ReplicaID) bool { return !slices.Contains(p.Replicas, id) }) &&
+		len(r.store.State().Learners) == 0
 }
 
 // nextMemberChange adds a replica as a learner, lets it vote once it is in sync, and only then
@@ -114,12 +115,16 @@ func nextMemberChange(wanted []ReplicaID, members []follower, leader ReplicaID) 
 			return pb.ConfChangeAddLearnerNode, id
 		}
 	}
-	switch {
-	case promotable != nil && surplus != nil && !surplus.inSync && voters > 2:
+	others := inSync
+	if surplus != nil && surplus.inSync {
+		others--
+	}
+	switch removable := surplus != nil && others >= majorityOf(voters-1); {
+	case promotable != nil && removable && !surplus.inSync && voters > 2:
 		return pb.ConfChangeRemoveNode, surplus.id
 	case promotable != nil && inSync+1 >= majorityOf(voters+1):
 		return pb.ConfChangeAddNode, promotable.id
-	case !waiting && surplus != nil && (!surplus.inSync || inSync-1 >= majorityOf(voters-1)):
+	case !waiting && removable:
 		return pb.ConfChangeRemoveNode, surplus.id
 	}
 	return 0, 0
@@ -128,8 +133,8 @@ func nextMemberChange(wanted []ReplicaID, members []follower, leader ReplicaID) 
 // handOver passes the leadership on if another replica should have it, and reports whether that is still to come.
 func (l *loop) handOver(r *replica, now time.Time) bool {
 	wanted := r.placement.Replicas
-	stopping := l.stopping.Load()
-	must := stopping || r.store.Damaged() || !slices.Contains(wanted, r.id)
+	stopping, staying := l.stopping.Load(), slices.Contains(wanted, r.id)
+	must := stopping || r.store.Damaged() || len(wanted) > 1 && !l.engine.HasRoom(0) || !staying
 	if len(wanted) == 0 || !must && wanted[0] == r.id {
 		return false
 	}
@@ -140,7 +145,7 @@ func (l *loop) handOver(r *replica, now time.Time) bool {
 	coming := false
 	for _, id := range wanted {
 		i := slices.IndexFunc(members, func(f follower) bool { return f.id == id })
-		if i < 0 || id == r.id || !members[i].voter || !l.peers.willing(id.node()) {
+		if i < 0 || id == r.id || !members[i].voter || !l.peers.willing(id.node()) || !stopping && staying && l.peers.full(id.node()) {
 			continue
 		}
 		coming = true

@@ -91,7 +91,7 @@ func placing(changed []Placement) *change {
 
 // balance is the metadata leader's chore, so that two nodes do not pull against each other.
 func (n *Node) balance(m *Metadata) *change {
-	if r := n.replicas.best(metadataLog); r == nil || !r.status.Load().leading {
+	if r := n.replicas.best(metadataLog); r == nil || !r.status.Load().leading || r.condition == frozen {
 		return nil
 	}
 	steady := !slices.ContainsFunc(m.Members, func(x member) bool { return !n.peers.upFor(x.ID, steadyTime) })

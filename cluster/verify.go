@@ -62,7 +62,7 @@ func (s *stopped) repair(report engine.Report, clustered bool, out io.Writer) er
 		fmt.Fprintln(out, "Repaired. Start the node in its cluster, and it replaces whatever has another copy.")
 		return nil
 	}
-	// The name of a log whose topic was lost will be given out again.
+	// These are the logs of topics that were lost.
 	var orphans []*engine.Log
 	for _, log := range s.Logs() {
 		if _, listed := s.metadata.placement(LogName(log.State().Name)); !listed {

@@ -19,3 +19,8 @@ func (l *Log) LastEnd() record.Offset {
 	defer l.engine.mu.RUnlock()
 	return endAfter(l.state.Kind, l.state.End, l.tail)
 }
+
+// HoldsRecords reports whether a partition's entry is a batch.
+func (e Entry) HoldsRecords() bool {
+	return !e.Membership && len(e.Data) > 0 && e.Data[0] == commandBatch
+}

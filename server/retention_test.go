@@ -99,31 +99,34 @@ func compactionLeavesGaps(t *testing.T, s *site, topic string) {
 	s.produce(path, `{"key":"changes","value":5}`)
 	s.produce(path, `{"key":"goes","value":`+large+`}`)
 	s.produce(path, `{"key":"goes","tombstone":true}`)
+	// A tombstone goes when its segment is next rewritten, which dead records beside it bring about.
+	filler := inPartition(s.createTopic("filler", ""), 0)
 	for i := range s.nodes {
-		eventually(t, "the old values are compacted away", func() bool {
-			return strings.HasPrefix(placesOf(s.at(i).partitionPage(path+"?limit=3").Records)+" 0:7", "0:0 0:5 0:7")
+		eventually(t, "the old values and the tombstone are compacted away", func() bool {
+			s.remove(fmt.Sprint(filler, "?before=", s.produce(filler, body).Records[0].Offset+1)).is(http.StatusOK)
+			return placesOf(s.at(i).partitionPage(path).Records) == "0:0 0:5"
 		})
 	}
-	s.reads(path+"?offset=1&limit=1", "0:5", s.partitionPage(path+"?offset=5&limit=1").NextOffset)
+	s.reads(path+"?offset=1", "0:5", 8)
+	s.reads(path+"?offset=6", "", 8)
+	s.reads(path+"?last=1", "0:5", 8)
+	s.reads(path+"?last=2", "0:0 0:5", 8)
+	records, _ := s.readAll(topic, "limit=1")
+	expect(t, "the topic", placesOf(records), "0:0 0:5")
 	s.get(path+"/2").fails(http.StatusNotFound, "record_not_found")
 	s.get(topic+"/latest?key=changes").is(http.StatusOK, `"offset":5`)
 	s.get(topic+"/latest?key=goes").fails(http.StatusNotFound, "record_not_found")
 	s.repeats(first, path, body, keyHeader, "k")
-	for i := range s.nodes {
-		// The tombstone may stay until its segment is next rewritten.
-		node := s.at(i)
-		expect(t, "the next offset", node.partitionPage(path+"?offset=6").NextOffset, 8)
-		expect(t, "the oldest of the last 3", node.partitionPage(path + "?last=3").Records[0].Offset, 0)
-		records, _ := node.readAll(topic, "limit=1")
-		expect(t, "the topic", placesOf(records[:2]), "0:0 0:5")
-	}
+
+	stream := s.follow(path + "?offset=6")
+	expect(t, "the ids around a gap", stream.next().id+" "+stream.next().id, "6 8")
+	s.post(path, `{"key":"stays","value":1}`).is(http.StatusOK, `"offset":8`)
+	r, _ := stream.record()
+	expect(t, "the offset after the gap", r.Offset, 8)
 }
 
 func TestFullDiskRefusesOnlyNewRecords(t *testing.T) {
 	onOneAndThree(t, func(t *testing.T, s *site) {
-		if len(s.nodes) > 1 {
-			t.Skip("followers with full disks refuse a new leader's first entry")
-		}
 		restartWithFloor := func(bytes int64) {
 			for _, n := range s.nodes {
 				n.store.MinFreeBytes = bytes
