@@ -136,7 +136,7 @@ func (d *ingested) parse(body []byte, opts ingest.Options) error {
 	}
 	for total := 0; ; {
 		in, err := reader.Next()
-		if err == io.EOF { //nolint:errorlint // Next returns io.EOF itself.
+		if errors.Is(err, io.EOF) {
 			d.warnings = reader.Warnings()
 			return nil
 		} else if err != nil {

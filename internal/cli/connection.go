@@ -37,9 +37,10 @@ func (c *connection) addFlags(flags *pflag.FlagSet) {
 	flags.Var(&c.retryFor, "retry-for", "how long to retry a request (default 3s; 1m once produce or consume has begun)")
 }
 
-// config returns the SDK's settings. retryFor applies unless the user chose a time.
-func (c *connection) config(retryFor time.Duration) (cfg brock.Config, err error) {
-	if cfg.RetryFor = retryFor; c.retryFor.given {
+// connect returns a client. retryFor applies unless the user chose a time.
+func (c *connection) connect(retryFor time.Duration, onRetry func(error)) (client *brock.Client, err error) {
+	cfg := brock.Config{RetryFor: retryFor, OnRetry: onRetry}
+	if c.retryFor.given {
 		cfg.RetryFor = cmp.Or(c.retryFor.value, -1)
 	}
 	for url := range strings.SplitSeq(c.urls, ",") {
@@ -49,10 +50,13 @@ func (c *connection) config(retryFor time.Duration) (cfg brock.Config, err error
 		cfg.URLs = append(cfg.URLs, url)
 	}
 	if cfg.Token, err = c.token(); err != nil {
-		return cfg, err
+		return nil, err
 	}
-	cfg.HTTPClient, err = c.httpClient()
-	return cfg, err
+	if cfg.HTTPClient, err = c.httpClient(); err != nil {
+		return nil, err
+	}
+	client, err = brock.New(cfg)
+	return client, withStatus(exitUsage, err)
 }
 
 func (c *connection) token() (string, error) {
@@ -92,14 +96,4 @@ func (c *connection) httpClient() (*http.Client, error) {
 	// Following a redirect would turn a POST into a GET whose 200 looks like an acknowledgement.
 	stay := func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }
 	return &http.Client{Transport: transport, CheckRedirect: stay}, nil
-}
-
-func (c *connection) connect(retryFor time.Duration, onRetry func(error)) (*brock.Client, error) {
-	cfg, err := c.config(retryFor)
-	if err != nil {
-		return nil, err
-	}
-	cfg.OnRetry = onRetry
-	client, err := brock.New(cfg)
-	return client, withStatus(exitUsage, err)
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"net/http"
 	"os"
 	"slices"
 	"strings"
@@ -49,6 +50,23 @@ func TestConsumeAsAGroup(t *testing.T) {
 	s.prints("consume t --group late --from latest", "")
 	s.pipe("x", "produce t").ends(0)
 	s.prints("consume t --group late --values", "\"x\"\n")
+}
+
+func TestConsumeTellsOfRecordsThatAnotherMemberHolds(t *testing.T) {
+	s := newShell(t)
+	s.ok("topic create t")
+	s.pipe("a\nb\n", "produce t").ends(0)
+	resp, err := http.Post(s.server.URL()+"/v1/groups/g/members/idle/poll", "application/json",
+		strings.NewReader(`{"topics":["t"],"session_timeout":"5m"}`))
+	if err != nil {
+		t.Fatal(err)
+	}
+	resp.Body.Close()
+	if out := s.run("consume t --group g").ends(0, "other members of the group have 2 records"); out != "" {
+		t.Errorf("got another member's records: %s", out)
+	}
+	s.run("group delete g").ends(exitConflict, "group_active")
+	s.prints("consume t --group g --member idle --format lines", "a\nb\n")
 }
 
 func TestFollowingOutlivesARestart(t *testing.T) {

@@ -104,7 +104,7 @@ func (rr *recordReader) feed(q *queue) error {
 		return withStatus(exitBadData, err)
 	}
 	switch _, isFile := errors.AsType[*os.PathError](err); {
-	case err == io.EOF: //nolint:errorlint // Only a bare io.EOF is the input's end.
+	case errors.Is(err, io.EOF):
 		return rr.checkSkipped()
 	case isFile || errors.Is(err, errQueueClosed):
 		return err

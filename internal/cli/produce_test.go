@@ -90,7 +90,7 @@ func TestProduceAdmitsAnUnknownOutcome(t *testing.T) {
 	deaf := s.with("BROCK_URL=" + s.server.Proxy(func(resp *http.Response) bool { return resp.Request.Method == http.MethodPost }))
 	s.ok("topic create t")
 	deaf.pipe("a\n", "produce t --retry-for 100ms").ends(exitUnknown, "1 record from line 1 may be stored")
-	s.ok("topic create brief --dedupe-window 2s")
+	s.ok("topic create brief --dedupe-window 4s")
 	deaf.pipe("a\n", "produce brief --retry-for 1h").ends(exitUnknown, "dedupe_window", "may be stored")
 	s.prints("consume brief --format lines", "a\n")
 }

@@ -43,7 +43,7 @@ func newTokenCreate() *cobra.Command {
 			return errors.New("the server's answer holds no secret; check --url")
 		}
 		if len(grants) == 0 {
-			r.status.say("warning: with no --grant, token %s can only read /metrics and see the nodes", token.Name)
+			r.status.say("warning: with no --grant, token %s may use no topic and no group", token.Name)
 		}
 		// Not wrapped: a reader that left is a failure here.
 		if err := r.report(token, func(p *page) { p.line("%s", *token.Token) }); err != nil {

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"strconv"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -37,10 +35,12 @@ func newTopicCreate() *cobra.Command {
 	}
 	addSettingFlags(cmd.Flags(), &settings)
 	optionalFlag(cmd.Flags(), &settings.Partitioner, "partitioner", parseText, "the `hash` that places keys: murmur2 (default) or crc32")
-	optionalFlag(cmd.Flags(), &settings.Compact, "compact", strconv.ParseBool, "keep the newest record of each key for good, and drop older ones")
-	cmd.Flag("compact").NoOptDefVal = "true"
+	compact := cmd.Flags().Bool("compact", false, "keep the newest record of each key, and drop older ones")
 	completeFlag(cmd, "partitioner", choices("murmur2", "crc32"))
 	return clientCommand(cmd, func(r *run, args []string) error {
+		if cmd.Flags().Changed("compact") {
+			settings.Compact = compact
+		}
 		t, created, err := r.client.CreateTopic(r.ctx, args[0], settings)
 		if err != nil {
 			return err

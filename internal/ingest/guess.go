@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"slices"
 	"unicode"
@@ -24,7 +25,7 @@ func guessFormat(in *text, o *Options, w *warnings) Format {
 		return CSV
 	}
 	in.rewind()
-	switch isTable, isSure := holdsTable(in.buf[in.pos:], in.err == io.EOF, o); {
+	switch isTable, isSure := holdsTable(in.buf[in.pos:], errors.Is(in.err, io.EOF), o); {
 	case isSure:
 		return CSV
 	case isTable:

@@ -152,7 +152,7 @@ func (s *jsonSource) next() ([]byte, int, error) {
 			return nil, 0, tooLong(line, "the JSON value")
 		}
 		if !in.fill() {
-			if in.err != io.EOF {
+			if !errors.Is(in.err, io.EOF) {
 				return nil, 0, in.err
 			}
 			break
@@ -215,7 +215,7 @@ func (s *jsonSource) findValue() error {
 }
 
 func (s *jsonSource) insideArray(err error) error {
-	if err == io.EOF {
+	if errors.Is(err, io.EOF) {
 		return s.syntaxError("the array is cut short")
 	}
 	return err

@@ -3,6 +3,7 @@ package ingest
 import (
 	"bytes"
 	"cmp"
+	"errors"
 	"io"
 	"regexp"
 	"slices"
@@ -134,7 +135,7 @@ func (s *layoutSearch) sample(delimiter byte, limit int) (sample []sampleRow, br
 	rows := rowReader{in: s.in, delimiter: delimiter}
 	for len(sample) < limit && s.in.pos-s.in.pinned.pos < maxSampleBytes {
 		if err := rows.read(); err != nil {
-			return sample, err != io.EOF
+			return sample, !errors.Is(err, io.EOF)
 		}
 		sample = append(sample, rows.snapshot())
 	}

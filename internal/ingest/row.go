@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"io"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -99,7 +100,7 @@ func (r *rowReader) quotedCell(rest, asTyped []byte) ([]byte, error) {
 		if quote < 0 {
 			r.data = append(append(r.data, rest...), '\n')
 			var err error
-			if rest, err = r.in.validLine(); err == io.EOF || len(r.data) > maxItemBytes {
+			if rest, err = r.in.validLine(); errors.Is(err, io.EOF) || len(r.data) > maxItemBytes {
 				return nil, problem.Invalid(`line %d: the quote that opens cell %d is never closed; close it, and write a quote inside a quoted cell as ""`,
 					opened, len(r.ends)+1)
 			} else if err != nil {

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"regexp"
@@ -42,7 +43,7 @@ func openTable(in *text, o *Options, fields *fieldPicker, w *warnings) (*tableSo
 	s := &tableSource{rows: rowReader{in: in, delimiter: l.delimiter}, opts: o, warnings: w}
 	names := splitList(o.Columns)
 	if names == nil {
-		if names, err = s.readHeader(l.titles); err == io.EOF {
+		if names, err = s.readHeader(l.titles); errors.Is(err, io.EOF) {
 			return s, nil
 		} else if err != nil {
 			return nil, err

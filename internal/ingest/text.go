@@ -2,6 +2,7 @@ package ingest
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"unicode/utf8"
 
@@ -125,7 +126,7 @@ func (t *text) rawLine() ([]byte, error) {
 			continue
 		}
 		// After a failed read the last line may be cut short, so it is not given out.
-		if t.err != io.EOF || searched == 0 {
+		if !errors.Is(t.err, io.EOF) || searched == 0 {
 			return nil, t.err
 		}
 		return t.takeLine(len(t.buf), len(t.buf)), nil
