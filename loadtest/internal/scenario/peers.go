@@ -132,12 +132,17 @@ func natsContender(label string, nodes, count, size int) contender {
 
 // peerProducers lists the peers, and the two limits, under a load of count producers of size records.
 func peerProducers(count, size int) []contender {
-	return []contender{
+	peers := []contender{
 		{redisSynced, func(r *run) rig { return r.redis("always").produceRig("orders", count, size) }},
 		{redisLazy, func(r *run) rig { return r.redis("everysec").produceRig("orders", count, size) }},
 		natsContender(natsSynced, 1, count, size),
+	}
+	if size > 1 {
+		peers = append(peers, natsContender(natsAtomic, 1, count, size))
+	}
+	return append(peers,
 		natsContender(natsLazy, 1, count, size),
-		{bareEcho, func(r *run) rig {
+		contender{bareEcho, func(r *run) rig {
 			echo := node{must(r.bed.Echo(r.ctx, r.goTool("bareecho"))), r}
 			return rig{steps: workers(count, func(int) load.Step {
 				conn, request := echo.dial(), load.Request("POST", recordsPath("orders"), recordsBody(size, keyless))
@@ -150,8 +155,8 @@ func peerProducers(count, size int) []contender {
 				}
 			})}
 		}},
-		{fmt.Sprintf("Bare append, `fdatasync` every %d records", count*size), func(r *run) rig { return r.bareAppend(count * size) }},
-	}
+		contender{fmt.Sprintf("Bare append, `fdatasync` every %d records", count*size), func(r *run) rig { return r.bareAppend(count * size) }},
+	)
 }
 
 // bareAppend is the limit of the disk: a group commit that always finds every producer waiting.

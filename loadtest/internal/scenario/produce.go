@@ -25,7 +25,6 @@ func batch(r *run) {
 			return rig{system.steps, func(records int64) { record(); system.after(records) }}
 		}},
 		{idempotent, idempotentRig},
-		natsContender(natsAtomic, 1, batchProducers, batchRecords),
 	}, peerProducers(batchProducers, batchRecords)...)...)
 
 	r.compare("Against Redis with syncs", plain, report.AtLeast, 2.5, redisSynced)
