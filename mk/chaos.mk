@@ -15,7 +15,7 @@ chaos-long: chaos-build
 	$(CHAOS) -duration 30m -kills 200 -power-losses 50 $(CHAOS_FLAGS) run
 
 chaos-scenarios: chaos-build
-	$(CHAOS) $(CHAOS_FLAGS) scenarios
+	$(CHAOS) -timed $(CHAOS_FLAGS) scenarios
 
 chaos-mutants: chaos-build
 	$(CHAOS) $(CHAOS_FLAGS) mutants

@@ -3,20 +3,24 @@ package chaos
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"syscall"
 	"time"
 
 	"github.com/brocklog/brock/loadtest/chaos/rig"
 )
 
-// losePower takes every node at once. The processes are killed first, so none can see its disk fail,
-// but the disks do not wait for a sync that is under way.
 func (r *run) losePower() error {
-	nodes, partly := r.Nodes(), r.random.IntN(2) == 0
+	partly := r.random.IntN(2) == 0
 	r.rest(0, time.Second)
 	r.note("power loss (some unsynced pages survive: %t)", partly)
 	r.powerLosses++
+	return r.cutPower(partly)
+}
+
+// cutPower takes every node at once. The processes are killed first, so none can see its disk fail,
+// but the disks do not wait for a sync that is under way. If partly, some unsynced pages survive.
+func (b *bed) cutPower(partly bool) (err error) {
+	nodes := b.Nodes()
 	for _, n := range nodes {
 		if n.Exited() != nil {
 			rig.Kill(n)
@@ -25,10 +29,9 @@ func (r *run) losePower() error {
 	for _, n := range nodes {
 		n.Signal(syscall.SIGKILL)
 	}
-	var err error
 	for _, n := range nodes {
 		if partly {
-			n.WriteBackSome(r.forkRandom())
+			n.WriteBackSome(b.forkRandom())
 		}
 		err = errors.Join(err, n.Disk.CutPower())
 	}
@@ -79,17 +82,6 @@ func (r *run) failSyncs() error {
 	}
 	rig.Reap(n)
 	return errors.Join(n.Disk.CutPower(), n.Disk.Remount())
-}
-
-// damage spoils one file of one node, which must then heal with no help.
-func (r *run) damage() error {
-	n, truncate, random := r.victim(), r.random.IntN(3) == 0, r.forkRandom()
-	r.kill(n)
-	r.load.Damaged.Store(true)
-	path := pick(random, n.Files())
-	offset, err := rig.Damage(path, truncate, random)
-	r.note("damage %s of %s at byte %d (truncated: %t)", strings.TrimPrefix(path, n.DataDir()), n, offset, truncate)
-	return err
 }
 
 // killDuring kills a node as soon as it is seen in some step of its storage engine, and counts the

@@ -3,7 +3,6 @@ package chaos
 import (
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"syscall"
 	"time"
@@ -167,7 +166,7 @@ func (r *run) jumpClock() error {
 	n := r.victim()
 	offset := time.Duration(r.random.Int64N(int64(2*workload.MaxClockOffset))) - workload.MaxClockOffset
 	r.note("the clock of %s is now off by %s", n, offset.Round(time.Second))
-	return n.SetClock(offset)
+	return n.SetClock(r.ctx, offset)
 }
 
 func (r *run) wipe() error {
@@ -183,33 +182,16 @@ func (r *run) wipe() error {
 // replaceNode adds a node and removes another, which half of the time is dead by then.
 func (r *run) replaceNode() error {
 	old, dead := r.victim(), r.random.IntN(2) == 0
-	ids, err := r.api().IDs(r.ctx)
-	if err != nil {
-		return err
-	}
 	fresh, err := r.Add()
 	if err != nil {
 		return err
 	}
-	r.note("%s replaces %s (id %d)", fresh, old, ids[old.URL()])
+	r.note("%s replaces %s", fresh, old)
 	if err := r.StartAll(r.ctx); err != nil {
 		return err
 	}
 	if dead {
 		r.kill(old)
 	}
-	api := r.api(old)
-	remove := workload.Request{Method: http.MethodDelete, Path: fmt.Sprint("/v1/cluster/nodes/", ids[old.URL()])}
-	err = workload.Eventually(r.ctx, workload.RecoveryLimit, func() error {
-		answer := workload.Send(r.ctx, api.Any(), remove, nil)
-		members, err := api.IDs(r.ctx)
-		if _, listed := members[old.URL()]; listed {
-			return errors.Join(fmt.Errorf("%s is still a member", old), answer.Err())
-		}
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return r.Discard(old)
+	return r.remove(old)
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
@@ -100,11 +101,19 @@ func (b *bed) leader(topic string, partition int, except ...*rig.Node) (leader *
 
 // awaitWhole waits until every node is ready and every partition has all its copies, in sync.
 func (b *bed) awaitWhole(topics ...string) error {
+	return b.awaitCopies(min(3, len(b.Nodes())), topics...)
+}
+
+func (b *bed) awaitCopies(copies int, topics ...string) error {
 	if err := b.StartAll(b.ctx); err != nil {
 		return err
 	}
-	copies := min(3, len(b.Nodes()))
 	return workload.Eventually(b.ctx, workload.RecoveryLimit, func() error {
+		for _, n := range b.Nodes() {
+			if err := n.Sound(b.ctx); err != nil {
+				return err
+			}
+		}
 		for _, topic := range topics {
 			states, err := b.api().Describe(b.ctx, topic)
 			if err != nil {
@@ -118,6 +127,24 @@ func (b *bed) awaitWhole(topics ...string) error {
 		}
 		return nil
 	})
+}
+
+// remove takes a node out of the cluster, and discards it once its replicas have moved.
+func (b *bed) remove(n *rig.Node) error {
+	api := b.api(n)
+	err := workload.Eventually(b.ctx, workload.RecoveryLimit, func() error {
+		ids, err := api.IDs(b.ctx)
+		id, listed := ids[n.URL()]
+		if !listed {
+			return err
+		}
+		answer := workload.Send(b.ctx, api.Any(), workload.Request{Method: http.MethodDelete, Path: fmt.Sprint("/v1/cluster/nodes/", id)}, nil)
+		return errors.Join(fmt.Errorf("%s is still a member", n), answer.Err())
+	})
+	if err != nil {
+		return err
+	}
+	return b.Discard(n)
 }
 
 // startSurvivor serves a node's own data, without the rest of its cluster.

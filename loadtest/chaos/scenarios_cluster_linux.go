@@ -147,6 +147,26 @@ func (s *scene) grow() {
 	s.report("the two new nodes served all %d records and the commit without the first", count)
 }
 
+// move leaves an idle partition with one copy and then removes that copy's node. A power loss follows
+// each step, since a change of members that only memory held would leave the partition with no leader.
+func (s *scene) move() {
+	const count = 50
+	s.createTopic("t", nil)
+	s.bulk(s.api(), "t", count)
+	survives := func() {
+		s.must(s.awaitCopies(1, "t"))
+		workload.Sleep(s.ctx, 2*time.Second) // for the old copies to be dropped
+		s.must(s.cutPower(false))
+		s.must(s.awaitCopies(1, "t"))
+		s.requireBulk(s.api(), "t", count)
+	}
+	s.insist(s.api(), topicRequest(http.MethodPatch, "t", workload.Object{"replication_factor": 1}))
+	survives()
+	s.must(s.remove(s.leaderOf("t")))
+	survives()
+	s.report("all %d records outlived going down to one copy, the removal of its node, and a power loss after each", count)
+}
+
 func (s *scene) lastSurvivor() {
 	const count = 50
 	s.createTopic("t", nil)

@@ -29,6 +29,7 @@ var scenarios = []scenario{
 	{"rolling-restart", 3, nil, (*scene).rollingRestart},
 	{"deleted-key", 3, smallSegments, (*scene).deletedKey},
 	{"grow", 1, smallSegments, (*scene).grow},
+	{"move", 3, nil, (*scene).move},
 	{"last-survivor", 3, nil, (*scene).lastSurvivor},
 	{"full-disk", 1, smallSegments, (*scene).fullDisk},
 	{"damaged-segment", 1, smallSegments, (*scene).damagedSegment},

@@ -23,7 +23,8 @@ const (
 
 	// memoryCapBytes is for a node with default flags. Mapped files are left out: the kernel takes
 	// those pages back when it needs them.
-	memoryCapBytes = 1 << 30
+	memoryCapBytes = 512 << 20
+	healthLimit    = 2 * time.Second
 	overloadPhase  = 15 * time.Second
 )
 
@@ -82,6 +83,7 @@ func (s *scene) overload() {
 
 	s.report("peak memory in each %s: %v MiB; slowest pair of health checks: %s", overloadPhase, peaksMiB, milliseconds(slowest))
 	s.report("the largest requests by status (0 is a closed connection): %v", statuses)
+	s.within("a pair of health checks", slowest, healthLimit)
 	s.require(max(peaksMiB[0], peaksMiB[1], peaksMiB[2]) <= memoryCapBytes>>20, "memory passed %d MiB", memoryCapBytes>>20)
 	s.require(peaksMiB[2] <= max(peaksMiB[0], peaksMiB[1])*5/4, "memory is still growing")
 	s.require(statuses[http.StatusOK] > 0 && statuses[http.StatusTooManyRequests] > 0, "want some requests served, and the surplus refused")

@@ -83,3 +83,26 @@ func TestEachBrokenPromiseIsFound(t *testing.T) {
 		}
 	}
 }
+
+func TestAgreeAllowsOnlyForTimeAndCompaction(t *testing.T) {
+	whole := sound().Final[0]
+	shorter, gapped, changed := whole, whole, sound().Final[0]
+	shorter.Records, shorter.End = whole.Records[:1], 1
+	gapped.Records = whole.Records[1:]
+	changed.Records[1].Digest++
+	for _, c := range []struct {
+		name   string
+		other  Log
+		policy Policy
+		agree  bool
+	}{
+		{"an earlier read", shorter, Kept, true},
+		{"a gap", gapped, Kept, false},
+		{"a gap left by compaction", gapped, Compacted, true},
+		{"another value", changed, Compacted, false},
+	} {
+		if err := Agree(whole, c.other, c.policy); (err == nil) != c.agree {
+			t.Errorf("%s: got %v", c.name, err)
+		}
+	}
+}

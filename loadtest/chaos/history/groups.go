@@ -1,6 +1,7 @@
 package history
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"time"
@@ -111,6 +112,25 @@ func (c *checker) checkReplicas() {
 			}
 		}
 	}
+}
+
+// Agree compares two reads of a partition that is being written, over the offsets that both cover.
+func Agree(a, b Log, policy Policy) error {
+	inA, inB := map[int64]Record{}, map[int64]Record{}
+	for _, r := range a.Records {
+		inA[r.At.Offset] = r
+	}
+	for _, r := range b.Records {
+		inB[r.At.Offset] = r
+	}
+	for offset := max(a.Start, b.Start); offset < min(a.End, b.End); offset++ {
+		x, hasA := inA[offset]
+		y, hasB := inB[offset]
+		if x != y && (hasA && hasB || policy != Compacted) {
+			return fmt.Errorf("%s@%d was read as both %+v and %+v", a.Partition, offset, x.Content, y.Content)
+		}
+	}
+	return nil
 }
 
 func recordsFrom(log Log, start int64) []Record {

@@ -150,11 +150,6 @@ func (n *Node) Signal(signal syscall.Signal) {
 	}
 }
 
-// SetClock moves the node's wall clock away from the true time. It needs a build with MovableClock.
-func (n *Node) SetClock(offset time.Duration) error {
-	return os.WriteFile(n.clockPath(), fmt.Appendf(nil, "%d\n", int64(offset.Seconds())), 0o644)
-}
-
 // Wipe removes the data of a node that is down.
 func (n *Node) Wipe() error { return os.RemoveAll(n.DataDir()) }
 

@@ -25,6 +25,9 @@ func Reenter() (int, error) {
 			return 0, fmt.Errorf("install iproute2, util-linux and e2fsprogs: %w", err)
 		}
 	}
+	if _, err := os.Stat("/dev/loop-control"); err != nil {
+		return 0, fmt.Errorf("the fault harness needs loop devices; use a VM or a privileged container: %w", err)
+	}
 	cmd := exec.Command("/proc/self/exe", os.Args[1:]...)
 	cmd.Env = append(os.Environ(), fmt.Sprint(sandboxVariable, "=", os.Getpid()))
 	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
@@ -34,7 +37,7 @@ func Reenter() (int, error) {
 	}
 	signal.Notify(make(chan os.Signal, 1), os.Interrupt) // the child gets Ctrl-C too, and reports
 	if err := cmd.Run(); cmd.ProcessState == nil {
-		return 0, fmt.Errorf("enter new namespaces: %w", err)
+		return 0, fmt.Errorf("the fault harness needs mount and network namespaces; use a VM or a privileged container: %w", err)
 	}
 	return cmd.ProcessState.ExitCode(), nil
 }

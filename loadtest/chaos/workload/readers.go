@@ -18,7 +18,7 @@ const (
 
 // read follows every partition, and now and then looks back at old records.
 func (c *client) read() {
-	all := partitions()
+	all := Partitions()
 	next := make([]int64, len(all))
 	for c.pace(80 * time.Millisecond) {
 		i := c.random.IntN(len(all))

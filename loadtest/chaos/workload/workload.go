@@ -49,7 +49,18 @@ func Topics() []string {
 	return names
 }
 
-func partitions() []history.Partition {
+// PolicyOf tells which records one of Partitions may lose.
+func PolicyOf(p history.Partition) (policy history.Policy) {
+	for _, t := range topics {
+		if t.name == p.Topic {
+			policy = t.policy
+		}
+	}
+	return policy
+}
+
+// Partitions lists the partitions of the workload's topics.
+func Partitions() []history.Partition {
 	var all []history.Partition
 	for _, t := range topics {
 		for i := range t.partitions {
@@ -176,7 +187,7 @@ func (w *Workload) caughtUp(ctx context.Context) error {
 // ReadLogs reads every partition of the workload.
 func ReadLogs(ctx context.Context, nodes Nodes) ([]history.Log, error) {
 	var logs []history.Log
-	for _, p := range partitions() {
+	for _, p := range Partitions() {
 		log, err := nodes.ReadLog(ctx, p)
 		if err != nil {
 			return nil, err

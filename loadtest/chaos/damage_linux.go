@@ -1,0 +1,51 @@
+package chaos
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/loadtest/chaos/rig"
+	"github.com/brocklog/brock/loadtest/chaos/workload"
+)
+
+// damage spoils one file of one node, which must then heal with no help. Half of the time it is a
+// segment's largest file, since most files hold no records.
+func (r *run) damage() error {
+	n, truncate, random := r.victim(), r.random.IntN(3) == 0, r.forkRandom()
+	r.kill(n)
+	r.load.Damaged.Store(true)
+	path := pick(random, n.Files())
+	if sealed := n.Segments("sealed"); len(sealed) > 0 && random.IntN(2) == 0 {
+		path = rig.LargestFile(pick(random, sealed))
+	}
+	offset, err := rig.Damage(path, truncate, random)
+	r.note("damage %s of %s at byte %d (truncated: %t)", strings.TrimPrefix(path, n.DataDir()), n, offset, truncate)
+	if err != nil {
+		return err
+	}
+	if err := r.StartAll(r.ctx); err != nil {
+		return err
+	}
+	return r.readThrough(n)
+}
+
+// readThrough reads every record through a node, and requires it to say what another node says. A node
+// finds damage only by reading it, and damage left unread would add up over a run to the loss of all copies.
+func (r *run) readThrough(n *rig.Node) error {
+	for _, p := range workload.Partitions() {
+		var logs [2]history.Log
+		for i, api := range []workload.Nodes{only(n), r.api(n)} {
+			if err := workload.Eventually(r.ctx, workload.RecoveryLimit, func() (err error) {
+				logs[i], err = api.ReadLog(r.ctx, p) // retention can overtake it
+				return err
+			}); err != nil {
+				return fmt.Errorf("read %s after the damage to %s: %w", p, n, err)
+			}
+		}
+		if err := history.Agree(logs[0], logs[1], workload.PolicyOf(p)); err != nil {
+			r.load.History.Report("diverged", "after the damage to %s: %v", n, err)
+		}
+	}
+	return nil
+}
