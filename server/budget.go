@@ -66,6 +66,25 @@ func (h *hold) grow(ctx context.Context, n int64) error {
 	return nil
 }
 
+// takeShare adds up to most bytes to the hold, without waiting, and returns how many. It takes
+// an eighth of what large holders have left, more on an idle node, and nothing if that is a trifle.
+func (h *hold) takeShare(most int64) int64 {
+	b := h.budget
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	share := (b.limit - b.limit/8 - b.used) / 8
+	if b.used < b.limit/8 {
+		share = b.limit / 2
+	}
+	if share < leastGrant {
+		return 0
+	}
+	share = min(share, most)
+	b.used += share
+	h.bytes += share
+	return share
+}
+
 // await reports whether use fell to most in time. The caller holds b.mu.
 func (b *budget) await(ctx context.Context, most int64, large bool) bool {
 	if large {

@@ -96,7 +96,7 @@ func badReads(t *testing.T, s *site, topic string) {
 	for _, query := range []string{"", "null", cursor[:len(cursor)-2], foreign, cursor + "&from=latest"} {
 		s.get(topic + "/records?cursor=" + query).invalid("cursor")
 	}
-	s.get(topic + "/records?offset=0").invalid("offset", "cursor")
+	s.get(topic+"/records?offset=0").invalid("offset", "cursor")
 	s.get(topic + "/latest?key=k").invalid("compact")
 	s.get(inPartition(topic, 1)).fails(http.StatusNotFound, "partition_not_found")
 }

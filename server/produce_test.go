@@ -168,7 +168,9 @@ func badInputStoresNothing(t *testing.T, s *site, topic string) {
 func produceLimits(t *testing.T, s *site, topic string) {
 	s.put(topic, `{"partitions":2}`).is(http.StatusCreated)
 	path := topic + "/records"
-	sized := func(n int) string { return `{"key":"k","value":"` + strings.Repeat("x", n-5) + `","headers":{"a":"b"}}` }
+	sized := func(n int) string {
+		return `{"key":"k","value":"` + strings.Repeat("x", n-5) + `","headers":{"a":"b"}}`
+	}
 	keyed := func(n int) string { return `{"value":1,"key":"` + strings.Repeat("k", n) + `"}` }
 	headed := func(n int) string {
 		return `{"value":1,"headers":{` + strings.TrimSuffix(strings.TrimPrefix(batchOf(n, `"h#":""`), `{"records":[`), "]}") + `}}`

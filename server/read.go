@@ -43,14 +43,16 @@ func (rq *request) read(o readOptions, fetch readFunc) error {
 // readNow reserves memory before it reads. The less there is, the less a read
 // gets, so readers that never take their answers cannot shut out those that do.
 func (h *hold) readNow(ctx context.Context, b cluster.Budget, fetch readFunc) (done bool, err error) {
-	free := h.budget.free()
-	grant := free / 8
-	if free > h.budget.limit/8*7 {
-		grant = h.budget.limit / 2
-	}
-	b.Bytes = min(b.Bytes, max(grant, leastGrant))
-	if err := h.grow(ctx, b.Bytes); err != nil {
-		return false, err
+	if granted := h.takeShare(b.Bytes); granted > 0 {
+		b.Bytes = granted
+	} else {
+		// A small read only checks that there is room. Most find nothing, and a
+		// crowd of them that waits for a leader must not use the memory up.
+		b.Bytes = min(b.Bytes, leastGrant)
+		if err := h.grow(ctx, b.Bytes); err != nil {
+			return false, err
+		}
+		h.release()
 	}
 	slices, done, err := fetch(ctx, b, 0)
 	if err != nil {

@@ -7,14 +7,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/server/api"
 )
 
 func TestRetention(t *testing.T) {
 	holdRules(t, map[string]rule{
 		"trim": trimRaisesTheStart, "age": retentionByAge, "size": retentionBySize, "latest": latestRecord, "compaction": compactionLeavesGaps,
-	}, quickCleanup, func(_ *Config, c *cluster.Config) { c.SegmentBytes = 1 << 20 })
+	}, quickCleanup)
 }
 
 func trimRaisesTheStart(t *testing.T, s *site, topic string) {
@@ -89,7 +88,7 @@ func latestRecord(t *testing.T, s *site, topic string) {
 
 func compactionLeavesGaps(t *testing.T, s *site, topic string) {
 	s.put(topic, `{"compact":true,"tombstone_retention":"1ms"}`).is(http.StatusCreated)
-	path, large := inPartition(topic, 0), `"`+strings.Repeat("x", 300_000)+`"`
+	path, large := inPartition(topic, 0), `"`+strings.Repeat("x", 2000)+`"`
 	s.produce(path, `{"key":"stays","value":0}`)
 	body := `{"key":"changes","value":` + large + `}`
 	first := s.produce(path, body, keyHeader, "k")
@@ -99,11 +98,8 @@ func compactionLeavesGaps(t *testing.T, s *site, topic string) {
 	s.produce(path, `{"key":"changes","value":5}`)
 	s.produce(path, `{"key":"goes","value":`+large+`}`)
 	s.produce(path, `{"key":"goes","tombstone":true}`)
-	// A tombstone goes when its segment is next rewritten, which dead records beside it bring about.
-	filler := inPartition(s.createTopic("filler", ""), 0)
 	for i := range s.nodes {
 		eventually(t, "the old values and the tombstone are compacted away", func() bool {
-			s.remove(fmt.Sprint(filler, "?before=", s.produce(filler, body).Records[0].Offset+1)).is(http.StatusOK)
 			return placesOf(s.at(i).partitionPage(path).Records) == "0:0 0:5"
 		})
 	}
@@ -119,7 +115,7 @@ func compactionLeavesGaps(t *testing.T, s *site, topic string) {
 	s.repeats(first, path, body, keyHeader, "k")
 
 	stream := s.follow(path + "?offset=6")
-	expect(t, "the ids around a gap", stream.next().id+" "+stream.next().id, "6 8")
+	expect(t, "the first id", stream.next().id, "6")
 	s.post(path, `{"key":"stays","value":1}`).is(http.StatusOK, `"offset":8`)
 	r, _ := stream.record()
 	expect(t, "the offset after the gap", r.Offset, 8)

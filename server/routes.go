@@ -118,6 +118,9 @@ func (rq *request) routingProblem(err *echo.HTTPError) *problem.Error {
 	r := rq.Request()
 	switch err.Code {
 	case http.StatusNotFound:
+		if strings.HasSuffix(r.URL.Path, "/") {
+			return problem.New(problem.NotFound, "there is no route %.300q; remove the last /, or add the name that should follow it", r.URL.Path)
+		}
 		return problem.New(problem.NotFound, "there is no route %.300q; /docs lists the routes", r.URL.Path)
 	case http.StatusMethodNotAllowed:
 		return problem.New(problem.MethodNotAllowed, "%.300q does not take %.20s; it takes %s",

@@ -149,7 +149,7 @@ func topicCounts(t *testing.T, s *site, topic string) {
 	})
 	s.get(topic+"/partitions/3").fails(http.StatusNotFound, "partition_not_found", "0 to 2")
 	s.get(topic+"/partitions/-1").fails(http.StatusNotFound, "partition_not_found")
-	s.get(topic + "/partitions/one").invalid("partition", "integer")
+	s.get(topic+"/partitions/one").invalid("partition", "integer")
 }
 
 func deleteTopic(t *testing.T, s *site, topic string) {
@@ -174,6 +174,7 @@ func routeErrors(t *testing.T, s *site, topic string) {
 	for _, path := range []string{"/v2/topics", "/v1/topic", "/v1/topics/a/b", "/v1/topics/a/records/b", "/v1/topics/a/partitions/0/record", "/nothing"} {
 		s.get(path).fails(http.StatusNotFound, "not_found", path)
 	}
+	s.get("/v1/topics/").fails(http.StatusNotFound, "not_found", "remove the last /")
 	refused := s.post(topic, "{}")
 	refused.fails(http.StatusMethodNotAllowed, "method_not_allowed", "PUT")
 	if allow := refused.header.Get("Allow"); !strings.Contains(allow, "PATCH") {
@@ -224,11 +225,16 @@ func TestNodeWithNoMajorityIsUnavailable(t *testing.T) {
 	s := startSite(t, 3)
 	topic := s.createTopic("t", "")
 	s.produce(topic+"/records", `{"value":1}`)
+	alone := s.at(0)
+	waiting := alone.inBackground(http.MethodGet, inPartition(topic, 0)+"?offset=1&wait=5m", "")
+	stream := alone.follow(topic + "/records?from=latest")
+	stream.next()
+	s.awaitWaits(2)
 	s.nodes[1].stop(t)
 	s.nodes[2].stop(t)
-	alone := s.at(0)
 	eventually(t, "the node is not ready", func() bool { return alone.get("/readyz").status == http.StatusServiceUnavailable })
 	for _, answer := range []func() reply{
+		waiting,
 		alone.inBackground(http.MethodGet, topic+"/records", ""),
 		alone.inBackground(http.MethodGet, "/v1/topics", ""),
 		alone.inBackground(http.MethodPost, topic+"/records", `{"value":2}`),
@@ -237,6 +243,7 @@ func TestNodeWithNoMajorityIsUnavailable(t *testing.T) {
 		expect(t, "retriable", r.fails(http.StatusServiceUnavailable, "unavailable").Retriable, true)
 		expect(t, "Retry-After", r.header.Get("Retry-After"), "1")
 	}
+	stream.endsWith("unavailable")
 	alone.get("/healthz").is(http.StatusOK)
 	alone.get("/v1/cluster").is(http.StatusOK)
 }

@@ -145,7 +145,7 @@ func TestLines(t *testing.T) {
 func TestTransaction(t *testing.T) {
 	many := strings.Repeat(`{"value":2,"headers":{"a":"b"}},`, 40)
 	got, err := new(Parser).Transaction([]byte(`{"commit":{"group": "g"},"produce":[
-		{"records":[{"value":1}],"topic":"a"},{"topic":"b"},{"topic":"c","records":[` + many + `{"value":3}]}]}`))
+		{"records":[{"value":1}],"topic":"a"},{"topic":"b","records":[]},{"topic":"c","records":[` + many + `{"value":3}]}]}`))
 	if err != nil || string(got.Commit) != `{"group":"g"}` || len(got.Produce) != 3 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
@@ -155,13 +155,15 @@ func TestTransaction(t *testing.T) {
 		}
 	}
 	for body, want := range map[string]string{
-		`{"produce":[{"topic":"a"},{"topic":"b","records":[{"vlaue":1}]}]}`: "produce[1].records[0].vlaue is an unknown field",
-		`{"produce":[{"records":[],"topik":"a"}]}`:                          "produce[0].topik is an unknown field",
+		`{"produce":[{"topic":"a","records":[]},{"topic":"b","records":[{"vlaue":1}]}]}`: "produce[1].records[0].vlaue is an unknown field",
+		`{"produce":[{"records":[],"topik":"a"}]}`:                                       "produce[0].topik is an unknown field",
 
-		`{"produce":[{}]}`:              "produce[0].topic is required",
-		`{"produce":[],"comit":{}}`:     "comit is an unknown field",
-		`{"commit":null,"commit":null}`: "commit is repeated",
-		`[]`:                            "the body must be an object",
+		`{"produce":[{"topic":"a"}]}`:                "produce[0].records is required",
+		`{"produce":[{"topic":"a","records":null}]}`: "produce[0].records is required",
+		`{"produce":[{}]}`:                           "produce[0].topic is required",
+		`{"produce":[],"comit":{}}`:                  "comit is an unknown field",
+		`{"commit":null,"commit":null}`:              "commit is repeated",
+		`[]`:                                         "the body must be an object",
 	} {
 		if _, err := new(Parser).Transaction([]byte(body)); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("%s: got %v, want %s", body, err, want)

@@ -61,14 +61,17 @@ func (p *Parser) outputs() ([]Output, error) {
 		}
 		p.path, p.index = "produce", i
 		var topic []byte
-		start := len(p.records)
+		start, listed := len(p.records), false
 		err := p.pair("topic", func() (err error) { topic, err = p.string("topic"); return },
-			"records", func() error { return p.list(fmt.Sprintf("produce[%d].records", i)) })
+			"records", func() error { listed = true; return p.list(fmt.Sprintf("produce[%d].records", i)) })
 		if err != nil {
 			return nil, err
 		}
 		if topic == nil {
 			return nil, p.invalid("topic", "is required")
+		}
+		if !listed {
+			return nil, p.invalid("records", "is required; send [] if there are none")
 		}
 		outputs = append(outputs, Output{Topic: string(topic), Records: p.records[start:]})
 	}
