@@ -69,7 +69,11 @@ func newBench() *cobra.Command {
 	optionalFlag(flags, &b.settings.ReplicationFactor, "replication-factor", parseCount[int], "the topic's `number` of replicas (default: up to 3)")
 	return clientCommand(cmd, func(r *run, _ []string) error {
 		b.run = r
-		return b.all()
+		err := b.all()
+		if err != nil && r.ctx.Err() != nil {
+			return errInterrupted // Whether a cancelled request stored its records matters to nobody.
+		}
+		return err
 	})
 }
 

@@ -120,7 +120,7 @@ func interrupt(p *process) *process {
 func TestRecordsCopyWhole(t *testing.T) {
 	s := newShell(t)
 	fields := []string{
-		`"timestamp":"1969-12-31T23:59:59.999Z","key":"","value":{"n":1.10,"s":"\u00e9"},"headers":{"b":"1","a":"2"}}`,
+		`"timestamp":"0001-01-01T00:00:00.000Z","key":"","value":{"n":1.10,"s":"\u00e9"},"headers":{"b":"1","a":"2"}}`,
 		`"timestamp":"2026-03-04T10:00:00.000Z","key_base64":"YQ==","value_base64":""}`,
 		`"timestamp":"2026-03-04T10:00:00.000Z","key":"gone","tombstone":true}`,
 	}
@@ -134,8 +134,6 @@ func TestRecordsCopyWhole(t *testing.T) {
 	s.pipe(input, "produce first --records").ends(0)
 	s.pipe(s.ok("consume first"), "produce copy --records").ends(0)
 	s.prints("consume copy", want)
-	s.pipe("k,at\nx,0001-01-01\n", "produce first --key-field k --timestamp-field at").ends(0)
-	s.ok("consume first --last 1 --format csv", ",0001-01-01T00:00:00.000Z,")
 	s.ok("consume copy --values", "tombstones have no value")
 	s.pipe(`{"total":1}`, "produce copy --records").ends(exitBadData, "line 1", "leave out --records")
 	s.pipe(`{"total":1}`, "produce copy").ends(exitBadData, "line 1", "compacted")

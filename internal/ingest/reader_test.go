@@ -44,7 +44,7 @@ func readFrom(src io.Reader, o Options) (got result) {
 		}
 		got.warnings, got.format = strings.Join(r.Warnings(), "\n"), r.Format()
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		got.err = err
 	}
 	return got
