@@ -59,14 +59,6 @@ func (c *codec) bool(v *bool) {
 	}
 }
 
-func (c *codec) bytes(v *[]byte) {
-	if c.reading {
-		*v = c.r.Bytes()
-	} else {
-		c.w.Bytes(*v)
-	}
-}
-
 func (c *codec) hash(v *[16]byte) {
 	if c.reading {
 		copy(v[:], c.r.Raw(len(v)))

@@ -62,7 +62,7 @@ func peerAddress(t *testing.T) string {
 
 func eventually(t *testing.T, what string, reached func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(longEnough); !reached(); time.Sleep(5 * time.Millisecond) {
+	for deadline := time.Now().Add(longEnough); !reached(); time.Sleep(15 * time.Millisecond) {
 		if t.Failed() || time.Now().After(deadline) {
 			t.Fatalf("never happened: %s", what)
 		}

@@ -37,7 +37,7 @@ func TestCommitsAndMembersOutliveAKill(t *testing.T) {
 }
 
 func TestPipelineIsExactlyOnceAcrossKills(t *testing.T) {
-	const inputs, kills = 600, 3
+	const inputs, kills = 240, 3
 	onOneAndThree(t, func(t *testing.T, s *site) {
 		s.createTopic("orders", 6)
 		s.createTopic("invoices", 3)

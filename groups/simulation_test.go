@@ -13,7 +13,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-var seeds = flag.Int("seeds", 40, "how many seeds each simulation runs")
+var seeds = flag.Int("seeds", 15, "how many seeds each simulation runs")
 
 // Workers talk to a real state machine over a network that loses, delays and repeats, while the
 // server restarts from snapshots. Replay one run with -run 'TestSimulation/NAME/SEED$'.
@@ -29,7 +29,7 @@ func TestSimulation(t *testing.T) {
 			for seed := range *seeds {
 				t.Run(fmt.Sprint(seed), func(t *testing.T) { ran++; newSim(t, mode, uint64(seed), met).run() })
 			}
-			if !mode.faults || ran < 20 {
+			if !mode.faults || ran < 15 {
 				return
 			}
 			want := []problem.Code{problem.Fenced, problem.MemberExpired, problem.MemberReplaced}

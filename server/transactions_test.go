@@ -54,6 +54,7 @@ func TestTransactions(t *testing.T) {
 			a := g.member("a").poll(`"processing_timeout":"1ms"`)
 			a.transact(x+`,{"topic":"missing","records":[{"value":1}]}`).fails(404, "topic_not_found")
 			a.transact(fmt.Sprintf(`%s,{"topic":%q,"records":[{"value":1,"partition":2}]}`, x, g.name)).is(404, "produce[1].records[0]")
+			a.transact(fmt.Sprintf(`{"topic":%q}`, g.name)).fails(400, "invalid_request", "produce[0].records")
 			g.member("b").poll(`"wait":"50s"`).got("1@0")
 			a.transact(x).fails(409, "fenced")
 			a.leave()
