@@ -13,7 +13,8 @@ import (
 const (
 	// silenceLimit is how long a peer may go unheard before it counts as down.
 	silenceLimit = electionTicks * tickInterval
-	// resetInterval is how long a peer is down before the calls to it are failed and it is dialled afresh.
+	// The calls to a peer are failed once it has been down for resetDelay. It is then dialled afresh each resetInterval.
+	resetDelay    = 400 * time.Millisecond
 	resetInterval = 1500 * time.Millisecond
 )
 
@@ -117,10 +118,10 @@ func (cs *contacts) review(n *Node) (events []peerEvent) {
 			} else if !up && c.up {
 				n.log.Warn("a node is down", "node", id, "address", c.address)
 			}
-			c.up, c.restarted, c.changedAt, c.resetAt = up, false, now, now
+			c.up, c.restarted, c.changedAt, c.resetAt = up, false, now, now.Add(resetDelay)
 		}
-		if !up && now.Sub(c.resetAt) > resetInterval && n.transport != nil {
-			c.resetAt = now
+		if !up && now.After(c.resetAt) && n.transport != nil {
+			c.resetAt = now.Add(resetInterval)
 			n.transport.Reset(c.address)
 		}
 	}
