@@ -68,7 +68,7 @@ type Stats struct {
 	Segments, DamagedReplicas            int
 	// Elections counts those won by this node's replicas that have other voters.
 	Elections int64
-	// UnderReplicated counts among the partitions that this node leads, and Leaderless among those that it holds.
+	// UnderReplicated counts among the logs that this node leads, internal ones too, and Leaderless among the partitions that it holds.
 	UnderReplicated, Leaderless int
 	Led                         []LedPartition
 }
@@ -100,7 +100,7 @@ func (n *Node) Stats() Stats {
 	defer cancel()
 	s.UnderReplicated, _ = inLoop(ctx, n, func() (count int) {
 		for _, r := range replicas {
-			if r.tenure != nil && !r.name.internal() && len(n.loop.inSync(r)) < len(r.placement.Replicas) {
+			if r.tenure != nil && len(n.loop.inSync(r)) < len(r.placement.Replicas) {
 				count++
 			}
 		}

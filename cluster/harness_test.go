@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -295,7 +296,7 @@ func (c *testCluster) awaitWhole() (m *Metadata) {
 			t := &task{question: question{log: p.Log}}
 			n.dispatch(c.Context(), taskDescribe, t)
 			if want := m.copiesOf(p.Log, len(m.Members)); p.Moving || len(p.Replicas) != want || len(t.inSync) != want || t.node != p.Replicas[0].node() {
-				return fmt.Errorf("%s is placed %+v, led by %d, and in sync on %v (%v)", m.describe(p.Log), p, t.node, t.inSync, t.err)
+				return errors.Join(fmt.Errorf("%s is placed %+v, led by %d, and in sync on %v", m.describe(p.Log), p, t.node, t.inSync), t.err)
 			}
 		}
 		return nil

@@ -20,11 +20,10 @@ const (
 type note uint8
 
 const (
-	noNote note = iota
 	// sleepNote, on a heartbeat, says that no more will come until something happens.
-	sleepNote
+	sleepNote note = 1
 	// floorNote, on an append, says that the leader has no earlier entries: a follower that lacks this one needs a copy.
-	floorNote
+	floorNote note = 2
 )
 
 // envelope is a Raft message and the log that it is about.
