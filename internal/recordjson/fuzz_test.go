@@ -14,7 +14,7 @@ import (
 
 // FuzzValue holds the scanner to encoding/json: the same texts are JSON, and compact alike.
 func FuzzValue(f *testing.F) {
-	for _, seed := range []string{`{"a": [1, -2.5e3, true, null], "b": "x\"\u00e9 y"}`, `"0123456789 é\\"`, `1e`, `-`, `1.e1`, `[1,]`, "\"12345678\t\""} {
+	for _, seed := range []string{`{"a": [1, -2.5e3, true, null], "b": "x\"\u00e9 y"}`, `"0123456789 é\\"`, `1e`, `-`, `1.e1`, `[1,]`, `1 2`, ` 1 `, ``, "\"\xff\"", "\"12345678\t\""} {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
@@ -23,6 +23,9 @@ func FuzzValue(f *testing.F) {
 		got, err := p.raw()
 		if err == nil {
 			err = p.end("")
+		}
+		if Valid(text) != (err == nil) {
+			t.Fatalf("%q: Valid is %v, but the parser says %v", text, Valid(text), err)
 		}
 		if p.wanted == tooDeep {
 			return

@@ -3,10 +3,18 @@ package recordjson
 import (
 	"encoding/binary"
 	"math/bits"
+	"unicode/utf8"
 )
 
 // MaxDepth is how deep arrays and objects may nest in one value.
 const MaxDepth = 512
+
+// Valid reports whether text is one JSON value, in UTF-8, nested no deeper than MaxDepth.
+func Valid(text []byte) bool {
+	s := scanner{data: text}
+	end := s.value(s.space(0), 0)
+	return end != failed && s.space(end) == len(text) && utf8.Valid(text)
+}
 
 // scanner checks JSON syntax. Its methods take the index at which a token
 // starts and return the index after it, or failed.
