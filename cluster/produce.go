@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"slices"
 	"time"
@@ -117,12 +116,7 @@ func (p *production) tasks(partitions int) ([]*task, []Placed, error) {
 		t = new(*t)
 		t.Partitions = partitions
 	}
-	shares, placed, err := split(t, p.Records, "records", func() uint32 {
-		if p.Idempotency != nil {
-			return binary.LittleEndian.Uint32(p.Idempotency.Key[:]) // a repeat must go where the first try went
-		}
-		return t.turn.Add(1) - 1
-	})
+	shares, placed, err := split(t, p.Records, "records", p.Idempotency)
 	backing, tasks := make([]task, len(shares)), make([]*task, len(shares))
 	for i, share := range shares {
 		q := &backing[i].question

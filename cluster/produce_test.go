@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -90,4 +91,23 @@ func TestShareIsRolledForwardOnce(t *testing.T) {
 	roll(0, 11, 2)
 	roll(0, 10, noOffset)
 	c.requireKeys(c.nodes[0], "t", []string{"k", "k", "k"})
+}
+
+func TestKeylessRecordsSpreadEvenly(t *testing.T) {
+	for _, c := range []struct{ perRequest, requests, shares int }{{1, 12, 1}, {63, 12, 1}, {64, 6, 2}, {600, 1, 6}} {
+		topic := &Topic{Settings: Settings{Partitions: 6, MaxRecordBytes: 1}, turn: new(atomic.Uint32)}
+		depths := make([]int, topic.Partitions)
+		for range c.requests {
+			shares, _, err := split(topic, slices.Repeat([]record.Input{{Partition: record.AnyPartition}}, c.perRequest), "records", nil)
+			if err != nil || len(shares) != c.shares {
+				t.Fatalf("%d records made %d shares, %v", c.perRequest, len(shares), err)
+			}
+			for _, share := range shares {
+				depths[share.Partition] += share.Run.Count
+			}
+		}
+		if slices.Min(depths) != slices.Max(depths) {
+			t.Errorf("%d requests of %d records left the depths %v", c.requests, c.perRequest, depths)
+		}
+	}
 }

@@ -83,7 +83,7 @@ func restore(e *engine.Engine, in *archive.Reader) (summary string, err error) {
 	if delete(missing, metadataLog); kind != archive.End || len(missing) > 0 {
 		return "", archive.ErrDamaged
 	}
-	summary = fmt.Sprintf("Restored %d topics spanning %d offsets, %d tokens, and the consumer groups.%s",
+	summary = fmt.Sprintf("Restored the backup, with its consumer groups. Topics: %d. Offsets held: %d. Tokens: %d.%s",
 		len(m.TopicList), records, len(m.TokenList), old.replicationNotice())
 	return summary, m.finishAlone(e, nil)
 }

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"time"
@@ -48,19 +49,46 @@ func (t *Topic) Check(in *record.Input, name func() string) error {
 }
 
 // Split checks records and encodes them by partition. The offsets that it returns count from each share's start.
-// field names the list in errors. Keyless records stay together, and successive requests take the partitions in turn.
+// field names the list in errors.
 func (n *Node) Split(t *Topic, records []record.Input, field string) ([]Share, []Placed, error) {
-	return split(t, records, field, func() uint32 { return t.turn.Add(1) - 1 })
+	return split(t, records, field, nil)
 }
 
-func split(t *Topic, records []record.Input, field string, keylessTurn func() uint32) ([]Share, []Placed, error) {
+// minKeylessRun is the fewest keyless records that are worth a share of their own.
+const minKeylessRun = 32
+
+// dealer spreads a request's keyless records over the partitions, in runs. Successive requests go on where the last one stopped.
+type dealer struct{ records, runs, first, dealt int }
+
+func newDealer(t *Topic, records []record.Input, id *Idempotency) (d dealer) {
+	for i := range records {
+		if records[i].Key == nil && records[i].Partition == record.AnyPartition {
+			d.records++
+		}
+	}
+	d.runs = min(max(d.records/minKeylessRun, 1), t.Partitions)
+	if id != nil {
+		d.first = int(binary.LittleEndian.Uint32(id.Key[:]) % uint32(t.Partitions)) // a repeat must go where the first try went
+	} else {
+		d.first = int((t.turn.Add(uint32(d.runs)) - uint32(d.runs)) % uint32(t.Partitions))
+	}
+	return d
+}
+
+func (d *dealer) next(partitions int) int {
+	d.dealt++
+	return (d.first + (d.dealt-1)*d.runs/d.records) % partitions
+}
+
+func split(t *Topic, records []record.Input, field string, id *Idempotency) ([]Share, []Placed, error) {
 	if len(records) > record.MaxRequestRecords {
 		return nil, nil, problem.New(problem.TooLarge, "one request stores at most %d records, not %d; split it", record.MaxRequestRecords, len(records))
 	}
 	placed := make([]Placed, len(records))
 	var shares shareSet
 	var total int64
-	keyless, at := record.AnyPartition, 0
+	var keyless dealer
+	var at int
 	name := func() string { return fmt.Sprintf("%s[%d]", field, at) }
 	for at = range records {
 		in := &records[at]
@@ -75,10 +103,10 @@ func split(t *Topic, records []record.Input, field string, keylessTurn func() ui
 		case in.Key != nil:
 			partition = t.Partitioner.Partition(in.Key, t.Partitions)
 		default:
-			if keyless == record.AnyPartition {
-				keyless = int(keylessTurn() % uint32(t.Partitions))
+			if keyless.records == 0 {
+				keyless = newDealer(t, records, id)
 			}
-			partition = keyless
+			partition = keyless.next(t.Partitions)
 		}
 		share, size := shares.of(partition, t.Partitions), int64(in.Size())
 		placed[at] = Placed{partition, record.Offset(share.Run.Count)}

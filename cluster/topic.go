@@ -67,7 +67,7 @@ type Topic struct {
 	// Changed is the version of the metadata that last changed the topic.
 	Changed uint64 `json:"changed"`
 
-	// turn counts this node's keyless requests, which take the partitions in turn.
+	// turn counts this node's runs of keyless records, which take the partitions in turn.
 	turn *atomic.Uint32
 }
 
