@@ -93,6 +93,7 @@ func TestBadArgumentsAreRefusedBeforeAnyRequest(t *testing.T) {
 	client := must(brock.New(brock.Config{URLs: []string{brocktest.BrokenNode(t)}, RetryFor: -1}))
 	for _, r := range []brock.RecordInput{
 		{}, {Value: []byte{}}, {Value: []byte(` null`)}, {Value: []byte(`1},{"value":2`)}, {Value: []byte("\"\xff\"")},
+		{Value: []byte(strings.Repeat("[", 513) + strings.Repeat("]", 513))},
 		{Value: []byte(`1`), Tombstone: true}, {Value: []byte(`1`), Headers: []brock.Header{{"a", "\xff"}}},
 	} {
 		_, err := client.Produce(t.Context(), "orders", r)

@@ -10,6 +10,8 @@ import (
 
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/brocklog/brock/internal/recordjson"
 )
 
 // Header is one of a record's headers. They keep their order.
@@ -72,8 +74,8 @@ func (r *RecordInput) check() error {
 		return errors.New("set exactly one of Value, Bytes and Tombstone")
 	}
 	if v := jsontext.Value(r.Value); v != nil {
-		if !utf8.Valid(v) || !v.IsValid(lenient) {
-			return errors.New("the Value is not valid JSON; put other data in Bytes")
+		if !recordjson.Valid(v) {
+			return errors.New("the Value is not valid JSON, or is nested more than 512 deep; put other data in Bytes")
 		}
 		if v.Kind() == 'n' {
 			return errors.New("the Value is null; set Tombstone to delete a key")
