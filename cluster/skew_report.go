@@ -190,12 +190,6 @@ func (t *traffic) explain(hot int) (SkewCause, string) {
 	keyless := max(0, t.keyless[hot]-t.keylessShare/float64(n))
 	first := slices.IndexFunc(t.keys, func(k HotKey) bool { return k.Partition == hot })
 	if t.misplaced[hot]+keyless >= half || first < 0 {
-		if keyless > t.misplaced[hot] {
-			// The log does not say whether a producer chose the partition or the request's turn did.
-			return CauseExplicitPartition, takes + " because a producer names that partition, or sent keyless records " +
-				"in a few large requests, each of which goes to one partition; leave the partition out, " +
-				"and give the records keys or send them in smaller requests."
-		}
 		return CauseExplicitPartition, takes + " because a producer names that partition; " +
 			"leave the partition out, so that records are placed by key or spread evenly."
 	}

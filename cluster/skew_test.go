@@ -158,7 +158,7 @@ func TestSkewCauses(t *testing.T) {
 			for range 3000 {
 				m.put(0, nil)
 			}
-		}, CauseExplicitPartition, "smaller requests"},
+		}, CauseExplicitPartition, "leave the partition out"},
 		{"pinned without keys", 6, pin(keysAmong("")), CauseExplicitPartition, "Partition 1 "},
 		{"pinned on two", 2, pin(userKeys), CauseExplicitPartition, "Partition 1 "},
 		{"just grown", 2, func(m *skewModel) { m.send(5000, userKeys); m.grow(12) }, CauseAddedPartitions, "from 2 to 12"},
