@@ -154,7 +154,7 @@ func TestSkewCauses(t *testing.T) {
 		{"status", 12, sending(5000, keysAmong("new paid sent")), CauseFewKeys, "only 3 keys"},
 		{"uneven status", 12, sending(5000, keysAmong("new paid paid sent sent sent sent sent sent sent")), CauseFewKeys, "only 3 keys"},
 		{"pinned with keys", 6, pin(userKeys), CauseExplicitPartition, "names that partition; leave"},
-		{"one keyless request", 6, func(m *skewModel) {
+		{"one pinned keyless request", 6, func(m *skewModel) {
 			for range 3000 {
 				m.put(0, nil)
 			}
