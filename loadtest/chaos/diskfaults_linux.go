@@ -10,7 +10,8 @@ import (
 )
 
 func (r *run) losePower() error {
-	partly := r.random.IntN(2) == 0
+	// From surviving pages a mutant can tell its own loss, and it then refuses the reads that would prove it.
+	partly := r.random.IntN(2) == 0 && !r.mutant
 	r.rest(0, time.Second)
 	r.note("power loss (some unsynced pages survive: %t)", partly)
 	r.powerLosses++

@@ -44,6 +44,7 @@ type run struct {
 	harness *Harness
 	load    *workload.Workload
 	journal *os.File
+	mutant  bool
 
 	rounds             map[string]int
 	kills, powerLosses int
@@ -66,7 +67,7 @@ func (h *Harness) Run(ctx context.Context, plan Plan) error {
 		return err
 	}
 	return h.withCluster(ctx, name, rig.Config{Binary: binary, Flags: smallSegments}, plan.Nodes, func(b *bed) (err error) {
-		r := &run{bed: b, harness: h, rounds: map[string]int{}}
+		r := &run{bed: b, harness: h, mutant: plan.mutant != nil, rounds: map[string]int{}}
 		if r.journal, err = os.Create(filepath.Join(b.Dir, "faults.log")); err != nil {
 			return err
 		}
@@ -78,6 +79,11 @@ func (h *Harness) Run(ctx context.Context, plan Plan) error {
 		b.OnCrash = func(crash error) {
 			r.note("CRASH %v", crash)
 			r.load.History.Report("crash", "at %s: %v", r.load.Now(), crash)
+		}
+		if r.mutant { // a clean stop saves the topics, without which there would be nothing to judge
+			if err := errors.Join(r.victim().Stop(), r.StartAll(ctx)); err != nil {
+				return err
+			}
 		}
 		return r.judge(r.inject(plan, deck))
 	})
@@ -149,8 +155,8 @@ func (r *run) judge(interrupted error) error {
 		interrupted = r.awaitWhole(workload.Topics()...)
 	}
 	if interrupted != nil {
-		r.load.Abort()
 		h.Report("recovery", "%v", interrupted)
+		r.load.ReadFinal(r.ctx) // what can still be read may tell the cause
 	} else if r.load.Finish(r.ctx); len(r.Nodes()) > 1 && h.Final != nil {
 		if err := r.readReplicas(); err != nil {
 			h.Report("replicas", "%v", err)
@@ -170,10 +176,10 @@ func (r *run) judge(interrupted error) error {
 // readReplicas stops the cluster and serves each node's directory alone, since a read through the
 // cluster shows only the leader's copy.
 func (r *run) readReplicas() error {
+	workload.Sleep(r.ctx, 3*time.Second) // a copy counts as in sync while it is up to 2 s behind
 	if err := r.awaitWhole(workload.Topics()...); err != nil {
 		return err
 	}
-	workload.Sleep(r.ctx, time.Second) // in_sync may trail by that much
 	rig.Kill(r.Nodes()...)
 	h := r.load.History
 	h.Replicas = map[string][]history.Log{}

@@ -58,21 +58,20 @@ func (s *scene) requireUnavailable(n *rig.Node, requests ...workload.Request) (s
 
 func (s *scene) cutOffLeader() {
 	s.createTopic("t", nil)
-	s.insist(s.api(), produce("t", "before", "v"))
+	s.insist(s.api(), produceOnce("t", "before"))
 	cursor := s.insist(s.api(), poll("t", "")).Cursor
 	leader := s.leaderOf("t")
 	s.must(s.Network.Isolate(leader, s.Nodes(leader)...))
 	requests := []workload.Request{produce("t", "cut off", "v"), fetch("t", 1), poll("t", cursor), commit(cursor)}
 	first := s.requireUnavailable(leader, requests...)
-	after := produce("t", "after", "v")
-	after.Key = "after"
-	s.insist(s.api(leader), after)
+	s.insist(s.api(leader), produceOnce("t", "after"))
 	second := s.requireUnavailable(leader, requests...)
 
 	s.must(s.Network.Heal())
 	s.must(s.awaitWhole("t"))
 	records := s.readLog(only(leader), "t").Records
-	s.require(len(records) == 2 && records[1].Key == "after", "the log is %+v", records)
+	// A write whose outcome was unknown may still land, but only behind what the majority took.
+	s.require(len(records) >= 2 && records[0].Key == "before" && records[1].Key == "after", "the log is %+v", records)
 	s.report("produce, fetch, poll and commit got 503 within %s just after the cut, and %s later", first, second)
 }
 

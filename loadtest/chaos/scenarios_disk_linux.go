@@ -14,11 +14,11 @@ import (
 func (s *scene) fullDisk() {
 	const count = 150
 	n := s.Nodes()[0]
-	for _, topic := range []string{"kept", "junk"} {
+	for _, topic := range []string{"kept", "junk", "writes"} {
 		s.createTopic(topic, nil)
-		s.bulk(s.api(), topic, count)
 	}
-	s.createTopic("writes", nil)
+	s.bulk(s.api(), "kept", count)
+	s.bulk(s.api(), "junk", 3*count) // several whole segments
 	accepted := 0
 	write := func() workload.Answer {
 		a, _ := s.on(n, produce("writes", fmt.Sprint(accepted), strings.Repeat("x", bulkBytes)))

@@ -48,8 +48,7 @@ func (s *scene) startLoad() *steadyLoad {
 }
 
 func (l *steadyLoad) write(ctx context.Context, key string) {
-	r := produce("t", key, "v")
-	r.Key = key
+	r := produceOnce("t", key)
 	_ = workload.Eventually(ctx, workload.RecoveryLimit, func() error { // a failure is in refusals
 		var page workload.Page
 		l.sending.RLock()

@@ -192,6 +192,13 @@ func produce(topic, key, value string) workload.Request {
 	return workload.Post("/v1/topics/"+topic+"/records", workload.Object{"key": key, "value": value})
 }
 
+// produceOnce is safe to repeat.
+func produceOnce(topic, key string) workload.Request {
+	r := produce(topic, key, "v")
+	r.Key = key
+	return r
+}
+
 func fetch(topic string, offset int) workload.Request {
 	return workload.Get("%s?offset=%d&limit=1", workload.RecordsPath(history.Partition{Topic: topic}), offset)
 }

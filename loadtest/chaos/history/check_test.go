@@ -39,7 +39,7 @@ func sound() *History {
 			{Span{1, 2}, Done, false, 3}, {Span{3, 4}, Unknown, false, 5},
 			{Span{5, 6}, Done, true, 3}, {Span{7, 8}, Failed, false, 4}, {Span{9, 10}, Done, true, 5},
 		},
-		Final: logs(), Replicas: map[string][]Log{"node 1": logs()},
+		CaughtUp: true, Final: logs(), Replicas: map[string][]Log{"node 1": logs()},
 	}
 }
 
@@ -72,6 +72,7 @@ func TestEachBrokenPromiseIsFound(t *testing.T) {
 		{"commit-went-back", func(h *History) { h.Commits[1].At.Offset = 1 }},
 		{"skipped", func(h *History) { h.Deliveries[0].Records = h.Deliveries[0].Records[1:] }},
 		{"exactly-once", func(h *History) { h.Final[1].Records[1].Source = "a" }},
+		{"exactly-once", func(h *History) { dropLast(&h.Final[1]) }},
 		{"replicas", func(h *History) { h.Replicas["node 1"][0].Records[0].Digest++ }},
 		{"linearizable-appends", func(h *History) { h.Appends[3].End = 0 }},
 		{"linearizable-commits", func(h *History) { h.Marks[4].Offset = 3 }},

@@ -80,9 +80,9 @@ func (c *checker) checkPipeline() {
 		}
 	}
 	for key, ids := range inputs {
-		if i := slices.IndexFunc(ids, func(id string) bool { return copies[id] != 1 }); i >= 0 {
+		if i := slices.IndexFunc(ids, func(id string) bool { return copies[id] > 1 || c.CaughtUp && copies[id] == 0 }); i >= 0 {
 			c.report("exactly-once", "the pipeline put out %s %d times", ids[i], copies[ids[i]])
-		} else if !slices.Equal(ids, outputs[key]) {
+		} else if c.CaughtUp && !slices.Equal(ids, outputs[key]) {
 			c.report("order", "the pipeline's output for key %s is not in the order of its input", key)
 		}
 	}

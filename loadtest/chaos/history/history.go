@@ -116,6 +116,7 @@ type History struct {
 	Marks      []Mark
 	Seen       []Violation // what a client or the runner could tell at once
 
+	CaughtUp bool             // the groups had reached the end of Input; if not, Seen says why
 	Final    []Log            // read through the cluster after the faults
 	Replicas map[string][]Log // read from each node's own directory
 }

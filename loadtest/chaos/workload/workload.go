@@ -152,7 +152,14 @@ func (w *Workload) Finish(ctx context.Context) {
 		w.History.Report("recovery", "a write was still being refused %s after the faults", RecoveryLimit)
 	} else if err := Eventually(ctx, RecoveryLimit, func() error { return w.caughtUp(ctx) }); err != nil {
 		w.History.Report("recovery", "%v", err)
+	} else {
+		w.History.CaughtUp = true
 	}
+	w.ReadFinal(ctx)
+}
+
+// ReadFinal stops the clients wherever they are, and reads the final logs into the history.
+func (w *Workload) ReadFinal(ctx context.Context) {
 	w.Abort()
 	// A last cleanup pass can overtake a read.
 	err := Eventually(ctx, 10*time.Second, func() (err error) {
@@ -181,7 +188,19 @@ func (w *Workload) caughtUp(ctx context.Context) error {
 			}
 		}
 	}
-	return nil
+	// A transaction's commit can show a moment before its records do.
+	outputs, err := w.nodes().Describe(ctx, output)
+	if got, want := recordCount(outputs), recordCount(states); err == nil && got < want {
+		return fmt.Errorf("the pipeline has committed %d records and put out only %d", want, got)
+	}
+	return err
+}
+
+func recordCount(states []PartitionState) (count int64) {
+	for _, s := range states {
+		count += s.End
+	}
+	return count
 }
 
 // ReadLogs reads every partition of the workload.
