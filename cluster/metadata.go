@@ -43,6 +43,8 @@ type Metadata struct {
 	byLog      map[LogName]Partition
 	byHash     map[string]*Token
 	superseded chan struct{}
+	// doubt is set if changes may have been lost, so that a topic's absence proves nothing.
+	doubt error
 }
 
 func newMetadata(c contents) *Metadata {
@@ -102,7 +104,7 @@ func (m *Metadata) Topic(name string) (*Topic, error) {
 	if i, found := m.findTopic(name); found {
 		return m.TopicList[i], nil
 	}
-	if err := CheckName("topic", name); err != nil {
+	if err := cmp.Or(CheckName("topic", name), m.doubt); err != nil {
 		return nil, err
 	}
 	return nil, problem.New(problem.TopicNotFound, "there is no topic %s; create it with PUT /v1/topics/%[1]s", name)

@@ -139,6 +139,7 @@ func (n *Node) start() error {
 	if err := n.loop.load(); err != nil {
 		return err
 	}
+	n.Metadata().doubt = n.frozen()
 	if len(n.cfg.Peers) > 0 {
 		if err := n.listen(); err != nil {
 			return err

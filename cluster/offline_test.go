@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/brocklog/brock/internal/problem"
 )
@@ -76,6 +77,34 @@ func TestDamageIsReportedAndRepaired(t *testing.T) {
 	if err := Verify(missing, true, io.Discard); err == nil || !os.IsNotExist(func() error { _, err := os.Stat(missing); return err }()) {
 		t.Errorf("verify of a missing directory gave %v, or made it", err)
 	}
+}
+
+func TestLostWritesAreNeverTakenForAbsence(t *testing.T) {
+	c := startCluster(t, 1)
+	c.stop(0)
+	c.configs[0].CleanupInterval = time.Hour
+	c.start(0)
+	c.create("t", SettingsPatch{})
+	c.produce("t", "v", "k")
+	killed := t.TempDir()
+	c.must(os.CopyFS(killed, os.DirFS(c.configs[0].DataDir)))
+	c.stop(0)
+	logs, _ := filepath.Glob(filepath.Join(killed, "segments", "*", "*.mem"))
+	for _, path := range logs {
+		c.must(os.Truncate(path, 30))
+	}
+	c.configs[0].DataDir = killed
+	c.open(0)
+	_, lookUp := c.nodes[0].Metadata().Topic("t")
+	_, _, _, create := c.nodes[0].CreateTopic(t.Context(), "t", SettingsPatch{})
+	if !problem.Is(lookUp, problem.DataCorrupt) || !problem.Is(create, problem.DataCorrupt) {
+		t.Fatalf("a look-up gave %v, and a creation %v", lookUp, create)
+	}
+	c.stop(0)
+	c.must(Verify(killed, true, io.Discard))
+	c.start(0)
+	c.create("t", SettingsPatch{})
+	c.produce("t", "v", "k")
 }
 
 func TestFailedRestoreLeavesNothing(t *testing.T) {
