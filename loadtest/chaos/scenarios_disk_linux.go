@@ -141,8 +141,10 @@ func (s *scene) damagedTail() {
 		rig.Kill(n)
 	}
 	s.repair(n)
-	s.createTopic("t", nil) // its creation may be among what was lost
+	described, _ := s.on(n, topicRequest(http.MethodGet, "t", nil)) // its creation may be among what was lost
+	s.createTopic("t", nil)
 	offset := s.ok(n, produce("t", "k", "v")).Records[0].Offset
+	s.require(!described.OK() || offset >= count, "offset %d was handed out twice", offset)
 	s.report("writes were refused until brock verify --repair; they then went on from offset %d of %d", offset, count)
 }
 

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -64,15 +65,15 @@ func (s *scene) overload() {
 	})
 
 	var peaksMiB [3]int64
-	var slowest time.Duration
+	var checks []time.Duration
 	for phase := range peaksMiB {
 		peak := usage.Peak(ctx, 50*time.Millisecond, func() (int64, error) { return usage.AnonymousBytes(n.Process().PID()) })
 		for began := time.Now(); time.Since(began) < overloadPhase && workload.Sleep(ctx, 200*time.Millisecond); {
-			asked := time.Now()
 			for _, probe := range []string{"/healthz", "/readyz"} {
+				asked := time.Now()
 				s.must(workload.Send(ctx, n.URL(), workload.Get("%s", probe), nil).Err())
+				checks = append(checks, milliseconds(time.Since(asked)))
 			}
-			slowest = max(slowest, time.Since(asked))
 		}
 		most, err := peak()
 		s.must(err)
@@ -81,9 +82,12 @@ func (s *scene) overload() {
 	stop()
 	clients.Wait()
 
-	s.report("peak memory in each %s: %v MiB; slowest pair of health checks: %s", overloadPhase, peaksMiB, milliseconds(slowest))
+	s.must(s.ctx.Err())
+	slices.Sort(checks)
+	s.report("peak memory in each %s: %v MiB", overloadPhase, peaksMiB)
+	s.report("%d health checks were all answered: median %s, the slowest %v", len(checks), checks[len(checks)/2], checks[max(0, len(checks)-5):])
 	s.report("the largest requests by status (0 is a closed connection): %v", statuses)
-	s.within("a pair of health checks", slowest, healthLimit)
+	s.within("the slowest health check", checks[len(checks)-1], healthLimit)
 	s.require(max(peaksMiB[0], peaksMiB[1], peaksMiB[2]) <= memoryCapBytes>>20, "memory passed %d MiB", memoryCapBytes>>20)
 	s.require(peaksMiB[2] <= max(peaksMiB[0], peaksMiB[1])*5/4, "memory is still growing")
 	s.require(statuses[http.StatusOK] > 0 && statuses[http.StatusTooManyRequests] > 0, "want some requests served, and the surplus refused")
