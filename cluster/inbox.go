@@ -62,6 +62,12 @@ func (in *inbox) take(spent mail, last bool) mail {
 	return taken
 }
 
+func (in *inbox) waiting() int {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return len(in.mail.submissions)
+}
+
 func (in *inbox) deliver(messages []envelope, bytes int) {
 	in.put(func(m *mail) {
 		if m.messageBytes < maxMessageBytes {

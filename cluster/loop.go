@@ -3,6 +3,7 @@ package cluster
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"time"
 
 	"go.etcd.io/raft/v3"
@@ -31,6 +32,8 @@ type loop struct {
 	sync    *interval
 	turns   []turn
 	updates []engine.Update
+	// encoded is reused for each batch, since Raft copies what is proposed.
+	encoded []byte
 	failure error
 }
 
@@ -58,6 +61,9 @@ func (l *loop) run() {
 			l.tick()
 		case <-l.ctx.Done():
 		}
+		if len(taken.submissions) > 1 {
+			l.linger()
+		}
 		taken = l.inbox.take(taken, false)
 		for _, call := range taken.calls {
 			call()
@@ -70,6 +76,21 @@ func (l *loop) run() {
 		l.pass()
 	}
 	l.end(l.inbox.take(taken, true))
+}
+
+// linger answers the last commit's writes, and lets the requests that are ready to run join the next.
+// It never sleeps, so it costs time only when the processors are busy, which is when fewer syncs pay.
+func (l *loop) linger() {
+	const maxYields = 8
+	l.pass()
+	for yields, before := 0, -1; yields < maxYields; yields++ {
+		waiting := l.inbox.waiting()
+		if waiting == before {
+			return
+		}
+		before = waiting
+		runtime.Gosched()
+	}
 }
 
 func (l *loop) end(last mail) {

@@ -16,7 +16,7 @@ import (
 )
 
 // maxMergedBytes is where waiting shares stop being merged into one batch. A read of one record costs its whole batch.
-const maxMergedBytes = 256 << 10
+const maxMergedBytes = 48 << 10
 
 // tenure is what a leader knows of its log once the entries that it has proposed are counted.
 type tenure struct {
@@ -253,7 +253,9 @@ func (l *loop) flush(r *replica) {
 	}
 	var data []byte
 	if s.batch.Count > 0 {
-		data = s.batch.Encode(s.parts...)
+		if data = s.batch.Append(l.encoded[:0], s.parts...); cap(data) <= 4*maxMergedBytes {
+			l.encoded = data
+		}
 	}
 	l.propose(r, data, s.writes...)
 	clear(s.parts)

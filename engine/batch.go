@@ -2,6 +2,7 @@ package engine
 
 import (
 	"math"
+	"slices"
 
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
@@ -44,13 +45,16 @@ type Batch struct {
 }
 
 // Encode returns the batch as an entry's data. The records are b.Data and then each of more.
-func (b *Batch) Encode(more ...[]byte) []byte {
+func (b *Batch) Encode(more ...[]byte) []byte { return b.Append(nil, more...) }
+
+// Append is Encode onto dst.
+func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 	size := 64 + 64*len(b.Receipts) + len(b.Data)
 	for _, part := range more {
 		size += len(part)
 	}
 	const flags = 0 // kept for compression
-	w := wire.Writer{B: append(make([]byte, 0, size), commandBatch, flags)}
+	w := wire.Writer{B: append(slices.Grow(dst, size), commandBatch, flags)}
 	w.Uint(uint64(b.Base))
 	w.Uint(uint64(b.End - b.Base))
 	w.Len(b.Count)

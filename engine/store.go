@@ -35,6 +35,10 @@ type store struct {
 	log   *storeLog
 	watch fileWatch
 	seq   uint64
+	// values and ahead are the value log and the write-ahead log.
+	values, ahead openLog
+	// lastAhead is the last transaction's bytes in the latter. Badger starts a new one with a transaction in it.
+	lastAhead int64
 	// wedged says that a panic left a value log locked, so that closing would never return.
 	wedged atomic.Bool
 }
@@ -73,8 +77,8 @@ func openStore(dir string, readOnly bool) (s *store, err error) {
 		WithValueThreshold(inlineBytes).WithValueLogFileSize(valueLogBytes).
 		WithNumCompactors(0).WithNumLevelZeroTables(1 << 20).WithNumLevelZeroTablesStall(1 << 21).
 		WithCompression(options.None).WithBlockCacheSize(0).
-		// Our own checksums find damage; these keep Badger from acting on damaged lengths first.
-		WithVerifyValueChecksum(true).WithChecksumVerificationMode(options.OnBlockRead)
+		// Our own checksums cover the values. This keeps Badger from acting on a table's damaged lengths.
+		WithChecksumVerificationMode(options.OnBlockRead)
 	if s.db, err = badger.OpenManaged(opts); err != nil {
 		return nil, classify(err)
 	}
@@ -109,6 +113,8 @@ func catchDamage(err *error) {
 }
 
 func (s *store) close() error {
+	s.values.close()
+	s.ahead.close()
 	switch {
 	case !s.wedged.Load():
 		return errors.Join(s.db.Close(), s.log.err())
@@ -228,6 +234,12 @@ func (s *store) write(t *txn) error {
 		}
 	}
 	s.seq++
+	values, ahead := t.logBytes(s.seq)
+	s.values.follow(s.watch.dir, s.watch.names, ".vlog", 0)
+	s.ahead.follow(s.watch.dir, s.watch.names, ".mem", s.lastAhead)
+	s.values.prefill(values)
+	s.ahead.prefill(ahead)
+	s.lastAhead = ahead
 	if err := errors.Join(b.CommitAt(s.seq, nil), s.log.err()); err != nil {
 		return err
 	}

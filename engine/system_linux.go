@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"errors"
 	"fmt"
+	"math"
 	"os"
 	"strings"
 
@@ -34,4 +36,16 @@ func allocate(f *os.File, size int64) error {
 		return nil
 	}
 	return fill(f, size)
+}
+
+// nextHole returns the first hole at or after offset, or an empty range.
+func nextHole(f *os.File, offset int64) (from, to int64) {
+	from, err := f.Seek(offset, unix.SEEK_HOLE)
+	if err != nil {
+		return 0, 0
+	}
+	if to, err = f.Seek(from, unix.SEEK_DATA); errors.Is(err, unix.ENXIO) {
+		return from, math.MaxInt64
+	}
+	return from, to
 }

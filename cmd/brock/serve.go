@@ -10,6 +10,7 @@ import (
 	"net/url"
 	"os"
 	"os/signal"
+	"runtime"
 	"strconv"
 	"syscall"
 	"time"
@@ -76,6 +77,10 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	defer stopProfiles()
 
+	if os.Getenv("GOMAXPROCS") == "" {
+		// A goroutine in a sync keeps its processor for a while, and must queue for one afterwards.
+		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
+	}
 	go paceCollector(ctx, o.http.BufferBytes)
 	o.http.Telemetry, err = telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})
 	if err != nil {

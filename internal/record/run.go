@@ -80,6 +80,9 @@ func (s *Scanner) Scan() bool {
 	if len(s.in.B) == 0 || s.bad {
 		return false
 	}
+	if s.scanCommon() {
+		return true
+	}
 	flags := s.in.Raw(1)[0]
 	r := &s.Record
 	r.Kind, r.KeyBinary = ValueKind(flags&kindMask), flags&flagKeyBinary != 0
@@ -102,6 +105,39 @@ func (s *Scanner) Scan() bool {
 	}
 	s.bad = s.in.Err() != nil || flags&^knownFlags != 0 || r.Kind > Tombstone
 	return !s.bad
+}
+
+// scanCommon is Scan for a well-formed record with no headers and no gap. It keeps its place in registers.
+func (s *Scanner) scanCommon() bool {
+	flags, b := s.in.B[0], s.in.B[1:]
+	timestamp, n := wire.Uvarint(b)
+	if flags&^(kindMask|flagKey|flagKeyBinary) != 0 || ValueKind(flags&kindMask) > Tombstone || n <= 0 {
+		return false
+	}
+	var key, value []byte
+	if b = b[n:]; flags&flagKey != 0 {
+		if key, b = cutBytes(b); key == nil {
+			return false
+		}
+	}
+	if value, b = cutBytes(b); value == nil {
+		return false
+	}
+	r := &s.Record
+	r.Offset, r.TimestampMs, r.Key, r.Value = s.next, int64(timestamp>>1)^-int64(timestamp&1), key, value
+	r.Headers, r.Kind, r.KeyBinary = r.Headers[:0], ValueKind(flags&kindMask), flags&flagKeyBinary != 0
+	s.in.B, s.next = b, s.next+1
+	return true
+}
+
+// cutBytes returns nil if b does not begin with a length and that many bytes.
+func cutBytes(b []byte) (field, rest []byte) {
+	size, n := wire.Uvarint(b)
+	if n <= 0 || size > uint64(len(b)-n) {
+		return nil, nil
+	}
+	end := n + int(size)
+	return b[n:end:end], b[end:]
 }
 
 // Rest is the records not yet scanned. Its Count is not set.

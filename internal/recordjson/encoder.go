@@ -18,28 +18,47 @@ type Encoder struct {
 	// Base64 writes every key and value as key_base64 and value_base64.
 	Base64 bool
 
-	prefix []byte // of every record of the partition, up to its offset
-	// Neighbours mostly share a timestamp, so the last one is kept as text.
-	stamp   []byte
-	stampMs int64
+	// head is the last record's text up to the end of its timestamp. Its neighbour's
+	// mostly differs only in the offset's last digit, which is just before offsetEnd.
+	head                 []byte
+	prefixEnd, offsetEnd int
+	offset               record.Offset
+	stampMs              int64
 }
 
 // From names the partition of the records that follow.
 func (e *Encoder) From(topic string, partition int) {
-	b := AppendString(append(e.prefix[:0], `{"topic":`...), []byte(topic))
+	b := AppendString(append(e.head[:0], `{"topic":`...), []byte(topic))
 	b = strconv.AppendInt(append(b, `,"partition":`...), int64(partition), 10)
-	e.prefix = append(b, `,"offset":`...)
+	e.head = append(b, `,"offset":`...)
+	e.prefixEnd, e.offsetEnd = len(e.head), 0
+}
+
+func (e *Encoder) moveTo(r *record.Record) {
+	if e.offsetEnd == 0 || r.TimestampMs != e.stampMs || r.Offset != e.offset+1 || !increment(e.head[e.prefixEnd:e.offsetEnd]) {
+		e.head = strconv.AppendInt(e.head[:e.prefixEnd], int64(r.Offset), 10)
+		e.offsetEnd = len(e.head)
+		e.head = append(timeparse.AppendTime(append(e.head, `,"timestamp":"`...), r.TimestampMs), '"')
+	}
+	e.offset, e.stampMs = r.Offset, r.TimestampMs
+}
+
+// increment adds one to decimal digits, and reports whether the sum fits.
+func increment(digits []byte) bool {
+	for i := len(digits) - 1; i >= 0; i-- {
+		if digits[i] < '9' {
+			digits[i]++
+			return true
+		}
+		digits[i] = '0'
+	}
+	return false
 }
 
 // Append appends r's JSON to dst.
 func (e *Encoder) Append(dst []byte, r *record.Record) []byte {
-	if len(e.stamp) == 0 || r.TimestampMs != e.stampMs {
-		e.stamp = append(timeparse.AppendTime(append(e.stamp[:0], `,"timestamp":"`...), r.TimestampMs), '"')
-		e.stampMs = r.TimestampMs
-	}
-	dst = strconv.AppendInt(append(dst, e.prefix...), int64(r.Offset), 10)
-	dst = append(dst, e.stamp...)
-
+	e.moveTo(r)
+	dst = append(dst, e.head...)
 	switch {
 	case r.Key == nil:
 	case e.Base64 || r.KeyBinary:

@@ -5,6 +5,7 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
+	"math/bits"
 )
 
 // ErrMalformed means that the bytes ended early, went on too long or held an impossible length.
@@ -49,14 +50,25 @@ type Reader struct {
 
 func (r *Reader) fail() { r.B, r.failed = nil, true }
 
+// Uvarint is binary.Uvarint, without a loop for numbers of up to 56 bits.
+func Uvarint(b []byte) (v uint64, n int) {
+	if len(b) < 8 {
+		return binary.Uvarint(b)
+	}
+	v = binary.LittleEndian.Uint64(b)
+	ends := ^v & 0x8080808080808080
+	if ends == 0 {
+		return binary.Uvarint(b)
+	}
+	v &= ends ^ (ends - 1)
+	v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
+	v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
+	return v&0x0fffffff | v&0x0fffffff00000000>>4, bits.TrailingZeros64(ends)/8 + 1
+}
+
 // Uint reads an unsigned varint.
 func (r *Reader) Uint() uint64 {
-	if len(r.B) > 0 && r.B[0] < 0x80 {
-		v := r.B[0]
-		r.B = r.B[1:]
-		return uint64(v)
-	}
-	v, n := binary.Uvarint(r.B)
+	v, n := Uvarint(r.B)
 	if n <= 0 {
 		r.fail()
 		return 0
