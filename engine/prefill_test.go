@@ -35,3 +35,23 @@ func TestCountOfLoggedBytesIsExact(t *testing.T) {
 		}
 	}
 }
+
+func TestValueLogIsSyncedWheneverItIsWritten(t *testing.T) {
+	dir := t.TempDir()
+	s, err := openStore(dir, false)
+	if err != nil || s.syncValues == nil {
+		t.Fatalf("this Badger has no switch for it, or %v", err)
+	}
+	defer s.close()
+	for size := inlineBytes - entryHeaderBytes - 2; size < inlineBytes-entryHeaderBytes+2; size++ {
+		var tx txn
+		tx.putEntry(1, Entry{Index: Index(size), Data: bytes.Repeat([]byte{1}, size)})
+		if err := s.write(&tx); err != nil {
+			t.Fatal(err)
+		}
+		b, err := os.ReadFile(filepath.Join(dir, s.values.name))
+		if written := bytes.Contains(b[:1<<16], bytes.Repeat([]byte{1}, size)); err != nil || written != *s.syncValues {
+			t.Errorf("an entry of %d bytes: in the value log %v, synced %v (%v)", size, written, *s.syncValues, err)
+		}
+	}
+}

@@ -38,7 +38,8 @@ type store struct {
 	// values and ahead are the value log and the write-ahead log.
 	values, ahead openLog
 	// lastAhead is the last transaction's bytes in the latter. Badger starts a new one with a transaction in it.
-	lastAhead int64
+	lastAhead  int64
+	syncValues *bool
 	// wedged says that a panic left a value log locked, so that closing would never return.
 	wedged atomic.Bool
 }
@@ -82,7 +83,7 @@ func openStore(dir string, readOnly bool) (s *store, err error) {
 	if s.db, err = badger.OpenManaged(opts); err != nil {
 		return nil, classify(err)
 	}
-	s.seq = s.db.MaxVersion()
+	s.seq, s.syncValues = s.db.MaxVersion(), valueSyncSwitch(s.db)
 	if !readOnly {
 		if err := s.watch.check(); err != nil {
 			return nil, errors.Join(err, s.db.Close())
@@ -239,7 +240,9 @@ func (s *store) write(t *txn) error {
 	s.ahead.follow(s.watch.dir, s.watch.names, ".mem", s.lastAhead)
 	s.values.prefill(values)
 	s.ahead.prefill(ahead)
-	s.lastAhead = ahead
+	if s.lastAhead = ahead; s.syncValues != nil {
+		*s.syncValues = values > 0
+	}
 	if err := errors.Join(b.CommitAt(s.seq, nil), s.log.err()); err != nil {
 		return err
 	}

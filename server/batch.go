@@ -16,6 +16,11 @@ const (
 	keepAliveInterval = 15 * time.Second
 	// wholeTopic is the partition of a stream that follows all of them.
 	wholeTopic = -1
+	// sendCost is about what one stream's write takes. The streams that shared a batch wait that long for each of
+	// them before the next, so a crowd gets several records a write, stays together, and leaves the processor to producers.
+	sendCost = 20 * time.Microsecond
+	// A pause below minPause is not worth a timer.
+	minPause, maxPause = time.Millisecond, 100 * time.Millisecond
 )
 
 var keepAlive = []byte(": keep-alive\n\n")
@@ -40,6 +45,8 @@ type batch struct {
 	err    error
 	// sizes is the slices that were read, without their records.
 	sizes []cluster.Slice
+	// crowd is the streams that waited for it.
+	crowd int
 
 	at     streamPosition
 	memory hold
@@ -55,8 +62,8 @@ type sharedBatches struct {
 	pending map[streamPosition]*batch
 }
 
-// batchAt joins or starts the read at a position. Call leaveBatch afterwards.
-func (s *Server) batchAt(at streamPosition) *batch {
+// batchAt joins or starts the read at a position. Call leaveBatch afterwards. crowd is that of the batch before.
+func (s *Server) batchAt(at streamPosition, crowd int) *batch {
 	shared := &s.batches
 	shared.mu.Lock()
 	defer shared.mu.Unlock()
@@ -69,8 +76,11 @@ func (s *Server) batchAt(at streamPosition) *batch {
 		}
 		shared.pending[at] = b
 		go func() {
+			if pause := min(time.Duration(crowd)*sendCost, maxPause); pause >= minPause {
+				time.Sleep(pause)
+			}
 			b.err = s.fillBatch(ctx, b)
-			shared.update(b, func() { b.done = true })
+			shared.update(b, func() { b.done, b.crowd = true, b.streams })
 			close(b.ready)
 		}()
 	}

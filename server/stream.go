@@ -59,11 +59,12 @@ func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOpti
 	o.wait = keepAliveInterval
 	o.budget = cluster.Budget{Records: min(o.budget.Records, maxBatchRecords), Bytes: min(o.budget.Bytes, maxBatchBytes)}
 	at := streamPosition{topic: t.ID, name: t.Name, partition: partition, id: id, options: o}
+	crowd := 0
 	for open := rq.sendEvents(fmt.Appendf(nil, "id: %s\n\n", id)); open; {
-		batch := rq.server.batchAt(at)
+		batch := rq.server.batchAt(at, crowd)
 		if err = rq.awaitBatch(ctx, batch); err == nil {
 			rq.server.cfg.Telemetry.Fetched(batch.sizes)
-			open, at.id = rq.sendEvents(batch.events), batch.next
+			open, at.id, crowd = rq.sendEvents(batch.events), batch.next, batch.crowd
 		}
 		rq.server.leaveBatch(batch)
 		if err != nil {
