@@ -49,8 +49,8 @@ func (e envelope) write(w *wire.Writer) {
 }
 
 // readEnvelopes does not copy the entries' data.
-func readEnvelopes(parcel []byte) (all []envelope, err error) {
-	r := wire.Reader{B: parcel}
+func readEnvelopes(b []byte) (all []envelope, err error) {
+	r := wire.Reader{B: b}
 	for len(r.B) > 0 {
 		e := envelope{log: LogName(r.Uint()), note: note(r.Uint())}
 		kind := pb.MessageType(r.Uint())
@@ -71,7 +71,7 @@ func readEnvelopes(parcel []byte) (all []envelope, err error) {
 // outgoing packs the messages of all logs into one parcel for each peer and lane.
 type outgoing struct {
 	node    *Node
-	parcels map[parcelKey][]byte
+	parcels map[parcelKey]*parcel
 }
 
 type parcelKey struct {
@@ -79,40 +79,56 @@ type parcelKey struct {
 	lane peer.Lane
 }
 
+// parcel is encoded only when it is sent, into a buffer of about the right size.
+type parcel struct {
+	envelopes []envelope
+	bytes     int
+}
+
 func (o *outgoing) add(e envelope) {
 	key := parcelKey{ReplicaID(e.GetTo()).node(), peer.Control}
 	if e.GetType() == pb.MsgApp {
 		key.lane = peer.Append
 	}
-	w := wire.Writer{B: o.parcels[key]}
-	if e.write(&w); len(w.B) >= maxParcelBytes {
-		o.send(key, w.B)
-		return
+	p := o.parcels[key]
+	if p == nil {
+		if o.parcels == nil {
+			o.parcels = map[parcelKey]*parcel{}
+		}
+		p = new(parcel)
+		o.parcels[key] = p
 	}
-	if o.parcels == nil {
-		o.parcels = map[parcelKey][]byte{}
+	p.envelopes, p.bytes = append(p.envelopes, e), p.bytes+64
+	for _, entry := range e.Entries {
+		p.bytes += len(entry.GetData()) + 16
 	}
-	o.parcels[key] = w.B
+	if p.bytes >= maxParcelBytes {
+		o.send(key, p)
+	}
 }
 
 func (o *outgoing) flush() {
-	for key, parcel := range o.parcels {
-		o.send(key, parcel)
+	for key, p := range o.parcels {
+		o.send(key, p)
 	}
 }
 
-func (o *outgoing) send(key parcelKey, parcel []byte) {
+func (o *outgoing) send(key parcelKey, p *parcel) {
 	delete(o.parcels, key)
+	w := wire.Writer{B: make([]byte, 0, p.bytes)}
+	for _, e := range p.envelopes {
+		e.write(&w)
+	}
 	if key.to == o.node.self() {
-		o.node.receiveParcel(parcel)
+		o.node.receiveParcel(w.B)
 	} else {
-		o.node.send(key.to, key.lane, kindRaft, parcel)
+		o.node.send(key.to, key.lane, kindRaft, w.B)
 	}
 }
 
-func (n *Node) receiveParcel(parcel []byte) {
-	if messages, err := readEnvelopes(parcel); err == nil {
-		n.inbox.deliver(messages, len(parcel))
+func (n *Node) receiveParcel(b []byte) {
+	if messages, err := readEnvelopes(b); err == nil {
+		n.inbox.deliver(messages, len(b))
 	}
 }
 

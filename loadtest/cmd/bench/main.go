@@ -17,6 +17,7 @@ import (
 
 	"github.com/brocklog/brock/loadtest/internal/report"
 	"github.com/brocklog/brock/loadtest/internal/scenario"
+	"github.com/brocklog/brock/loadtest/internal/usage"
 )
 
 const (
@@ -106,7 +107,7 @@ func measure(ctx context.Context, config scenario.Config, chosen []scenario.Scen
 			continue
 		}
 		fmt.Fprintf(os.Stderr, "== %s\n", s.Name)
-		began := time.Now()
+		began, stolen := time.Now(), usage.Stolen()
 		result, err := lab.Run(ctx, s)
 		fmt.Fprintf(os.Stderr, "== %s took %.0f s\n", s.Name, time.Since(began).Seconds())
 		if err != nil {
@@ -114,6 +115,7 @@ func measure(ctx context.Context, config scenario.Config, chosen []scenario.Scen
 			unfinished = append(unfinished, s.Name)
 			continue
 		}
+		result.Stolen = (usage.Stolen() - stolen).Seconds() / time.Since(began).Seconds() / float64(runtime.NumCPU())
 		fmt.Print("\n", result.Markdown(s.Name))
 		if keep {
 			if err := record(report.Results{s.Name: result}); err != nil {

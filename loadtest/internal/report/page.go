@@ -96,8 +96,12 @@ func (t Target) cells() string {
 // Markdown gives the scenario's section of the page.
 func (s *Scenario) Markdown(name string) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "### %s\n\n`make bench ARGS='-only %s -seconds %g -rounds %d'`, %s, %s\n\n",
+	fmt.Fprintf(&b, "### %s\n\n`make bench ARGS='-only %s -seconds %g -rounds %d'`, %s, %s",
 		s.Title, name, s.Seconds, s.Rounds, s.Version, s.Date)
+	if s.Stolen >= 0.005 {
+		fmt.Fprintf(&b, ", %.0f%% of CPU time stolen", 100*s.Stolen)
+	}
+	b.WriteString("\n\n")
 	b.WriteString("| Figure | Median | Lowest to highest |\n|---|--:|--:|\n")
 	for _, f := range s.Figures {
 		spread := "one run"

@@ -17,14 +17,16 @@ type Results map[string]*Scenario
 
 // Scenario is one run of one scenario, with the circumstances of that run.
 type Scenario struct {
-	Title   string    `json:"title"`
-	Chart   bool      `json:"chart,omitempty"`
-	Date    string    `json:"date"`
-	Machine string    `json:"machine"`
-	Version string    `json:"version"`
-	Peers   []string  `json:"peers,omitempty"`
-	Seconds float64   `json:"seconds"`
-	Rounds  int       `json:"rounds"`
+	Title   string   `json:"title"`
+	Chart   bool     `json:"chart,omitempty"`
+	Date    string   `json:"date"`
+	Machine string   `json:"machine"`
+	Version string   `json:"version"`
+	Peers   []string `json:"peers,omitempty"`
+	Seconds float64  `json:"seconds"`
+	Rounds  int      `json:"rounds"`
+	// Stolen is the share of the processors' time that a virtual machine's host kept from it meanwhile.
+	Stolen  float64   `json:"stolen,omitempty"`
 	Figures []*Figure `json:"figures"`
 	Targets []Target  `json:"targets"`
 }

@@ -30,6 +30,18 @@ func field(path, label string) (int64, error) {
 	return 0, fmt.Errorf("%s has no %s", path, label)
 }
 
+// Stolen returns for how long, in all, the host has kept this machine's processors waiting, or 0 if that is not known.
+func Stolen() time.Duration {
+	const stealField, tick = 8, 10 * time.Millisecond
+	text, _ := os.ReadFile("/proc/stat")
+	words := strings.Fields(string(text))
+	if len(words) <= stealField {
+		return 0
+	}
+	ticks, _ := strconv.ParseInt(words[stealField], 10, 64)
+	return time.Duration(ticks) * tick
+}
+
 func statusBytes(pid int, label string) (int64, error) {
 	kib, err := field(fmt.Sprintf("/proc/%d/status", pid), label)
 	return kib << 10, err
