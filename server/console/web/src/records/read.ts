@@ -1,5 +1,5 @@
 // Every read here is bounded, so that a view costs the same on a flooded topic as on a quiet one.
-import { callText, type Query, topicPath } from "../api";
+import { ApiError, callText, type Query, topicPath } from "../api";
 import type { PartitionRecords, Topic, TopicRecords } from "../types";
 import { parseFetched, type StoredRecord } from "./record";
 
@@ -59,9 +59,15 @@ export async function readForward(
 
 /** Reads the records just below `before`, or else the last ones, newest first. */
 async function readPartitionBackward(topic: Topic, partition: number, before: number | undefined, signal: AbortSignal) {
-  const start = topic.partition_states?.[partition]?.log_start_offset ?? 0;
-  let from = before === undefined ? undefined : Math.max(start, before - pageSize);
-  let page = await readPartition(topic, partition, from === undefined ? { last: pageSize } : { offset: from }, signal);
+  let from = before === undefined ? undefined : Math.max(0, before - pageSize);
+  const start = from === undefined ? { last: pageSize } : { offset: from };
+  // Only the server knows where the log starts by now.
+  let page = await readPartition(topic, partition, start, signal).catch((error: unknown) => {
+    if (error instanceof ApiError && error.code === "offset_expired") {
+      return readPartition(topic, partition, { from: "earliest" }, signal);
+    }
+    throw error;
+  });
   const end = Math.min(before ?? Number.POSITIVE_INFINITY, page.log_end_offset);
   // Large records fill an answer early. It is the ones nearest the end that are wanted.
   while (page.next_offset < end && page.records.length > 0) {
