@@ -87,7 +87,7 @@ func (n *Node) startOfLast(ctx context.Context, p Partition, b Bounds, count int
 		from := max(b.Start, to-step)
 		var offsets []record.Offset
 		for next := from; next < to; {
-			s, err := n.Read(ctx, p, next, to, Budget{maxCountedLast, 1 << 20})
+			s, err := n.Read(ctx, p, next, to, Budget{Records: maxCountedLast, Bytes: 1 << 20})
 			if err != nil {
 				return 0, err
 			}

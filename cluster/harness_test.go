@@ -267,7 +267,7 @@ func keysOf(slices ...Slice) (keys []string) {
 	return keys
 }
 
-var everything = Budget{1 << 20, 1 << 30}
+var everything = Budget{Records: 1 << 20, Bytes: 1 << 30}
 
 func (c *testCluster) requireKeys(n *Node, name string, want []string) {
 	c.Helper()

@@ -21,6 +21,8 @@ type Bounds struct {
 type Budget struct {
 	Records int
 	Bytes   int64
+	// Keeper, if set, holds the records that are read on this node. It is called only before the read returns.
+	Keeper engine.Keeper
 }
 
 // Slice is records read from one partition. Next steps over any gap that follows them.
@@ -153,7 +155,7 @@ func (n *Node) ReadMany(ctx context.Context, ranges []Range, turn int, b Budget)
 	for step := 0; step < len(ranges) && b.Records > 0 && (b.Bytes > 0 || read == 0); step++ {
 		i := (max(turn, 0)%len(ranges) + step) % len(ranges)
 		r := ranges[i]
-		s, err := n.Read(ctx, r.Partition, r.From, r.End, Budget{min(quota, b.Records), b.Bytes / int64(len(ranges)-step)})
+		s, err := n.Read(ctx, r.Partition, r.From, r.End, Budget{min(quota, b.Records), b.Bytes / int64(len(ranges)-step), b.Keeper})
 		switch {
 		case problem.Is(err, problem.OffsetExpired): // the next bounds will show it
 		case problem.Is(err, problem.Unavailable):
@@ -200,7 +202,7 @@ func (n *Node) Record(ctx context.Context, p Partition, offset record.Offset) (S
 		return Slice{}, problem.New(problem.OffsetOutOfRange, "offset %d of %s has not been written yet; it is the next one",
 			offset, p).WithBounds(int64(b.Start), int64(b.End))
 	}
-	s, err := n.Read(ctx, p, offset, offset+1, Budget{1, 1})
+	s, err := n.Read(ctx, p, offset, offset+1, Budget{Records: 1})
 	if err == nil && s.Count == 0 {
 		err = problem.New(problem.RecordNotFound, "%s has no record at offset %d any more; compaction or a repair removed it", p, offset)
 	}

@@ -88,7 +88,7 @@ func (r *replica) answer(kind taskKind, t *task) (err error) {
 		if t.end < t.to {
 			return ErrNotLeader
 		}
-		if t.chunk, err = r.store.Read(t.from, t.to, t.budget.Records, t.budget.Bytes); errors.Is(err, engine.ErrExpired) {
+		if t.chunk, err = r.store.ReadInto(t.budget.Keeper, t.from, t.to, t.budget.Records, t.budget.Bytes); errors.Is(err, engine.ErrExpired) {
 			t.start, t.end = r.store.Bounds()
 		}
 	default:

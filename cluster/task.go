@@ -129,7 +129,7 @@ func (q *question) write(w *wire.Writer) {
 
 func (q *question) read(r *wire.Reader) {
 	q.log, q.from, q.to, q.argument = LogName(r.Uint()), record.Offset(r.Int()), record.Offset(r.Int()), r.Int()
-	q.budget = Budget{int(r.Int()), r.Int()}
+	q.budget = Budget{Records: int(r.Int()), Bytes: r.Int()}
 	q.share.SizeBytes, q.share.MaxTimestampMs, q.fence, q.keepMs = r.Int(), r.Int(), int(r.Int()), r.Int()
 	q.data, q.share.Run = r.Bytes(), record.ReadRun(r)
 	if q.keyed() {

@@ -45,7 +45,7 @@ func FuzzEntry(f *testing.F) {
 		// A read from the middle and a rewrite from there must agree.
 		middle := b.Base + (b.End-b.Base)/2
 		read := Chunk{Next: middle}
-		_ = read.take(b, b.End, 1<<30, 1<<40)
+		_ = read.take(b, b.End, 1<<30, 1<<40, bytes.Clone)
 		kept := must(b.filter(middle, nil))
 		if !kept.sound() || !slices.EqualFunc(recordsOf(read), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
 			t.Fatalf("read %+v, but kept %+v", read, kept)

@@ -22,8 +22,19 @@ var errEnough = errors.New("enough")
 // Read returns records of [from, end), within the two limits but at least one if there is one.
 // A read that meets damage fails, whatever it had collected; one that ends before the damage works.
 func (l *Log) Read(from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
-	c := Chunk{Next: from}
-	reached, err := l.walk(from, end, nil, func(b *Batch) error { return c.take(b, end, maxRecords, maxBytes) })
+	return l.ReadInto(nil, from, end, maxRecords, maxBytes)
+}
+
+// Keeper copies records out of a store, to wherever its caller wants them.
+type Keeper interface{ Keep(data []byte) []byte }
+
+// ReadInto is Read with the copies made by keeper, unless that is nil.
+func (l *Log) ReadInto(keeper Keeper, from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
+	c, keep := Chunk{Next: from}, bytes.Clone
+	if keeper != nil {
+		keep = keeper.Keep
+	}
+	reached, err := l.walk(from, end, nil, func(b *Batch) error { return c.take(b, end, maxRecords, maxBytes, keep) })
 	switch {
 	case err == nil:
 		c.Next = max(c.Next, reached)
@@ -35,7 +46,7 @@ func (l *Log) Read(from, end record.Offset, maxRecords int, maxBytes int64) (Chu
 }
 
 // take copies what fits of b. It returns errEnough once a limit is met.
-func (c *Chunk) take(b *Batch, end record.Offset, maxRecords int, maxBytes int64) error {
+func (c *Chunk) take(b *Batch, end record.Offset, maxRecords int, maxBytes int64, keep func([]byte) []byte) error {
 	run, size, next := b.Run, b.SizeBytes, b.End
 	whole := b.Base >= c.Next && b.End <= end && c.Count+b.Count <= maxRecords && c.SizeBytes+b.SizeBytes <= maxBytes
 	if !whole {
@@ -60,7 +71,7 @@ func (c *Chunk) take(b *Batch, end record.Offset, maxRecords int, maxBytes int64
 		run.Data = run.Data[:len(run.Data)-len(rest.Data)]
 	}
 	if run.Count > 0 {
-		run.Data = bytes.Clone(run.Data)
+		run.Data = keep(run.Data)
 		c.Runs, c.Count, c.SizeBytes = append(c.Runs, run), c.Count+run.Count, c.SizeBytes+size
 	}
 	c.Next = max(c.Next, next)

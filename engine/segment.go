@@ -15,7 +15,7 @@ const (
 	// A segment is sealed at these counts too, which bound the memory of its indexes.
 	maxSegmentEntries   = 64 << 10
 	maxSegmentTableRows = 256 << 10
-	maxOpenStores       = 32
+	maxOpenStores       = 256
 )
 
 // segment is one Badger store and the index of what it holds. The engine's

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"math/bits"
 	"sync"
 )
@@ -37,4 +38,32 @@ func (b *buffer) free() {
 		b.b = b.b[:0]
 		buffers[class].Put(b)
 	}
+}
+
+// arenaBlockBytes is the size of the buffers that an arena fills.
+const arenaBlockBytes = 256 << 10
+
+// arena keeps the records of one answer in pooled buffers, which spares a replay most of its garbage.
+type arena struct{ blocks []*buffer }
+
+// Keep returns a copy of data that is valid until free.
+func (a *arena) Keep(data []byte) []byte {
+	if len(data) > arenaBlockBytes/4 || len(a.blocks) == 0 && len(data) < arenaBlockBytes/32 {
+		return bytes.Clone(data) // it would waste most of a block
+	}
+	if len(a.blocks) == 0 || len(a.blocks[len(a.blocks)-1].b)+len(data) > arenaBlockBytes {
+		a.blocks = append(a.blocks, newBuffer(arenaBlockBytes))
+	}
+	block := a.blocks[len(a.blocks)-1]
+	block.b = append(block.b, data...)
+	return block.b[len(block.b)-len(data):]
+}
+
+func (a *arena) bytes() int64 { return int64(len(a.blocks)) * arenaBlockBytes }
+
+func (a *arena) free() {
+	for _, block := range a.blocks {
+		block.free()
+	}
+	a.blocks = nil
 }

@@ -23,8 +23,11 @@ type readFunc func(ctx context.Context, b cluster.Budget, wait time.Duration) (s
 // read calls fetch once without a wait and, if that found nothing and o asks for
 // one, again with a wait. What it read is counted until the handler returns.
 func (rq *request) read(o readOptions, fetch readFunc) error {
-	done, err := rq.answerMemory.readNow(rq.ctx(), o.budget, fetch)
+	now := o.budget
+	now.Keeper = &rq.records
+	done, err := rq.answerMemory.readNow(rq.ctx(), now, fetch)
 	if done || err != nil || o.wait == 0 {
+		rq.answerMemory.set(max(rq.answerMemory.bytes, rq.records.bytes()))
 		return err
 	}
 	ctx, err := rq.wait()

@@ -35,6 +35,7 @@ type request struct {
 	bodyMemory hold
 	// answerMemory counts the records that were read for the answer.
 	answerMemory hold
+	records      arena
 	endWait      func()
 }
 
@@ -76,6 +77,7 @@ func (rq *request) run(handler echo.HandlerFunc) (err error) {
 // release gives back what the request holds. It may be called twice.
 func (rq *request) release() {
 	rq.releaseBody()
+	rq.records.free()
 	rq.answerMemory.release()
 	if rq.endWait != nil {
 		rq.endWait()
