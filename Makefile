@@ -13,11 +13,12 @@ run: build
 cluster: build
 	deploy/local-cluster.sh
 
+# Many tests wait on elections and timeouts, so more of them run at once than there are cores.
 test:
-	go test ./...
+	go test -parallel 4 ./...
 
 race:
-	go test -race ./...
+	go test -parallel 4 -race ./...
 
 generate: generate-server
 

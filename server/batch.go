@@ -18,7 +18,7 @@ const (
 	wholeTopic = -1
 	// sendCost is about what one stream's write takes. The streams that shared a batch wait that long for each of
 	// them before the next, so a crowd gets several records a write, stays together, and leaves the processor to producers.
-	sendCost = 15 * time.Microsecond
+	sendCost = 20 * time.Microsecond
 	// A pause below minPause is not worth a timer.
 	minPause, maxPause = time.Millisecond, 100 * time.Millisecond
 )
