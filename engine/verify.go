@@ -60,9 +60,11 @@ func (e *Engine) Verify() (Report, error) {
 		}
 		if end := l.tailEnd(); l.state.Lost && l.state.lastEnd > end {
 			r.Damage = append(r.Damage, Damage{l, end, l.state.lastEnd, "may have been handed out, and lost from the end"})
+		} else if l.state.Lost && e.loss == "" {
+			r.Damage = append(r.Damage, Damage{Log: l, Cause: "which may lack its newest writes, or all of them if the node was wiped"})
 		}
 	}
-	if e.loss != "" || slices.ContainsFunc(e.Logs(), func(l *Log) bool { return l.state.Lost }) {
+	if e.loss != "" {
 		r.Damage = append(r.Damage, Damage{Cause: "the newest writes to any partition or group may be missing: " + e.loss})
 	}
 	return r, nil
