@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -113,16 +114,31 @@ func inLoop[T any](ctx context.Context, n *Node, f func() T) (result T, err erro
 	return result, nil
 }
 
-// submission is one request's writes to logs that this node is thought to lead. The loop owns it until done is closed.
+// submission is one request's writes to logs that this node is thought to lead. The loop owns it until it raises done.
 type submission struct {
 	kind   taskKind
 	writes []write
 	bytes  int64
 	inbox  *inbox
 	left   int
-	done   chan struct{}
+	done   signal
+	timer  *time.Timer
 	// sync is the commit that took the writes to this node's disk.
 	sync *interval
+}
+
+// maxPooledWrites keeps the rare large submission out of the pool.
+const maxPooledWrites = 64
+
+var submissions = sync.Pool{New: func() any { return &submission{done: newSignal(), timer: time.NewTimer(writeTimeout)} }}
+
+// recycle is only for a submission that the loop has answered. One that was given up on may still be in use.
+func (s *submission) recycle() {
+	if len(s.writes) <= maxPooledWrites {
+		clear(s.writes)
+		*s = submission{writes: s.writes[:0], done: s.done, timer: s.timer}
+		submissions.Put(s)
+	}
 }
 
 type interval struct{ start, end time.Time }
@@ -141,7 +157,7 @@ func (w *write) finish(err error) {
 	s := w.submission
 	if s.left--; s.left == 0 {
 		s.inbox.writeBytes.Add(-s.bytes)
-		close(s.done)
+		s.done.raise()
 	}
 }
 
@@ -150,7 +166,8 @@ var errWriteUnknown = problem.New(problem.OutcomeUnknown,
 
 // submit hands tasks to the loop, and fills in their answers.
 func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
-	s := &submission{kind: kind, writes: make([]write, len(tasks)), inbox: &n.inbox, left: len(tasks), done: make(chan struct{})}
+	s := submissions.Get().(*submission)
+	s.kind, s.writes, s.inbox, s.left = kind, slices.Grow(s.writes, len(tasks))[:len(tasks)], &n.inbox, len(tasks)
 	for i, t := range tasks {
 		s.writes[i].question, s.writes[i].submission = t.question, s
 		s.bytes += int64(len(t.data) + len(t.share.Run.Data) + itemOverheadBytes)
@@ -165,15 +182,16 @@ func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
 	}
 	ctx, span := startSpan(ctx, "append")
 	defer span.End()
-	timer := time.NewTimer(writeTimeout)
-	defer timer.Stop()
+	s.timer.Reset(writeTimeout)
 	select {
 	case <-s.done:
 		for i, t := range tasks {
 			t.answer = s.writes[i].answer
 		}
 		recordSpan(ctx, "sync", s.sync)
-	case <-timer.C:
+		s.timer.Stop()
+		s.recycle()
+	case <-s.timer.C:
 		failAll(tasks, errWriteUnknown)
 	case <-ctx.Done():
 		failAll(tasks, errWriteUnknown)

@@ -20,6 +20,7 @@ import (
 	"github.com/brocklog/brock/internal/telemetry"
 	"github.com/brocklog/brock/server/api"
 	"github.com/brocklog/brock/server/console"
+	"github.com/brocklog/brock/server/http1"
 )
 
 // The defaults of Config.
@@ -78,6 +79,8 @@ type Server struct {
 	node *cluster.Node
 	log  *slog.Logger
 	http *http.Server
+	// front serves most requests that come without TLS, and leaves the others to http.
+	front *http1.Server
 	// pages are the console and the reference page, by path.
 	pages map[string]http.Handler
 
@@ -129,6 +132,7 @@ func New(cfg Config) (*Server, error) {
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	s.withHTTP2()
+	s.front = http1.New(s.http)
 	return s, nil
 }
 
@@ -149,13 +153,13 @@ func (s *Server) router() *echo.Echo {
 
 // Serve answers on l until Shutdown, and then returns nil.
 func (s *Server) Serve(l net.Listener) error {
-	l = s.limit(l)
+	l, serve := s.limit(l), s.front.Serve
 	if s.cfg.TLS != nil {
 		config := s.cfg.TLS.Clone()
 		config.NextProtos = []string{"h2", "http/1.1"}
-		l = tls.NewListener(l, config)
+		l, serve = tls.NewListener(l, config), s.http.Serve
 	}
-	if err := s.http.Serve(l); !errors.Is(err, http.ErrServerClosed) {
+	if err := serve(l); !errors.Is(err, http.ErrServerClosed) {
 		return err
 	}
 	return nil
@@ -169,7 +173,5 @@ func (s *Server) Leave() { s.leaving.Store(true) }
 func (s *Server) Shutdown(ctx context.Context) {
 	s.Leave()
 	s.stop()
-	if s.http.Shutdown(ctx) != nil {
-		_ = s.http.Close() // Its error is the listener's, which is closed already.
-	}
+	s.front.Shutdown(ctx)
 }
