@@ -22,10 +22,11 @@ const (
 
 // mail is what has arrived for the loop since it last looked.
 type mail struct {
-	submissions  []*submission
-	messages     []envelope
-	messageBytes int
-	calls        []func()
+	submissions     []*submission
+	messages        []envelope
+	messageBytes    int
+	submissionBytes int64
+	calls           []func()
 }
 
 // inbox is the way into the loop.
@@ -204,7 +205,7 @@ func (n *Node) enqueue(s *submission) (err error) {
 		err = problem.New(problem.Overloaded, "node %d has more writes waiting than its disk or its peers can take; slow down and try again", n.self())
 	case n.inbox.blocked.Load():
 		err = n.errDiskFull()
-	case !n.inbox.put(func(m *mail) { m.submissions = append(m.submissions, s) }):
+	case !n.inbox.put(func(m *mail) { m.submissions, m.submissionBytes = append(m.submissions, s), m.submissionBytes+s.bytes }):
 		err = ErrNotLeader
 	}
 	if err != nil {

@@ -61,7 +61,7 @@ func (l *loop) run() {
 			l.tick()
 		case <-l.ctx.Done():
 		}
-		if len(taken.submissions) > 1 {
+		if taken.worthLingering() {
 			l.linger()
 		}
 		taken = l.inbox.take(taken, false)
@@ -76,6 +76,12 @@ func (l *loop) run() {
 		l.pass()
 	}
 	l.end(l.inbox.take(taken, true))
+}
+
+// worthLingering reports whether several writers are at work, and their last commit was too small to be worth its sync.
+func (m *mail) worthLingering() bool {
+	const enoughBytes = 64 << 10
+	return len(m.submissions) > 1 && m.submissionBytes < enoughBytes
 }
 
 // linger answers the last commit's writes, and lets the requests that are ready to run join the next.
