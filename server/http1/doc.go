@@ -1,5 +1,5 @@
-// Package http1 serves plain HTTP/1.1 requests at about half of what they cost through net/http,
-// which starts a goroutine, moves four deadlines and makes 3 KB of garbage for each.
+// Package http1 serves plain HTTP/1.1 requests for less than they cost through net/http,
+// which starts a goroutine, moves several deadlines and makes about 2 KB of garbage for each.
 //
 // It takes only requests that leave nothing to interpret (see parseHead). At the first other one,
 // malformed ones included, it hands the connection and the unread request to net/http for good.

@@ -18,26 +18,27 @@ const (
 func retention(r *run) {
 	const (
 		without, with = "Produce p99 without cleanup", "Produce p99 from when the cap is reached"
-		disk          = "Peak disk"
+		disk, live    = "Peak disk", "Live: the cap and the slow topic"
 	)
 	capBytes := r.size(500 * megabyte)
 	batchesToCap := capBytes / load.ValueBytes / batchRecords
-	r.scoped(func(r *run) {
-		n := r.brock("BROCK_CLEANUP_INTERVAL=1h")
-		n.create("orders", 1)
-		r.sample(without, "ms", n.steadyLoad(batchesToCap).Millis(99))
-	})
-	r.scoped(func(r *run) {
-		n := r.brock()
-		n.create("orders", 1, fmt.Sprintf(`"retention_bytes":%d`, capBytes))
-		peak := usage.Peak(r.ctx, 200*time.Millisecond, func() (int64, error) { return usage.AllocatedBytes(n.Dir) })
-		r.sample(with, "ms", n.steadyLoad(3 * batchesToCap)[batchesToCap:].Millis(99))
-		r.sample(disk, "MB", float64(must(peak()))/megabyte)
-		// Records past the cap that await the next cleanup do not count as live.
-		liveMB := float64(int64(capBytes)+n.describe("slow").SizeBytes) / megabyte
-		r.sample("Live: the cap and the slow topic", "MB", liveMB)
-		r.Expect("Peak disk, against 1.5 times live plus two segments", r.Figure(disk).Max(), report.AtMost, 1.5*liveMB+2*segmentMB, "MB")
-	})
+	for range r.Config.Rounds {
+		r.scoped(func(r *run) {
+			n := r.brock("BROCK_CLEANUP_INTERVAL=1h")
+			n.create("orders", 1)
+			r.sample(without, "ms", n.steadyLoad(batchesToCap).Millis(99))
+		})
+		r.scoped(func(r *run) {
+			n := r.brock()
+			n.create("orders", 1, fmt.Sprintf(`"retention_bytes":%d`, capBytes))
+			peak := usage.Peak(r.ctx, 200*time.Millisecond, func() (int64, error) { return usage.AllocatedBytes(n.Dir) })
+			r.sample(with, "ms", n.steadyLoad(3 * batchesToCap)[batchesToCap:].Millis(99))
+			r.sample(disk, "MB", float64(must(peak()))/megabyte)
+			// Records past the cap that await the next cleanup do not count as live.
+			r.sample(live, "MB", float64(int64(capBytes)+n.describe("slow").SizeBytes)/megabyte)
+		})
+	}
+	r.Expect("Peak disk, against 1.5 times live plus two segments", r.Figure(disk).Max(), report.AtMost, 1.5*r.Figure(live).Median()+2*segmentMB, "MB")
 	r.compare("Produce p99 against no cleanup", with, report.AtMost, 2, without)
 }
 

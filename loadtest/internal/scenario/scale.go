@@ -2,10 +2,12 @@ package scenario
 
 import (
 	"math/rand/v2"
+	"sync/atomic"
 	"time"
 
 	"github.com/brocklog/brock/loadtest/internal/load"
 	"github.com/brocklog/brock/loadtest/internal/report"
+	"github.com/brocklog/brock/loadtest/internal/usage"
 )
 
 // recordsInGB is the number of records whose values make 1 GB.
@@ -15,6 +17,7 @@ const recordsInGB = gigabyte / load.ValueBytes
 const (
 	scaleReady   = ", ready"
 	scaleSeek    = ", fetch of one record at a random offset"
+	scaleMissed  = ", read from the disk for each of those fetches"
 	scaleProduce = ", produce"
 	scaleMemory  = ", peak anonymous memory"
 )
@@ -48,13 +51,17 @@ func scale(r *run) {
 func (n node) exercise(name string, records int) int {
 	n.restart(name+scaleReady, "orders", records)
 	recordMemory := n.r.watchMemory(name+scaleMemory, n.PID())
+	var seeks atomic.Int64
+	readBefore := must(usage.ReadBytes(n.PID()))
 	n.r.rate(name+scaleSeek, rig{steps: workers(readers, func(int) load.Step {
 		conn := n.dial()
 		return func() (int, error) {
+			seeks.Add(1)
 			_, fetched, err := fetch(conn, "orders", rand.IntN(records), "limit=1")
 			return fetched, err
 		}
 	})})
+	n.r.sample(name+scaleMissed, "KB", float64(must(usage.ReadBytes(n.PID()))-readBefore)/1000/float64(seeks.Load()))
 	n.r.rate(name+scaleProduce, rig{n.producers("orders", batchProducers, batchRecords), func(added int64) {
 		records += int(added)
 		n.verify("orders", int64(records))

@@ -80,6 +80,9 @@ func WrittenBytes(pid int) (int64, error) {
 	return field(fmt.Sprintf("/proc/%d/io", pid), "write_bytes:")
 }
 
+// ReadBytes is what a process has had read from storage, because the page cache did not hold it.
+func ReadBytes(pid int) (int64, error) { return field(fmt.Sprintf("/proc/%d/io", pid), "read_bytes:") }
+
 // DeviceWrittenBytes flushes, then returns what has been written by anyone to the block device that holds dir. It
 // includes the file system's journal.
 func DeviceWrittenBytes(dir string) (int64, error) {
