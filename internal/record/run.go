@@ -107,7 +107,7 @@ func (s *Scanner) Scan() bool {
 	return !s.bad
 }
 
-// scanCommon is Scan for a well-formed record with no headers and no gap. It keeps its place in registers.
+// scanCommon is Scan for a well-formed record with no headers, no gap and no long field. It keeps its place in registers.
 func (s *Scanner) scanCommon() bool {
 	flags, b := s.in.B[0], s.in.B[1:]
 	timestamp, n := wire.Uvarint(b)
@@ -130,14 +130,19 @@ func (s *Scanner) scanCommon() bool {
 	return true
 }
 
-// cutBytes returns nil if b does not begin with a length and that many bytes.
+// cutBytes returns nil unless b begins with a length of one or two bytes, and that many bytes.
 func cutBytes(b []byte) (field, rest []byte) {
-	size, n := wire.Uvarint(b)
-	if n <= 0 || size > uint64(len(b)-n) {
+	if len(b) < 2 {
 		return nil, nil
 	}
-	end := n + int(size)
-	return b[n:end:end], b[end:]
+	start, end := 1, 1+int(b[0])
+	if b[0] >= 0x80 {
+		start, end = 2, 2+int(b[0]&0x7f)+int(b[1])<<7
+	}
+	if b[start-1] >= 0x80 || end > len(b) {
+		return nil, nil
+	}
+	return b[start:end:end], b[end:]
 }
 
 // Rest is the records not yet scanned. Its Count is not set.
