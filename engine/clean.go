@@ -185,11 +185,14 @@ func (p *pass) removeDead() error {
 	if len(dead) == 0 {
 		return nil
 	}
-	return e.replace(dead, nil)
+	return e.replace(dead, nil, p.unhurried)
 }
 
+// unhurried reports that neither a stop nor a full disk is waiting for the pass.
+func (p *pass) unhurried() bool { return p.ctx.Err() == nil && p.engine.HasRoom(0) }
+
 // replace puts a new segment, if there is one, in the place of old ones, and then removes their files.
-func (e *Engine) replace(old []*segment, with *segment) error {
+func (e *Engine) replace(old []*segment, with *segment, gently func() bool) error {
 	if err := e.amend(func() {
 		at := slices.Index(e.segments, old[0])
 		e.segments = slices.DeleteFunc(e.segments, func(s *segment) bool { return slices.Contains(old, s) })
@@ -204,7 +207,9 @@ func (e *Engine) replace(old []*segment, with *segment) error {
 		return err
 	}
 	for _, s := range old {
-		s.release()
+		if s.holds.Add(-1) == 0 {
+			s.remove(gently)
+		}
 		e.step("segment removed")
 	}
 	return nil

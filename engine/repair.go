@@ -21,7 +21,7 @@ func (e *Engine) Repair(r Report) error {
 	for _, s := range r.broken {
 		rebuilt, err := e.salvage(s)
 		if err == nil {
-			err = e.replace([]*segment{s}, rebuilt)
+			err = e.replace([]*segment{s}, rebuilt, nil)
 		}
 		if err != nil {
 			return fmt.Errorf("rebuild segment %d: %w", s.ID, err)

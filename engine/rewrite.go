@@ -64,7 +64,7 @@ func (p *pass) rewrite(run []candidate) error {
 		s.Deleted = len(owed) > 0 && slices.ContainsFunc(old, func(s *segment) bool { return s.Deleted })
 	}
 	clear(p.chains)
-	return e.replace(old, s)
+	return e.replace(old, s, p.unhurried)
 }
 
 // blame keeps the compactor away from a damaged segment for a while. Its files stay as they are, for a repair.

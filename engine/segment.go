@@ -74,16 +74,9 @@ func (s *segment) crowded() bool {
 func (s *segment) hold() { s.holds.Add(1) }
 
 func (s *segment) release() {
-	if s.holds.Add(-1) > 0 {
-		return
+	if s.holds.Add(-1) == 0 {
+		s.remove(nil)
 	}
-	_ = s.close() // the files are about to go
-	bytes := allocatedBytes(s.dir)
-	if err := os.RemoveAll(s.dir); err != nil {
-		s.engine.logger.Warn("cannot remove a segment; the next start will", "dir", s.dir, "error", err)
-		return
-	}
-	s.engine.reclaimed.Add(bytes)
 }
 
 // close ends the segment's use for good.
