@@ -90,7 +90,13 @@ func distinct(list []string) string {
 }
 
 func (t Target) cells() string {
-	return fmt.Sprintf("%s %s | %s", t.Bound, quantity(t.Limit, t.Unit), quantity(t.Measured, t.Unit))
+	goal, measured := quantity(t.Limit, t.Unit), quantity(t.Measured, t.Unit)
+	if measured == goal && t.Measured < t.Limit {
+		measured = "just under " + measured
+	} else if measured == goal && t.Measured > t.Limit {
+		measured = "just over " + measured
+	}
+	return fmt.Sprintf("%s %s | %s", t.Bound, goal, measured)
 }
 
 // Markdown gives the scenario's section of the page.

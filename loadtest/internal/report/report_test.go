@@ -74,3 +74,11 @@ func TestARerunReplacesOnlyItsScenario(t *testing.T) {
 		t.Fatalf("%v in:\n%s", err, svg)
 	}
 }
+
+func TestAFigureThatRoundsToItsGoalSaysWhichSideItIsOn(t *testing.T) {
+	for measured, want := range map[float64]string{2.998: "just under 3×", 3: "3×", 3.002: "just over 3×", 2.9: "2.9×"} {
+		if got := (Target{Measured: measured, Bound: AtLeast, Limit: 3, Unit: "×"}).cells(); got != "at least 3× | "+want {
+			t.Errorf("%v: got %q, want %q", measured, got, want)
+		}
+	}
+}
