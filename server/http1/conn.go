@@ -69,7 +69,7 @@ func (c *conn) serve() (unread []byte) {
 	for state, wait := fresh, limits.ReadTimeout; ; state, wait = idle, limits.IdleTimeout {
 		c.state.Store(state)
 		c.readBy(time.Now().Add(wait), wait/16)
-		if _, err := c.in.Peek(1); err != nil || !c.state.CompareAndSwap(state, busy) {
+		if c.awaitRequest() != nil || !c.state.CompareAndSwap(state, busy) {
 			return nil
 		}
 		c.body.deadline = time.Time{}
@@ -85,6 +85,18 @@ func (c *conn) serve() (unread []byte) {
 		if !c.answer() {
 			return nil
 		}
+	}
+}
+
+// awaitRequest returns once a request has begun. Like net/http, it passes over the line ends that some clients add to a POST's body.
+func (c *conn) awaitRequest() error {
+	const maxLineEndBytes = 4
+	for skipped := 0; ; skipped++ {
+		b, err := c.in.Peek(1)
+		if err != nil || b[0] != '\r' && b[0] != '\n' || c.request.Method != http.MethodPost || skipped == maxLineEndBytes {
+			return err
+		}
+		_, _ = c.in.Discard(1) // it is in the buffer
 	}
 }
 

@@ -122,6 +122,8 @@ func TestAnswersAreThoseOfNetHTTP(t *testing.T) {
 	for name, requests := range map[string]string{
 		"one after another":       get("/echo", "Authorization: a") + post("/echo", 3) + get("/echo?b") + get("/nothing"),
 		"long bodies":             post("/echo", 1900) + post("/echo", 4096) + post("/echo", 100_000),
+		"line ends after a body":  post("/echo", 2) + "\r\n" + post("/echo", 2) + "\n" + post("/echo", 2) + "\r\n\r\n",
+		"line ends after a GET":   get("/echo") + "\r\n",
 		"no content":              get("/empty"),
 		"flushed":                 get("/flush"),
 		"declared length":         get("/sized"),
