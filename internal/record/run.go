@@ -163,7 +163,11 @@ func (r Run) Write(w *wire.Writer) {
 	w.Bytes(r.Data)
 }
 
-// ReadRun reads what Run.Write wrote.
+// ReadRun reads what Run.Write wrote. It refuses more records than the data could hold.
 func ReadRun(r *wire.Reader) Run {
-	return Run{Base: Offset(r.Int()), Count: r.Len(), Data: r.Bytes()}
+	run := Run{Base: Offset(r.Int()), Count: r.Len(), Data: r.Bytes()}
+	if run.Count > len(run.Data) {
+		r.Fail()
+	}
+	return run
 }

@@ -48,7 +48,8 @@ type Reader struct {
 	failed bool
 }
 
-func (r *Reader) fail() { r.B, r.failed = nil, true }
+// Fail marks the input as malformed.
+func (r *Reader) Fail() { r.B, r.failed = nil, true }
 
 // Uvarint is binary.Uvarint, without a loop for numbers of up to 56 bits.
 func Uvarint(b []byte) (v uint64, n int) {
@@ -70,7 +71,7 @@ func Uvarint(b []byte) (v uint64, n int) {
 func (r *Reader) Uint() uint64 {
 	v, n := Uvarint(r.B)
 	if n <= 0 {
-		r.fail()
+		r.Fail()
 		return 0
 	}
 	r.B = r.B[n:]
@@ -88,7 +89,7 @@ func (r *Reader) Int() int64 {
 func (r *Reader) Len() int {
 	n := r.Uint()
 	if n > uint64(len(r.B)) {
-		r.fail()
+		r.Fail()
 		return 0
 	}
 	return int(n)
@@ -100,7 +101,7 @@ func (r *Reader) Bool() bool { return r.Uint() != 0 }
 // Raw reads n bytes.
 func (r *Reader) Raw(n int) []byte {
 	if n > len(r.B) {
-		r.fail()
+		r.Fail()
 		return nil
 	}
 	b := r.B[:n:n]
