@@ -44,10 +44,10 @@ type Batch struct {
 	Receipts       []Receipt
 }
 
-// Encode returns the batch as an entry's data. The records are b.Data and then each of more.
-func (b *Batch) Encode(more ...[]byte) []byte { return b.Append(nil, more...) }
+// Encode returns the batch as an entry's data.
+func (b *Batch) Encode() []byte { return b.Append(nil) }
 
-// Append is Encode onto dst.
+// Append is Encode onto dst. The records are b.Data and then each of more.
 func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 	size := 64 + 64*len(b.Receipts) + len(b.Data)
 	for _, part := range more {

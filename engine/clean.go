@@ -207,9 +207,7 @@ func (e *Engine) replace(old []*segment, with *segment, gently func() bool) erro
 		return err
 	}
 	for _, s := range old {
-		if s.holds.Add(-1) == 0 {
-			s.remove(gently)
-		}
+		s.releaseGently(gently)
 		e.step("segment removed")
 	}
 	return nil

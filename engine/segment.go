@@ -73,9 +73,12 @@ func (s *segment) crowded() bool {
 
 func (s *segment) hold() { s.holds.Add(1) }
 
-func (s *segment) release() {
+func (s *segment) release() { s.releaseGently(nil) }
+
+// releaseGently is release, with the pace at which remove frees the files if this was the last hold.
+func (s *segment) releaseGently(gently func() bool) {
 	if s.holds.Add(-1) == 0 {
-		s.remove(nil)
+		s.remove(gently)
 	}
 }
 

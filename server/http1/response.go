@@ -57,8 +57,12 @@ func (r *response) takesBody() bool {
 	return r.status != http.StatusNoContent && r.status != http.StatusNotModified
 }
 
-// begin ends the head, and writes what is held. next is the bytes that will follow that, if they are known.
-func (r *response) begin(next []byte, ended bool) error {
+// begin ends the head and writes what is held, unless that is done. next is the bytes that will follow that, if they are known.
+func (r *response) begin(next []byte, ended bool) {
+	if r.begun {
+		return
+	}
+	r.WriteHeader(http.StatusOK)
 	c := r.conn
 	r.begun, r.closing = true, r.closing || c.server.stopping.Load() || !r.duplex && !c.body.skip()
 	b := append(c.out.AvailableBuffer(), r.date.now()...)
@@ -82,7 +86,7 @@ func (r *response) begin(next []byte, ended bool) error {
 		b = append(b, "Connection: close\r\n"...)
 	}
 	_, _ = c.out.Write(append(b, "\r\n"...))
-	return r.send(r.held)
+	_ = r.send(r.held)
 }
 
 func (r *response) Write(b []byte) (int, error) {
@@ -99,9 +103,7 @@ func (r *response) Write(b []byte) (int, error) {
 		r.held = append(r.held, b...)
 		return len(b), nil
 	}
-	if !r.begun {
-		_ = r.begin(b, false)
-	}
+	r.begin(b, false)
 	if err := r.send(b); err != nil {
 		return 0, err
 	}
@@ -130,9 +132,7 @@ func (r *response) noted(err error) error {
 
 // finish ends the answer, and reports whether another may follow it.
 func (r *response) finish() (reusable bool) {
-	if r.WriteHeader(http.StatusOK); !r.begun {
-		_ = r.begin(nil, true)
-	}
+	r.begin(nil, true)
 	if r.chunked {
 		_, _ = r.conn.out.WriteString("0\r\n\r\n")
 	}
@@ -144,9 +144,7 @@ func (r *response) finish() (reusable bool) {
 
 // FlushError, SetReadDeadline and EnableFullDuplex serve http.ResponseController.
 func (r *response) FlushError() error {
-	if r.WriteHeader(http.StatusOK); !r.begun {
-		_ = r.begin(nil, false)
-	}
+	r.begin(nil, false)
 	return r.noted(r.conn.out.Flush())
 }
 

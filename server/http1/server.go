@@ -49,7 +49,7 @@ func (s *Server) start(socket net.Conn, rest *handover) {
 	c := newConn(s, socket)
 	s.conns[c] = struct{}{}
 	go func() {
-		if unread := c.serve(); unread == nil || !rest.offer(accepted{conn: &resumed{socket, bytes.NewReader(unread)}}) {
+		if unread := c.serve(); unread == nil || !rest.offer(accepted{conn: &resumed{socket, io.MultiReader(bytes.NewReader(unread), socket)}}) {
 			_ = socket.Close()
 		}
 		s.mu.Lock()
@@ -130,13 +130,7 @@ func (h *handover) Close() error {
 // resumed is a connection with what had already been read from it put back.
 type resumed struct {
 	net.Conn
-	unread *bytes.Reader
+	in io.Reader
 }
 
-func (r *resumed) Read(b []byte) (int, error) {
-	var source io.Reader = r.unread
-	if r.unread.Len() == 0 {
-		source = r.Conn
-	}
-	return source.Read(b)
-}
+func (r *resumed) Read(b []byte) (int, error) { return r.in.Read(b) }
