@@ -14,7 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/brocklog/brock/internal/cli"
+	"github.com/brocklog/brock/cmd/brock/internal/cli"
 )
 
 // version is set by the linker.
