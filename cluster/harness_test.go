@@ -20,8 +20,12 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// longEnough is how long a test waits for what must happen, on however loaded a machine.
-const longEnough = 60 * time.Second
+const (
+	// longEnough is how long a test waits for what must happen, on however loaded a machine.
+	longEnough = 60 * time.Second
+	// failoverLimit is how long a request may be refused. The simulation, whose clock no load can slow, holds it to less.
+	failoverLimit = 20 * time.Second
+)
 
 // testCluster is real nodes in this process, on loopback. A stopped node is nil.
 type testCluster struct {
@@ -158,7 +162,12 @@ func (c *testCluster) stop(places ...int) {
 
 func (c *testCluster) eventually(try func() error) {
 	c.Helper()
-	deadline := time.Now().Add(longEnough)
+	c.within(longEnough, try)
+}
+
+func (c *testCluster) within(limit time.Duration, try func() error) {
+	c.Helper()
+	deadline := time.Now().Add(limit)
 	for err := try(); err != nil; err = try() {
 		if time.Now().After(deadline) {
 			c.Fatalf("still: %v", err)
@@ -170,7 +179,7 @@ func (c *testCluster) eventually(try func() error) {
 // insist repeats a request through the failures that a client is told to retry.
 func insist[T any](c *testCluster, request func() (T, error)) (result T, err error) {
 	c.Helper()
-	c.eventually(func() error {
+	c.within(failoverLimit, func() error {
 		if result, err = request(); problem.Is(err, problem.Unavailable) || problem.Is(err, problem.OutcomeUnknown) {
 			return err
 		}

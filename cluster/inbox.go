@@ -35,6 +35,8 @@ type inbox struct {
 	writeBytes atomic.Int64
 	// blocked says that the loop is waiting for room on the disk.
 	blocked atomic.Bool
+	// spare holds answered submissions. It is the node's own, because a timer cannot pass from one simulation to the next.
+	spare sync.Pool
 
 	mu     sync.Mutex
 	mail   mail
@@ -131,14 +133,20 @@ type submission struct {
 // maxPooledWrites keeps the rare large submission out of the pool.
 const maxPooledWrites = 64
 
-var submissions = sync.Pool{New: func() any { return &submission{done: newSignal(), timer: time.NewTimer(writeTimeout)} }}
+func (in *inbox) newSubmission() *submission {
+	if s, ok := in.spare.Get().(*submission); ok {
+		return s
+	}
+	return &submission{done: newSignal(), timer: time.NewTimer(writeTimeout)}
+}
 
 // recycle is only for a submission that the loop has answered. One that was given up on may still be in use.
 func (s *submission) recycle() {
 	if len(s.writes) <= maxPooledWrites {
+		in := s.inbox
 		clear(s.writes)
 		*s = submission{writes: s.writes[:0], done: s.done, timer: s.timer}
-		submissions.Put(s)
+		in.spare.Put(s)
 	}
 }
 
@@ -167,7 +175,7 @@ var errWriteUnknown = problem.New(problem.OutcomeUnknown,
 
 // submit hands tasks to the loop, and fills in their answers.
 func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
-	s := submissions.Get().(*submission)
+	s := n.inbox.newSubmission()
 	s.kind, s.writes, s.inbox, s.left = kind, slices.Grow(s.writes, len(tasks))[:len(tasks)], &n.inbox, len(tasks)
 	for i, t := range tasks {
 		s.writes[i].question, s.writes[i].submission = t.question, s

@@ -154,6 +154,9 @@ func (l *loop) pass() {
 	l.out.flush()
 	if len(l.updates) > 0 {
 		l.sync.start = time.Now()
+		if l.cfg.BeforeSync != nil {
+			l.cfg.BeforeSync()
+		}
 		l.stop(l.commit(l.updates))
 		l.sync.end, l.sync = time.Now(), new(interval)
 	}

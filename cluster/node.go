@@ -46,6 +46,11 @@ type Config struct {
 	// Groups makes the state machine of a replica of a group log.
 	Groups func(*GroupLog) Service
 	Logger *slog.Logger
+
+	// Network and BeforeSync are for simulations. Network replaces TCP between nodes. BeforeSync stands for a slow
+	// disk: the loop calls it, with no lock held, after sending what may precede a commit and before writing that commit.
+	Network    peer.Network
+	BeforeSync func()
 }
 
 // Node is one running member of a cluster, which may be its only one. It is safe for concurrent use.

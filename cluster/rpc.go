@@ -62,7 +62,7 @@ func (n *Node) listen() (err error) {
 	listening := make(chan struct{})
 	defer close(listening)
 	n.transport, err = peer.Listen(peer.Config{
-		Listen: n.cfg.PeerListen, Secret: n.cfg.Secret, Logger: n.log, Greeting: n.greeting,
+		Listen: n.cfg.PeerListen, Secret: n.cfg.Secret, Network: n.cfg.Network, Logger: n.log, Greeting: n.greeting,
 		Admit:     func([]byte) error { <-listening; return nil },
 		OnMessage: n.onMessage, OnCall: n.onCall,
 		OnHangUp: func(b []byte) {

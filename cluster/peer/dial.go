@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"time"
 )
@@ -60,8 +59,9 @@ func (t *Transport) runLink(l *link, to route, lastBackoff time.Duration) {
 
 // dial returns an admitted stream, which closes when ctx ends.
 func (t *Transport) dial(ctx context.Context, to route) (*stream, error) {
-	dialer := net.Dialer{Timeout: dialTimeout, KeepAliveConfig: keepAlive}
-	conn, err := dialer.DialContext(ctx, "tcp", to.addr)
+	dialing, cancel := context.WithTimeout(ctx, dialTimeout)
+	defer cancel()
+	conn, err := t.cfg.Network.Dial(dialing, to.addr)
 	if err != nil {
 		return nil, err
 	}

@@ -17,8 +17,6 @@ const (
 	socketBufferBytes = 128 << 10
 )
 
-var keepAlive = net.KeepAliveConfig{Enable: true, Idle: 5 * time.Second, Interval: time.Second, Count: 5}
-
 // stream is a TLS connection with a buffer on each side: the upper one packs small frames into one
 // record, and the lower one packs records into one system call.
 type stream struct {

@@ -40,6 +40,8 @@ var (
 type Config struct {
 	Listen, Secret string
 	Logger         *slog.Logger
+	// Network is TCP unless it is set.
+	Network Network
 
 	// Greeting is sent by the dialler on each new connection; Admit judges it on the accepting side.
 	// An error closes the connection, and its text reaches the dialler wrapped in ErrNotSent.
@@ -90,11 +92,14 @@ func Listen(cfg Config) (*Transport, error) {
 	if cfg.Logger == nil {
 		cfg.Logger = slog.New(slog.DiscardHandler)
 	}
+	if cfg.Network == nil {
+		cfg.Network = tcp{}
+	}
 	config, err := tlsConfig(cfg.Secret)
 	if err != nil {
 		return nil, err
 	}
-	listener, err := (&net.ListenConfig{KeepAliveConfig: keepAlive}).Listen(context.Background(), "tcp", cfg.Listen)
+	listener, err := cfg.Network.Listen(cfg.Listen)
 	if err != nil {
 		return nil, fmt.Errorf("listen for other nodes: %w", err)
 	}
