@@ -33,6 +33,8 @@ type Config struct {
 	CleanupInterval            time.Duration
 	// MaxPartitions bounds the partition replicas on one node.
 	MaxPartitions int
+	// MaxOpenStores bounds the sealed stores that stay open, and so the engine's files. See engine.FilesPerStore.
+	MaxOpenStores int
 	// URL is where clients reach this node.
 	URL string
 
@@ -111,7 +113,13 @@ func (s signal) raise() {
 func Open(cfg Config) (*Node, error) {
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	cfg.CleanupInterval, cfg.MaxPartitions = cmp.Or(cfg.CleanupInterval, 10*time.Second), cmp.Or(cfg.MaxPartitions, 10_000)
-	store, err := engine.Open(engine.Options{Dir: cfg.DataDir, SegmentBytes: cfg.SegmentBytes, MinFreeBytes: cfg.MinFreeBytes, Logger: cfg.Logger})
+	store, err := engine.Open(engine.Options{
+		Dir:           cfg.DataDir,
+		SegmentBytes:  cfg.SegmentBytes,
+		MinFreeBytes:  cfg.MinFreeBytes,
+		MaxOpenStores: cfg.MaxOpenStores,
+		Logger:        cfg.Logger,
+	})
 	if err != nil {
 		return nil, err
 	}

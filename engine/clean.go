@@ -45,7 +45,7 @@ type pass struct {
 // live, and rewrites those that are wasteful, overdue or small.
 func (e *Engine) Clean(ctx context.Context, c Cleaning) error {
 	p := &pass{Cleaning: c, ctx: ctx, engine: e, nowMs: c.Now.UnixMilli()}
-	e.closeColdStores(0, idleStore)
+	e.openStores.closeIdle(idleStore)
 	// Removing comes first and last: it needs no room, and a full disk may fail the steps between.
 	var failure error
 	for _, step := range []func() error{

@@ -31,7 +31,9 @@ type Options struct {
 	SegmentBytes int64
 	// MinFreeBytes is the free-space floor. By default it leaves room for a rewrite, a roll and the largest commit.
 	MinFreeBytes int64
-	Logger       *slog.Logger
+	// MaxOpenStores bounds the sealed stores that stay open for reading. See FilesPerStore.
+	MaxOpenStores int
+	Logger        *slog.Logger
 
 	// onStep lets a test look at the directory between the steps of a change.
 	onStep func(name string)
@@ -52,9 +54,8 @@ type Engine struct {
 	nextSegment  atomic.Uint64
 	reclaimed    atomic.Int64
 	failure      atomic.Pointer[error]
-	// readable is the set of segments whose stores are open read-only.
-	readable sync.Map
-	rolled   chan struct{}
+	openStores   openStores
+	rolled       chan struct{}
 	// findings is the damage that Open met.
 	findings []string
 
@@ -91,6 +92,7 @@ func Open(opts Options) (*Engine, error) {
 		return nil, fmt.Errorf("a segment must be at least %d bytes, not %d", MinSegmentBytes, e.segmentBytes)
 	}
 	e.space.minFree = cmp.Or(opts.MinFreeBytes, 2*e.segmentBytes+64<<20)
+	e.openStores.limit = cmp.Or(opts.MaxOpenStores, DefaultMaxOpenStores)
 	e.space.freeBytes = opts.freeBytes
 	err := e.lockDir(opts.Dir)
 	if err == nil {

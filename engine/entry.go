@@ -14,6 +14,9 @@ type Entry struct {
 	Data       []byte
 }
 
+// MaxEntryBytes is the most Data that an entry may have, on a node of any release.
+const MaxEntryBytes = 64<<20 - entryHeaderBytes
+
 // A Badger key's first byte.
 const (
 	prefixCut   = 'c'

@@ -15,7 +15,6 @@ const (
 	// A segment is sealed at these counts too, which bound the memory of its indexes.
 	maxSegmentEntries   = 64 << 10
 	maxSegmentTableRows = 256 << 10
-	maxOpenStores       = 256
 )
 
 // segment is one Badger store and the index of what it holds. The engine's
@@ -95,7 +94,7 @@ func (s *segment) closeStore() error {
 	if s.store == nil {
 		return nil
 	}
-	s.engine.readable.Delete(s)
+	s.engine.openStores.remove(s)
 	err := s.store.close()
 	s.store = nil
 	return err
@@ -114,7 +113,7 @@ func (s *segment) use(read func(*store) error) error {
 		if err := s.open(); err != nil {
 			return fmt.Errorf("segment %d: %w", s.ID, err)
 		}
-		s.engine.closeColdStores(maxOpenStores, 0)
+		s.engine.openStores.trim(s)
 	}
 }
 
@@ -124,7 +123,10 @@ func (s *segment) open() (err error) {
 	if s.store != nil || s.broken != nil {
 		return s.broken
 	}
-	if !s.checked {
+	names, err := listDir(s.dir)
+	if err != nil {
+		err = classify(err)
+	} else if !s.checked {
 		err = checkTables(s.dir, false)
 	}
 	if err == nil {
@@ -135,29 +137,18 @@ func (s *segment) open() (err error) {
 		s.broken = err
 	} else if err == nil {
 		s.lastUsed.Store(time.Now().UnixNano())
-		s.engine.readable.Store(s, nil)
+		s.engine.openStores.add(s, len(names))
 	}
 	return err
 }
 
-// closeColdStores closes read-only stores, least recently used first, until
-// only keep are open. It leaves those in use, and those used within idle.
-func (e *Engine) closeColdStores(keep int, idle time.Duration) {
-	for {
-		var coldest *segment
-		open := 0
-		for key := range e.readable.Range {
-			s := key.(*segment)
-			if open++; coldest == nil || s.lastUsed.Load() < coldest.lastUsed.Load() {
-				coldest = s
-			}
-		}
-		if open <= keep || time.Since(time.Unix(0, coldest.lastUsed.Load())) < idle || !coldest.gate.TryLock() {
-			return
-		}
-		_ = coldest.closeStore() // it was only read
-		coldest.gate.Unlock()
+// closeIfUnused closes a sealed segment's store, unless it is being read.
+func (s *segment) closeIfUnused() {
+	if !s.gate.TryLock() {
+		return
 	}
+	defer s.gate.Unlock()
+	_ = s.closeStore() // it was only read
 }
 
 // loadTables needs the engine's lock, unless the segment is known to be sealed and is held.

@@ -1,0 +1,20 @@
+package engine
+
+import "testing"
+
+func TestOpenStoresStayWithinTheirLimit(t *testing.T) {
+	opts := testOptions(t.TempDir())
+	opts.MaxOpenStores = 2
+	r := openRig(t, opts)
+	l := r.create(1, Plain)
+	for range 5 {
+		r.fill(l, 1, 10, 200)
+		r.seal()
+	}
+	wantNumbered(t, l, 0, 50)
+	for i, s := range r.segments[:5] {
+		if open := s.store != nil; open != (i >= 3) {
+			t.Errorf("segment %d of 5: open is %v, and only the last two read should be", i+1, open)
+		}
+	}
+}
