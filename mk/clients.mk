@@ -11,8 +11,8 @@ clients/typescript/node_modules: clients/typescript/package-lock.json
 	cd clients/typescript && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
-GENERATED := server/api/api.gen.go clients/go/internal/api/api.gen.go clients/typescript/src/schema.gen.ts \
-	clients/python/src/brock/models_gen.py clients/python/src/brock/operations_gen.py
+GENERATED := server/api/api.gen.go clients/go/internal/api/api.gen.go clients/go/models.gen.go \
+	clients/typescript/src/schema.gen.ts clients/python/src/brock/models_gen.py clients/python/src/brock/operations_gen.py
 
 check-generated:
 	@before=$$(cksum $(GENERATED)) && $(MAKE) --no-print-directory generate && \

@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"iter"
+	"log/slog"
 	"slices"
 	"time"
 )
@@ -25,41 +26,56 @@ type ConsumerOptions struct {
 	Wait time.Duration
 	// SessionTimeout is how soon the group notices that this process has died. The default is 30 s.
 	SessionTimeout time.Duration
-	// ProcessingTimeout is how long the records of one poll may take. After it, heartbeats stop, so
-	// that a stuck process loses its partitions. The default is 5 minutes.
+	// ProcessingTimeout is how long one record may take, or all that Poll or Transform gave at once. After
+	// it, heartbeats stop, so that a stuck process loses its partitions. The default is 5 minutes.
 	ProcessingTimeout time.Duration
 	// ManualCommit commits only in [Consumer.Commit] and transactions.
 	ManualCommit bool
 	// OnSkipped, if set, is told of records that retention removed before the group read them.
 	OnSkipped func(SkippedRange)
+	// OnLost is told, before the next record, that the consumer has gone back to the group's commits.
+	// The default logs a warning with [slog]. A loss that Commit or Close returns is not told again.
+	OnLost func(Loss)
+}
+
+// Loss says that the group dropped a member, or moved or reset a partition, before the member had committed.
+type Loss struct {
+	// Cause matches [ErrMemberExpired] or [ErrFenced].
+	Cause error
+	// Uncommitted is how many records the program was given that may come again, here or to another member.
+	Uncommitted int
 }
 
 // Consumer reads as one member of a group, and delivers each record at least once. It is for one
 // goroutine; to stop it from another, cancel the context.
 //
-// A record counts as handled when the program asks for more. Handled records are committed with the
-// next poll, and by Close. The consumer heartbeats while the program works, and rejoins if the group
-// has dropped it. It fails for good with [ErrMemberReplaced] if another process takes its name.
+// A record counts as handled when the program asks for more. Handled records are committed every two
+// seconds, with the next poll, and by Close. The consumer heartbeats while the program makes progress,
+// gives no record of a partition that it knows to be lost, and rejoins if the group has dropped it.
+// It fails for good with [ErrMemberReplaced] if another process takes its name.
 type Consumer struct {
 	client *Client
 	group  string
 	opts   ConsumerOptions
-	beat   heartbeat
+	limit  pollLimit
 
-	// poll is the last answer, or nil if the next poll starts from the committed offsets.
-	// Of its records, the first `given` have reached the program and the first `handled` are done.
-	poll           *PollResult
-	given, handled int
-	// whole is set if Poll gave them, so that all are handled when the program asks for more.
+	// current is the last poll, or nil if the next one starts from the committed offsets.
+	current *delivery
+	// whole is set if Poll gave its records, so that all are handled when the program asks for more.
 	whole bool
-	// uncommitted is the cursor of the poll before, if that was left uncommitted.
-	uncommitted string
+	// earlier is what ManualCommit has left uncommitted of the polls before current.
+	earlier uncommitted
 
-	// lastCursor outlives poll, to leave with.
+	// lastCursor outlives current, to leave with.
 	lastCursor string
 	joined     bool
 	// ended is why the consumer cannot go on.
 	ended error
+}
+
+type uncommitted struct {
+	cursor  string
+	records int
 }
 
 // Consumer returns a member of a group. It joins at its first read. Close it to leave.
@@ -68,7 +84,13 @@ func (c *Client) Consumer(group string, o ConsumerOptions) *Consumer {
 	o.Wait = cmp.Or(o.Wait, defaultWait)
 	o.SessionTimeout = cmp.Or(max(o.SessionTimeout, 0), 30*time.Second)
 	o.ProcessingTimeout = cmp.Or(max(o.ProcessingTimeout, 0), 5*time.Minute)
-	return &Consumer{client: c, group: group, opts: o}
+	if o.OnLost == nil {
+		o.OnLost = func(loss Loss) {
+			slog.Warn("brock: the consumer lost its place, and goes on from the group's commits",
+				"group", group, "member", o.Member, "may_repeat", loss.Uncommitted, "cause", loss.Cause)
+		}
+	}
+	return &Consumer{client: c, group: group, opts: o, limit: pollLimit{configured: o.Limit}}
 }
 
 // Member returns the consumer's name in its group.
@@ -85,17 +107,16 @@ func (c *Consumer) Records(ctx context.Context) iter.Seq2[Record, error] {
 				yield(Record{}, err)
 				return
 			}
-			if c.handled == len(c.poll.Records) {
+			d := c.current
+			next, _ := d.counts()
+			if next == len(d.Records) {
 				continue
 			}
-			poll, next := c.poll, c.handled+1
-			c.given = next
-			if !yield(poll.Records[next-1], nil) {
+			d.given = next + 1
+			if !yield(d.Records[next], nil) {
 				return
 			}
-			if c.poll == poll { // A failed commit in the loop's body drops the poll.
-				c.handled = max(c.handled, next)
-			}
+			d.markHandled()
 		}
 	}
 }
@@ -106,146 +127,65 @@ func (c *Consumer) Poll(ctx context.Context) (*PollResult, error) {
 	if err := c.fill(ctx); err != nil {
 		return nil, err
 	}
-	result := *c.poll
-	result.Records = result.Records[c.handled:]
-	c.given, c.whole = len(c.poll.Records), true
+	d := c.current
+	handled, _ := d.counts()
+	result := *d.PollResult
+	// A copy, since the program may sort or change it while a check-in reads the original.
+	result.Records = slices.Clone(d.Records[handled:])
+	d.given = len(d.Records)
+	c.whole = true
 	return &result, nil
-}
-
-func (c *Consumer) fillPatiently(ctx context.Context) error {
-	for {
-		err := c.fill(ctx)
-		if c.lastCursor == "" || !retriable(err) {
-			return err
-		}
-		sleep(ctx, outagePause)
-	}
-}
-
-// fill polls, unless the last poll has records left.
-func (c *Consumer) fill(ctx context.Context) error {
-	if c.whole {
-		c.handled, c.whole = c.given, false
-	}
-	if err := cmp.Or(c.ended, ctx.Err()); err != nil {
-		return err
-	}
-	if c.poll != nil && c.handled < len(c.poll.Records) {
-		return nil
-	}
-	c.beat.stop()
-	c.joined = true
-	result, err := c.client.Poll(ctx, c.group, c.opts.Member, c.request())
-	if c.poll != nil && c.lostPlace(err) {
-		result, err = c.client.Poll(ctx, c.group, c.opts.Member, c.request())
-	}
-	if err != nil {
-		return err
-	}
-	if c.poll != nil && c.opts.ManualCommit {
-		c.uncommitted = c.poll.Cursor
-	}
-	c.poll, c.given, c.handled, c.lastCursor = result, 0, 0, result.Cursor
-	c.beat.start(c.opts.SessionTimeout/3, c.opts.ProcessingTimeout, func(ctx context.Context) {
-		// Whatever a heartbeat could report, the next poll or commit reports too.
-		_, _ = c.client.Heartbeat(ctx, c.group, c.opts.Member, result.Cursor)
-	})
-	if c.opts.OnSkipped != nil {
-		for _, skipped := range result.Skipped {
-			c.opts.OnSkipped(skipped)
-		}
-	}
-	return nil
-}
-
-func (c *Consumer) request() PollRequest {
-	o := c.opts
-	r := PollRequest{
-		Topics: o.Topics, From: optional(o.From), Limit: optional(o.Limit), MaxBytes: optional(o.MaxBytes), Wait: durationText(o.Wait),
-		SessionTimeout: durationText(o.SessionTimeout), ProcessingTimeout: durationText(o.ProcessingTimeout),
-	}
-	if c.poll != nil {
-		r.Cursor, r.Commit = &c.poll.Cursor, optional(!o.ManualCommit)
-	}
-	return r
-}
-
-// lostPlace reacts to an error that voids the cursor, and reports whether starting afresh is the cure.
-func (c *Consumer) lostPlace(err error) bool {
-	switch {
-	case errors.Is(err, ErrMemberReplaced):
-		c.ended = err
-		c.rewind()
-	case errors.Is(err, ErrFenced), errors.Is(err, ErrMemberExpired), errors.Is(err, ErrAlreadyCommitted):
-		c.rewind()
-		return true
-	}
-	return false
-}
-
-// rewind makes the next poll start from the committed offsets.
-func (c *Consumer) rewind() {
-	c.beat.stop()
-	c.poll, c.given, c.handled, c.whole, c.uncommitted = nil, 0, 0, false, ""
 }
 
 // Commit commits every record given so far, the current one included. After [ErrFenced] or
 // [ErrMemberExpired] nothing was committed, and reading goes on from the group's commits.
 func (c *Consumer) Commit(ctx context.Context) error {
-	if c.ended != nil {
+	if c.ended != nil || c.current == nil {
 		return c.ended
 	}
-	c.handled = c.given
+	c.current.markHandled()
 	return c.commitHandled(ctx)
 }
 
 func (c *Consumer) commitHandled(ctx context.Context) error {
-	if c.poll == nil {
-		return nil
+	err := c.sendCommits(ctx)
+	if voidsCursor(err) {
+		c.abandon(err)
 	}
-	if c.handled == len(c.poll.Records) {
-		return c.commit(ctx, CommitRequest{Cursor: &c.poll.Cursor})
-	}
-	if c.uncommitted != "" {
-		if err := c.commit(ctx, CommitRequest{Cursor: &c.uncommitted}); err != nil {
-			return err
-		}
-		c.uncommitted = ""
-	}
-	if c.handled == 0 {
-		return nil
-	}
-	return c.commit(ctx, CommitRequest{Cursor: &c.poll.Cursor, Offsets: offsetsAfter(c.poll.Records[:c.handled])})
-}
-
-func (c *Consumer) commit(ctx context.Context, r CommitRequest) error {
-	_, err := c.client.Commit(ctx, c.group, r)
-	c.lostPlace(err)
 	return err
 }
 
-func offsetsAfter(records []Record) []CommittedOffset {
-	var offsets []CommittedOffset
-	seen := map[TopicPartition]bool{}
-	for _, r := range slices.Backward(records) {
-		if p := (TopicPartition{Topic: r.Topic, Partition: r.Partition}); !seen[p] {
-			seen[p] = true
-			offsets = append(offsets, CommittedOffset{Topic: r.Topic, Partition: r.Partition, Offset: r.Offset + 1})
+func (c *Consumer) sendCommits(ctx context.Context) error {
+	d := c.current
+	handled, _ := d.counts()
+	if handled == len(d.Records) {
+		if _, err := c.client.Commit(ctx, c.group, CommitRequest{Cursor: &d.Cursor}); err != nil {
+			return err
 		}
+		d.markCommitted(handled)
+		c.earlier = uncommitted{}
+		return nil
 	}
-	return offsets
+	if c.earlier.cursor != "" {
+		if _, err := c.client.Commit(ctx, c.group, CommitRequest{Cursor: &c.earlier.cursor}); err != nil {
+			return err
+		}
+		c.earlier = uncommitted{}
+	}
+	return d.commitPart(ctx)
 }
 
 // Close commits the handled records, unless ManualCommit is set, and leaves the group.
 // It needs a live context: after a cancellation, give it one from [context.WithoutCancel].
 func (c *Consumer) Close(ctx context.Context) error {
-	c.beat.stop()
 	var err error
-	if c.ended == nil && !c.opts.ManualCommit {
+	if c.current != nil && !c.opts.ManualCommit {
 		err = c.commitHandled(ctx)
 	}
+	c.rewind()
 	if c.ended == nil && c.joined {
-		if leaveErr := c.client.Leave(ctx, c.group, c.opts.Member, c.lastCursor); !errors.Is(leaveErr, ErrGroupNotFound) {
+		leaveErr := c.client.Leave(ctx, c.group, c.opts.Member, c.lastCursor)
+		if !errors.Is(leaveErr, ErrGroupNotFound) {
 			err = cmp.Or(err, leaveErr)
 		}
 	}

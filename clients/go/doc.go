@@ -7,6 +7,8 @@
 //     [Consumer.Transform] turns records into other records exactly once.
 //   - [Follower] reads a whole topic with no group, and resumes from a cursor.
 //
+// In the models, a pointer field is optional: set one with new(6) or new("7d").
+//
 // A failed request returns an [*Error]. Test for its code with [errors.Is],
 // as in errors.Is(err, brock.ErrTopicNotFound).
 package brock

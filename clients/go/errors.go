@@ -29,6 +29,7 @@ const (
 	ErrGroupNotFound        Code = "group_not_found"
 	ErrNotFound             Code = "not_found"
 	ErrMethodNotAllowed     Code = "method_not_allowed"
+	ErrRequestTimeout       Code = "request_timeout"
 	ErrTopicExists          Code = "topic_exists"
 	ErrTokenExists          Code = "token_exists"
 	ErrOffsetConflict       Code = "offset_conflict"
@@ -49,6 +50,9 @@ const (
 	ErrUnavailable          Code = "unavailable"
 	ErrOutcomeUnknown       Code = "outcome_unknown"
 	ErrDiskFull             Code = "disk_full"
+
+	// ErrProducerStopped refuses a record because an earlier one failed. The error also matches that failure's code.
+	ErrProducerStopped Code = "producer_stopped"
 )
 
 // Error is a failed request: the server's problem, or one that the client made in its place.
@@ -67,14 +71,14 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Detail + " (" + e.Code + ")" }
 
-// Unwrap returns the network error or the context's error behind e, if any.
+// Unwrap returns the network error, the context's error or the earlier failure behind e, if any.
 func (e *Error) Unwrap() error { return e.cause }
 
 // Is reports whether target is e's [Code].
 func (e *Error) Is(target error) bool { return target == Code(e.Code) }
 
 func clientError(code Code, cause error, format string, args ...any) *Error {
-	retriable := code == ErrUnavailable || code == ErrOutcomeUnknown
+	retriable := code == ErrUnavailable || code == ErrOutcomeUnknown || code == ErrRequestTimeout
 	return &Error{Problem: Problem{Code: string(code), Retriable: retriable, Detail: fmt.Sprintf(format, args...)}, cause: cause}
 }
 
@@ -95,11 +99,7 @@ func answerError(resp *http.Response) *Error {
 	if err := json.NewDecoder(io.LimitReader(resp.Body, maxProblemBytes)).Decode(&e.Problem); err == nil && e.Code != "" {
 		e.ambiguous = e.Is(ErrOutcomeUnknown) || e.Is(ErrInternal)
 	} else {
-		code := ErrInvalidRequest
-		if resp.StatusCode >= 500 || resp.StatusCode == http.StatusTooManyRequests {
-			code = ErrUnavailable
-		}
-		e = clientError(code, nil, "%s answered HTTP %d without a Brock problem; check the URL and any proxy", resp.Request.URL.Host, resp.StatusCode)
+		e = clientError(proxyCode(resp.StatusCode), nil, "%s answered HTTP %d without a Brock problem; check the URL and any proxy", resp.Request.URL.Host, resp.StatusCode)
 		e.ambiguous = resp.StatusCode >= 500
 	}
 	e.Status = resp.StatusCode
@@ -107,6 +107,19 @@ func answerError(resp *http.Response) *Error {
 		e.retryAfter = time.Duration(min(seconds, 30)) * time.Second
 	}
 	return e
+}
+
+// proxyCode is the code for a status that came without a problem.
+func proxyCode(status int) Code {
+	switch {
+	case status == http.StatusRequestTimeout:
+		return ErrRequestTimeout
+	case status == http.StatusRequestEntityTooLarge:
+		return ErrTooLarge
+	case status == http.StatusTooManyRequests, status >= 500:
+		return ErrUnavailable
+	}
+	return ErrInvalidRequest
 }
 
 func networkError(node *url.URL, err error) *Error {

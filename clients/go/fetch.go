@@ -100,3 +100,12 @@ func durationText(d time.Duration) *string {
 	}
 	return new(strconv.FormatInt(d.Milliseconds(), 10) + "ms")
 }
+
+// optional leaves a zero value out of a request.
+func optional[T comparable](v T) *T {
+	var zero T
+	if v == zero {
+		return nil
+	}
+	return &v
+}

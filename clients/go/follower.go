@@ -26,6 +26,9 @@ type FollowOptions struct {
 	// OnExpired, if set, is told when retention has removed records that were not yet read, and the
 	// follower goes on past them. Otherwise it fails with [ErrOffsetExpired].
 	OnExpired func(*Error)
+	// OnCaughtUp, if set, is called once every record up to the end of the topic has been handled,
+	// and again whenever the follower gets there after falling behind.
+	OnCaughtUp func()
 }
 
 // Follower reads a whole topic without a group. It is for one goroutine.
@@ -37,6 +40,8 @@ type Follower struct {
 	// page holds what has not yet been handled of the page after cursor.
 	page    *TopicPage
 	reached bool
+	// caughtUp says that the last page handled ended at the end of the topic.
+	caughtUp bool
 }
 
 // Follower returns a follower of a topic. It makes no request yet, and needs no closing.
@@ -65,20 +70,30 @@ func (f *Follower) Records(ctx context.Context) iter.Seq2[Record, error] {
 					return
 				}
 			}
-			caughtUp := f.page.CaughtUp
-			f.cursor, f.page = f.page.Cursor, nil
-			if caughtUp && f.opts.UntilCaughtUp {
+			f.finishPage()
+			if f.caughtUp && f.opts.UntilCaughtUp {
 				return
 			}
 		}
 	}
 }
 
+func (f *Follower) finishPage() {
+	wasBehind := !f.caughtUp
+	f.cursor, f.caughtUp = f.page.Cursor, f.page.CaughtUp
+	f.page = nil
+	if wasBehind && f.caughtUp && f.opts.OnCaughtUp != nil {
+		f.opts.OnCaughtUp()
+	}
+}
+
 // fetch sets f.page, or returns nil without it if it is worth calling again.
 func (f *Follower) fetch(ctx context.Context) (err error) {
 	o := FetchOptions{From: f.opts.From, Cursor: f.cursor, Limit: f.opts.Limit, MaxBytes: f.opts.MaxBytes}
+	// On a quiet topic, a wait would hold back the news that this is the end.
+	seekingEnd := f.opts.UntilCaughtUp || (f.opts.OnCaughtUp != nil && !f.caughtUp)
 	// The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
-	if f.cursor != "" && !f.opts.UntilCaughtUp {
+	if f.cursor != "" && !seekingEnd {
 		o.Wait = defaultWait
 	}
 	// "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.

@@ -18,7 +18,7 @@ type PollResult struct {
 
 // Poll makes one poll as a member of a group. Most programs use a [Consumer] instead.
 func (c *Client) Poll(ctx context.Context, group, member string, p PollRequest) (*PollResult, error) {
-	k := request(api.NewPollRequest(root, group, member, p)).naming(group, member)
+	k := request(api.NewPollRequest(root, group, member, api.PollRequest(p))).naming(group, member)
 	if p.Wait != nil {
 		var err error
 		if k.wait, err = time.ParseDuration(*p.Wait); err != nil {
@@ -31,7 +31,10 @@ func (c *Client) Poll(ctx context.Context, group, member string, p PollRequest) 
 // Heartbeat keeps a member alive between polls, and returns its partitions.
 func (c *Client) Heartbeat(ctx context.Context, group, member, cursor string) ([]TopicPartition, error) {
 	k := request(api.NewHeartbeatRequest(root, group, member, api.HeartbeatRequest{Cursor: cursor}))
-	result, err := answer[api.HeartbeatResult](ctx, c, k.naming(group, member))
+	type heartbeatResult struct {
+		Assignment []TopicPartition `json:"assignment"`
+	}
+	result, err := answer[heartbeatResult](ctx, c, k.naming(group, member))
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +49,7 @@ func (c *Client) Leave(ctx context.Context, group, member, cursor string) error 
 
 // Commit commits a poll's cursor, offsets, or both, and returns the offsets as now committed.
 func (c *Client) Commit(ctx context.Context, group string, r CommitRequest) ([]CommittedOffset, error) {
-	return c.offsets(ctx, request(api.NewCommitRequest(root, group, r)).naming(group))
+	return c.offsets(ctx, request(api.NewCommitRequestWithBody(root, group, jsonType, jsonBody(r))).naming(group))
 }
 
 // Commits returns a group's committed offsets, on one topic or, if topic is empty, on all.
@@ -56,11 +59,15 @@ func (c *Client) Commits(ctx context.Context, group, topic string) ([]CommittedO
 
 // ResetGroup moves a group's offsets in either direction, and returns them.
 func (c *Client) ResetGroup(ctx context.Context, group string, r ResetRequest) ([]CommittedOffset, error) {
-	return c.offsets(ctx, request(api.NewResetGroupRequest(root, group, r)).naming(group).with(onceOnly))
+	k := request(api.NewResetGroupRequestWithBody(root, group, jsonType, jsonBody(r)))
+	return c.offsets(ctx, k.naming(group).with(onceOnly))
 }
 
 func (c *Client) offsets(ctx context.Context, k call) ([]CommittedOffset, error) {
-	list, err := answer[api.OffsetList](ctx, c, k)
+	type offsetList struct {
+		Offsets []CommittedOffset `json:"offsets"`
+	}
+	list, err := answer[offsetList](ctx, c, k)
 	if err != nil {
 		return nil, err
 	}
@@ -74,10 +81,14 @@ func (c *Client) Group(ctx context.Context, name string) (*Group, error) {
 
 // Groups lists all groups by name.
 func (c *Client) Groups(ctx context.Context) ([]Group, error) {
+	type groupList struct {
+		Groups  []Group `json:"groups"`
+		HasMore bool    `json:"has_more"`
+	}
 	all := []Group{}
 	var params api.ListGroupsParams
 	for {
-		page, err := answer[api.GroupList](ctx, c, request(api.NewListGroupsRequest(root, &params)))
+		page, err := answer[groupList](ctx, c, request(api.NewListGroupsRequest(root, &params)))
 		if err != nil {
 			return nil, err
 		}

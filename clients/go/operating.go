@@ -10,13 +10,17 @@ import (
 
 // CreateToken creates a token. Its secret, in the Token field, cannot be read again.
 func (c *Client) CreateToken(ctx context.Context, name string, grants ...Grant) (*Token, error) {
-	k := request(api.NewCreateTokenRequest(root, api.TokenRequest{Name: name, Grants: grants}))
+	body := jsonBody(map[string]any{"name": name, "grants": grants})
+	k := request(api.NewCreateTokenRequestWithBody(root, jsonType, body))
 	return answer[Token](ctx, c, k.with(onceOnly))
 }
 
 // Tokens lists the tokens, without their secrets.
 func (c *Client) Tokens(ctx context.Context) ([]Token, error) {
-	list, err := answer[api.TokenList](ctx, c, request(api.NewListTokensRequest(root)))
+	type tokenList struct {
+		Tokens []Token `json:"tokens"`
+	}
+	list, err := answer[tokenList](ctx, c, request(api.NewListTokensRequest(root)))
 	if err != nil {
 		return nil, err
 	}

@@ -68,6 +68,12 @@ func produceCall(topic string, body []byte, o ProduceOptions) call {
 	return k.naming(topic).with(keyedWrite)
 }
 
+// jsonBody encodes a model that does not convert to the request builder's own type.
+func jsonBody(model any) *bytes.Reader {
+	body, _ := json.Marshal(model) // Models hold only strings, integers and booleans.
+	return bytes.NewReader(body)
+}
+
 func keyOrRandom(key string) *string {
 	if key == "" {
 		key = rand.Text()
@@ -80,7 +86,7 @@ func (c *Client) Ingest(ctx context.Context, topic, contentType string, data []b
 	if params.IdempotencyKey == nil {
 		params.IdempotencyKey = keyOrRandom("")
 	}
-	k := request(api.NewIngestRequestWithBody(root, topic, &params, contentType, bytes.NewReader(data)))
+	k := request(api.NewIngestRequestWithBody(root, topic, (*api.IngestParams)(&params), contentType, bytes.NewReader(data)))
 	return answer[IngestResult](ctx, c, k.naming(topic).with(keyedWrite))
 }
 

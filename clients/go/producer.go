@@ -1,13 +1,10 @@
 package brock
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"hash/maphash"
-	"io"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -19,11 +16,16 @@ var ErrClosed = errors.New("brock: closed")
 // ProducerOptions adjusts a [Producer].
 type ProducerOptions struct {
 	// BatchBytes is the request size at which Send waits. The default is 1 MiB, and the most is 4 MiB.
+	// If a proxy or the server refuses a batch as too large, it goes in halves, and later ones are smaller.
 	BatchBytes int
 	// Concurrency is how many requests may be under way at once. The default, 1, keeps all records in
 	// the order of their Sends. More keeps only each key's order, and that of keyless records that name
 	// the same Partition.
 	Concurrency int
+	// KeepGoing suits a producer that unrelated callers share. A failure is then only that of the records
+	// concerned, and later records are sent, also those of the same key. Learn each record's result from
+	// SendAndWait or SendFunc; Flush and Close fail only if a record of Send has ever failed.
+	KeepGoing bool
 }
 
 // Producer stores a stream of records in one topic. It is safe for concurrent use.
@@ -32,12 +34,15 @@ type ProducerOptions struct {
 // grow with the load. Each is retried under one Idempotency-Key. Memory stays at about two batches
 // for each concurrent request.
 //
-// A batch that fails for good stops the producer: later records fail with the same error, so that
-// none is stored ahead of a lost one of the same key. Make a new producer to go on.
+// A batch that fails for good stops the producer, so that no record is stored ahead of a lost one of the
+// same key. Queued records fail with the same error, and later Sends with [ErrProducerStopped]. To go on,
+// make a new producer, or set KeepGoing.
 type Producer struct {
 	client     *Client
 	topic      string
-	batchBytes int
+	batchBytes atomic.Int64
+	keepGoing  bool
+	limit      recordLimit
 	seed       maphash.Seed
 	lanes      []lane
 	// unordered counts the records that may take any lane.
@@ -56,24 +61,9 @@ type lane struct {
 	// filling takes new records, and sending is under way. If filling is set, so is sending.
 	filling, sending *batch
 	closed           bool
-	// err is the first batch's failure.
+	// err is the failure that Flush reports.
 	err error
 }
-
-type batch struct {
-	body      *[]byte
-	count     int
-	callbacks []callback
-	// taken is closed when the batch stops filling, and done when it has its result.
-	taken, done chan struct{}
-}
-
-type callback struct {
-	index int
-	fn    func(RecordPlace, error)
-}
-
-var bodies = sync.Pool{New: func() any { return new([]byte) }}
 
 // Producer returns a producer for a topic. Close it to learn whether everything was stored.
 func (c *Client) Producer(topic string, o ProducerOptions) *Producer {
@@ -81,16 +71,19 @@ func (c *Client) Producer(topic string, o ProducerOptions) *Producer {
 		o.BatchBytes = 1 << 20
 	}
 	p := &Producer{
-		client: c, topic: topic, batchBytes: min(o.BatchBytes, 4<<20),
+		client: c, topic: topic, keepGoing: o.KeepGoing, limit: recordLimit{client: c, topic: topic},
 		seed: maphash.MakeSeed(), lanes: make([]lane, max(o.Concurrency, 1)),
 	}
+	p.batchBytes.Store(int64(min(o.BatchBytes, 4<<20)))
+	p.limit.allowedBytes.Store(smallRecordBytes)
 	p.sendCtx, p.abandon = context.WithCancelCause(context.Background())
 	p.ctx, p.stop = context.WithCancelCause(p.sendCtx)
 	return p
 }
 
-// Send copies r into a batch, and waits only while that batch is full. The record is durable once
-// Flush or Close has returned nil. A malformed record is refused here, and does not stop the producer.
+// Send copies r into a batch, and waits while that batch is full. The record is durable once Flush or
+// Close has returned nil. A malformed or oversized record is refused here, and does not stop the producer.
+// The first record over 8 KiB waits for the topic's max_record_bytes to be looked up.
 func (p *Producer) Send(ctx context.Context, r RecordInput) error { return p.SendFunc(ctx, r, nil) }
 
 // SendFunc is Send with a callback, which gets the record's place or its error unless SendFunc itself
@@ -99,9 +92,15 @@ func (p *Producer) SendFunc(ctx context.Context, r RecordInput, done func(Record
 	if err := r.check(); err != nil {
 		return clientError(ErrInvalidRequest, nil, "%v", err)
 	}
+	if p.ctx.Err() != nil {
+		return p.stoppedError()
+	}
+	if err := p.limit.check(ctx, r); err != nil {
+		return err
+	}
 	l := p.laneOf(&r)
 	l.mu.Lock()
-	for l.filling != nil && len(*l.filling.body) >= p.batchBytes {
+	for l.filling != nil && int64(len(*l.filling.body)) >= p.batchBytes.Load() {
 		taken := l.filling.taken
 		l.mu.Unlock()
 		select {
@@ -113,7 +112,7 @@ func (p *Producer) SendFunc(ctx context.Context, r RecordInput, done func(Record
 	}
 	defer l.mu.Unlock()
 	if p.ctx.Err() != nil {
-		return context.Cause(p.ctx)
+		return p.stoppedError()
 	}
 	if l.closed {
 		return ErrClosed
@@ -121,16 +120,39 @@ func (p *Producer) SendFunc(ctx context.Context, r RecordInput, done func(Record
 	if l.filling == nil {
 		l.filling = newBatch()
 	}
-	b := l.filling
-	*b.body = append(r.appendMembers(append(*b.body, '{')), ',')
-	if done != nil {
-		b.callbacks = append(b.callbacks, callback{b.count, done})
-	}
-	b.count++
+	l.filling.add(&r, done)
 	if l.sending == nil {
 		go p.drain(l, l.advance())
 	}
 	return nil
+}
+
+// SendAndWait is Send, but returns once r is durable or has failed. Concurrent callers share batches.
+func (p *Producer) SendAndWait(ctx context.Context, r RecordInput) (RecordPlace, error) {
+	type result struct {
+		place RecordPlace
+		err   error
+	}
+	done := make(chan result, 1)
+	err := p.SendFunc(ctx, r, func(place RecordPlace, err error) { done <- result{place, err} })
+	if err != nil {
+		return RecordPlace{}, err
+	}
+	select {
+	case got := <-done:
+		return got.place, got.err
+	case <-ctx.Done():
+		return RecordPlace{}, clientError(ErrOutcomeUnknown, ctx.Err(), "the record is still on its way: %v", ctx.Err())
+	}
+}
+
+func (p *Producer) stoppedError() error {
+	cause := context.Cause(p.ctx)
+	if errors.Is(cause, ErrClosed) {
+		return ErrClosed
+	}
+	return clientError(ErrProducerStopped, cause,
+		"this record was not sent, because the producer stopped at an earlier failure; make a new producer, or set KeepGoing. The failure: %v", cause)
 }
 
 func (p *Producer) laneOf(r *RecordInput) *lane {
@@ -147,12 +169,6 @@ func (p *Producer) laneOf(r *RecordInput) *lane {
 	return &p.lanes[n%uint64(len(p.lanes))]
 }
 
-func newBatch() *batch {
-	body := bodies.Get().(*[]byte)
-	*body = append((*body)[:0], `{"records":[`...)
-	return &batch{body: body, taken: make(chan struct{}), done: make(chan struct{})}
-}
-
 // advance makes the filling batch, if any, the one under way. The caller holds l.mu.
 func (l *lane) advance() *batch {
 	l.sending, l.filling = l.filling, nil
@@ -164,63 +180,13 @@ func (l *lane) advance() *batch {
 
 func (p *Producer) drain(l *lane, b *batch) {
 	for b != nil {
-		places, err := p.store(b)
-		if err != nil {
-			p.stop(err)
-		}
-		for _, c := range b.callbacks {
-			if err != nil {
-				c.fn(RecordPlace{}, err)
-			} else {
-				c.fn(places[c.index], nil)
-			}
-		}
+		p.store(l, b, 0, len(b.records))
+		b.release()
 		l.mu.Lock()
-		if l.err == nil {
-			l.err = err
-		}
 		close(b.done)
 		b = l.advance()
 		l.mu.Unlock()
 	}
-}
-
-func (p *Producer) store(b *batch) ([]RecordPlace, error) {
-	if p.ctx.Err() != nil {
-		return nil, context.Cause(p.ctx)
-	}
-	body := append((*b.body)[:len(*b.body)-1], "]}"...)
-	k := produceCall(p.topic, body, ProduceOptions{})
-	// After a failed attempt the HTTP transport may still be reading the body, so it cannot be reused.
-	reusable := true
-	k.onFailure = func() { reusable = false }
-	defer func() {
-		if reusable {
-			bodies.Put(b.body)
-		}
-	}()
-	if len(b.callbacks) == 0 {
-		k.read = acknowledged
-		return nil, p.client.send(p.sendCtx, k)
-	}
-	result, err := p.client.produce(p.sendCtx, k, b.count)
-	if err != nil {
-		return nil, err
-	}
-	return result.Records, nil
-}
-
-// acknowledged checks that an answer is Brock's, and not some other server's 200, without decoding its offsets.
-func acknowledged(resp *http.Response) error {
-	start, err := io.ReadAll(io.LimitReader(resp.Body, 256))
-	if err != nil {
-		return err
-	}
-	if !bytes.Contains(start, []byte(`"offset"`)) {
-		return errors.New("the answer places no record; check the URL and any proxy")
-	}
-	_, err = io.Copy(io.Discard, resp.Body)
-	return err
 }
 
 // Flush waits until every record sent so far has its result. It returns nil if all are durable.

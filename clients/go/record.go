@@ -23,7 +23,7 @@ type RecordInput struct {
 	Key []byte
 	// BinaryKey sends the key as key_base64 even if it is valid UTF-8. It goes to the same partition.
 	BinaryKey bool
-	// Value is any JSON but null. Its digits, member order and escapes are kept.
+	// Value is any JSON but null, such as [json.Marshal] makes. Its digits, member order and escapes are kept.
 	Value json.RawMessage
 	// Bytes, if not nil, is a value of any bytes.
 	Bytes []byte
@@ -60,6 +60,15 @@ func (r Record) Input() RecordInput {
 		Key: r.Key, BinaryKey: r.BinaryKey, Value: r.Value, Bytes: r.Bytes,
 		Tombstone: r.Tombstone, Headers: r.Headers, Timestamp: r.Timestamp,
 	}
+}
+
+// sizeBytes is what counts against a topic's max_record_bytes, if the Value has no whitespace between its tokens.
+func (r *RecordInput) sizeBytes() int64 {
+	size := len(r.Key) + len(r.Value) + len(r.Bytes)
+	for _, h := range r.Headers {
+		size += len(h.Name) + len(h.Value)
+	}
+	return int64(size)
 }
 
 // check finds what would make r unfit to be placed in a JSON body. Limits are the server's to check.

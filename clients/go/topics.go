@@ -10,7 +10,7 @@ import (
 
 // CreateTopic creates a topic. It also succeeds, with created false, if the topic exists with the settings given.
 func (c *Client) CreateTopic(ctx context.Context, name string, s TopicSettings) (t *Topic, created bool, err error) {
-	k := request(api.NewCreateTopicRequest(root, name, s)).naming(name)
+	k := request(api.NewCreateTopicRequest(root, name, api.TopicSettings(s))).naming(name)
 	k.read = func(resp *http.Response) error {
 		t, created = new(Topic), resp.StatusCode == http.StatusCreated
 		return json.NewDecoder(resp.Body).Decode(t)
@@ -28,10 +28,14 @@ func (c *Client) Topic(ctx context.Context, name string) (*Topic, error) {
 
 // Topics lists all topics by name, without their partitions' states.
 func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
+	type topicList struct {
+		Topics  []Topic `json:"topics"`
+		HasMore bool    `json:"has_more"`
+	}
 	all := []Topic{}
 	var params api.ListTopicsParams
 	for {
-		page, err := answer[api.TopicList](ctx, c, request(api.NewListTopicsRequest(root, &params)))
+		page, err := answer[topicList](ctx, c, request(api.NewListTopicsRequest(root, &params)))
 		if err != nil {
 			return nil, err
 		}
@@ -45,7 +49,7 @@ func (c *Client) Topics(ctx context.Context) ([]Topic, error) {
 
 // AlterTopic changes the settings that are not nil.
 func (c *Client) AlterTopic(ctx context.Context, name string, s TopicSettings) (*Topic, error) {
-	return answer[Topic](ctx, c, request(api.NewAlterTopicRequest(root, name, s)).naming(name))
+	return answer[Topic](ctx, c, request(api.NewAlterTopicRequest(root, name, api.TopicSettings(s))).naming(name))
 }
 
 // DeleteTopic deletes a topic with its records and commits.

@@ -1,8 +1,12 @@
 // Package scenario holds the tests that every SDK must pass against a real server.
 //
-// Each program in drivers/ takes the same steps with its SDK, and prints what it sees. The test kills the
-// server, loses answers and evicts members underneath it, and then judges the output and the stored data.
-// BROCK_SDKS lists the SDKs to test; the default, go, needs no other tools.
+// Each SDK has two programs, a driver and a puppet. BROCK_SDKS lists the SDKs to test, of go, typescript,
+// python and asyncio; the default, go, needs no other tools.
+//
+// # Drivers
+//
+// Each driver takes the same steps with its SDK, and prints what it sees. The test kills the server, loses
+// answers and evicts members underneath it, and then judges the output and the stored data.
 //
 // A driver's arguments are server URLs, of which the first is broken. Its steps:
 //
@@ -16,4 +20,19 @@
 //  5. Read as group audit with a short session, printing "audit SEQ", until all 1,000 have been seen. At the
 //     first record, wait for a line on standard input, which comes once a heartbeat has.
 //  6. Transform orders into invoices with the same keys and values, until standard input ends.
+//
+// # Puppets
+//
+// A puppet does what lines on its standard input say, so that a test can choose the moment of each fault.
+// Its arguments are a mode, a URL and the mode's own, with times in milliseconds:
+//
+//   - consume SESSION PROCESSING: read the topic in as group g. Print "record PARTITION OFFSET", and work on
+//     the record until a line comes. Print "lost N" for a loss with N uncommitted records.
+//   - consume-blocking: the same, but the work blocks the event loop, if the SDK has one.
+//   - transform SESSION PROCESSING: print "batch N" for each poll, read a size, and give the topic out a value
+//     of that many bytes under each record's key. Print "lost N" likewise, and "failed CODE" for an error.
+//   - follow CURSOR: print "record PARTITION OFFSET" for each record of in, and "caught up".
+//   - produce RETRY_FOR KEEP_GOING: "send KEY SIZE" sends a value of that many bytes to in, and prints
+//     "refused KEY CODE RETRIABLE" if that fails, or later "stored KEY" or "failed KEY CODE". "wait KEY SIZE"
+//     also waits, and prints one of the last two. "flush" prints "flushed" and any code. "renew" makes a new producer.
 package scenario

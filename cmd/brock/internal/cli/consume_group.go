@@ -15,6 +15,11 @@ func (d *download) asGroup() error {
 	consumer := d.client.Consumer(d.opts.group, brock.ConsumerOptions{
 		Topics: []string{d.topic}, Member: cmp.Or(d.opts.member, "cli-"+rand.Text()[:8]), From: d.opts.from,
 		Limit: d.pageLimit(), Wait: cmp.Or(d.nextWait(), -1), ManualCommit: true,
+		OnLost: func(loss brock.Loss) {
+			if loss.Uncommitted > 0 {
+				d.run.status.say("warning: %s may be written again: %v", counted(loss.Uncommitted, "record"), loss.Cause)
+			}
+		},
 		OnSkipped: func(s brock.SkippedRange) {
 			d.run.status.say("warning: retention removed offsets %d to %d of %s/%d before the group read them", s.FromOffset, s.ToOffset-1, s.Topic, s.Partition)
 		},
