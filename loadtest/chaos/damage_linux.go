@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/history"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 // damage spoils one file of one node, which must then heal with no help. Half of the time it is a
@@ -33,7 +33,7 @@ func (r *run) damage() error {
 // readThrough reads every record through a node, and requires it to say what another node says. A node
 // finds damage only by reading it, and damage left unread would add up over a run to the loss of all copies.
 func (r *run) readThrough(n *rig.Node) error {
-	for _, p := range workload.Partitions() {
+	for _, p := range r.load.Partitions() {
 		var logs [2]history.Log
 		for i, api := range []workload.Nodes{only(n), r.api(n)} {
 			if err := workload.Eventually(r.ctx, workload.RecoveryLimit, func() (err error) {
@@ -43,7 +43,7 @@ func (r *run) readThrough(n *rig.Node) error {
 				return fmt.Errorf("read %s after the damage to %s: %w", p, n, err)
 			}
 		}
-		if err := history.Agree(logs[0], logs[1], workload.PolicyOf(p)); err != nil {
+		if err := history.Agree(logs[0], logs[1], r.load.History.Policies[p.Topic]); err != nil {
 			r.load.History.Report("diverged", "after the damage to %s: %v", n, err)
 		}
 	}

@@ -6,13 +6,12 @@ import (
 	"fmt"
 	"io"
 	"math/rand/v2"
-	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 
+	"github.com/brocklog/brock/internal/overlay"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 // smallSegments makes rolls and rewrites happen every few seconds.
@@ -32,7 +31,7 @@ type Harness struct {
 func (h *Harness) printf(format string, args ...any) { fmt.Fprintf(h.Out, format+"\n", args...) }
 
 // binary builds a variant of the server, once.
-func (h *Harness) binary(ctx context.Context, name string, patches ...rig.Patch) (string, error) {
+func (h *Harness) binary(ctx context.Context, name string, patches ...overlay.Patch) (string, error) {
 	if h.Binary != "" && len(patches) == 0 {
 		return filepath.Abs(h.Binary)
 	}
@@ -114,34 +113,13 @@ func (b *bed) awaitCopies(copies int, topics ...string) error {
 				return err
 			}
 		}
-		for _, topic := range topics {
-			states, err := b.api().Describe(b.ctx, topic)
-			if err != nil {
-				return err
-			}
-			if i := slices.IndexFunc(states, func(s workload.PartitionState) bool {
-				return s.Leader == 0 || len(s.InSync) != copies || len(s.Replicas) != copies
-			}); i >= 0 {
-				return fmt.Errorf("%s/%d is not whole: %+v", topic, i, states[i])
-			}
-		}
-		return nil
+		return b.api().Whole(b.ctx, copies, topics...)
 	})
 }
 
 // remove takes a node out of the cluster, and discards it once its replicas have moved.
 func (b *bed) remove(n *rig.Node) error {
-	api := b.api(n)
-	err := workload.Eventually(b.ctx, workload.RecoveryLimit, func() error {
-		ids, err := api.IDs(b.ctx)
-		id, listed := ids[n.URL()]
-		if !listed {
-			return err
-		}
-		answer := workload.Send(b.ctx, api.Any(), workload.Request{Method: http.MethodDelete, Path: fmt.Sprint("/v1/cluster/nodes/", id)}, nil)
-		return errors.Join(fmt.Errorf("%s is still a member", n), answer.Err())
-	})
-	if err != nil {
+	if err := b.api(n).Remove(b.ctx, n.URL(), workload.RecoveryLimit); err != nil {
 		return err
 	}
 	return b.Discard(n)

@@ -7,27 +7,27 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
-	"github.com/brocklog/brock/loadtest/chaos/rig"
+	"github.com/brocklog/brock/internal/overlay"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 // mutant is the server with one safeguard taken out, and the rule that it must then be seen to break.
 type mutant struct {
 	name     string
-	patches  []rig.Patch
+	patches  []overlay.Patch
 	fault    string
 	duration time.Duration
 	rule     string
 }
 
 var mutants = []mutant{
-	{"sync", []rig.Patch{
+	{"sync", []overlay.Patch{
 		{Files: "engine/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
 	}, "power-loss", 8 * time.Second, "lost"},
-	{"dedupe", []rig.Patch{
+	{"dedupe", []overlay.Patch{
 		{Files: "cluster/*.go", Find: `func \(r \*replica\) findReceipt\(.*\{\n`, Replace: "${0}return nil\n"},
 	}, "kill", 10 * time.Second, "duplicate"},
-	{"fencing", []rig.Patch{
+	{"fencing", []overlay.Patch{
 		{Files: "groups/*.go", Find: `func \(p \*partition\) ownedBy\(.*\{\n`, Replace: "${0}return true\n"},
 		{Files: "groups/*.go", Find: `func \(p \*partition\) continuesAt\(.*\{\n`, Replace: "${0}return true\n"},
 	}, "restart", 40 * time.Second, "exactly-once"},

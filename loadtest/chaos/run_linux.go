@@ -12,9 +12,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/internal/overlay"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/history"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 // Plan describes a run. It goes on until it has reached Duration, Kills and PowerLosses.
@@ -42,7 +43,7 @@ func (v Violations) Error() string {
 type run struct {
 	*bed
 	harness *Harness
-	load    *workload.Workload
+	load    *workload.Load
 	journal *os.File
 	mutant  bool
 
@@ -56,7 +57,7 @@ func (h *Harness) Run(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	name, build, patches := fmt.Sprint("run-", plan.Nodes), "brock", []rig.Patch(nil)
+	name, build, patches := fmt.Sprint("run-", plan.Nodes), "brock", []overlay.Patch(nil)
 	if m := plan.mutant; m != nil {
 		name, build, patches = "mutant-"+m.name, "brock-without-"+m.name, m.patches
 	} else if slices.ContainsFunc(deck, func(f fault) bool { return f.name == clockFault }) {
@@ -72,7 +73,8 @@ func (h *Harness) Run(ctx context.Context, plan Plan) error {
 			return err
 		}
 		defer r.journal.Close()
-		if r.load, err = workload.Start(ctx, h.Seed, func() workload.Nodes { return b.api() }); err != nil {
+		clients := workload.Config{Seed: h.Seed, Workloads: workload.All(), Nodes: func() workload.Nodes { return b.api() }}
+		if r.load, err = workload.Start(ctx, clients); err != nil {
 			return err
 		}
 		defer r.load.Abort()
@@ -121,7 +123,7 @@ func (r *run) inject(plan Plan, deck []fault) error {
 // Copies are destroyed only while all the others are whole, which is all that Brock promises to survive.
 func (r *run) round(f fault) error {
 	if f.traits&destructive != 0 {
-		if err := r.awaitWhole(workload.Topics()...); err != nil {
+		if err := r.awaitWhole(r.load.Topics()...); err != nil {
 			return err
 		}
 	} else if f.traits&overlaps != 0 && len(r.Nodes()) > 1 && r.random.IntN(4) == 0 {
@@ -138,7 +140,7 @@ func (r *run) round(f fault) error {
 		}
 	}
 	if f.traits&destructive != 0 || r.random.IntN(2) == 0 {
-		return r.awaitWhole(workload.Topics()...)
+		return r.awaitWhole(r.load.Topics()...)
 	}
 	return r.StartAll(r.ctx)
 }
@@ -152,12 +154,15 @@ func (r *run) judge(interrupted error) error {
 	h, faultTime := r.load.History, r.load.Now()
 	r.note("the faults are over")
 	if interrupted == nil {
-		interrupted = r.awaitWhole(workload.Topics()...)
+		interrupted = r.awaitWhole(r.load.Topics()...)
 	}
 	if interrupted != nil {
 		h.Report("recovery", "%v", interrupted)
 		r.load.ReadFinal(r.ctx) // what can still be read may tell the cause
-	} else if r.load.Finish(r.ctx); len(r.Nodes()) > 1 && h.Final != nil {
+	} else {
+		r.load.Finish(r.ctx, workload.RecoveryLimit)
+	}
+	if interrupted == nil && len(r.Nodes()) > 1 && h.Final != nil {
 		if err := r.readReplicas(); err != nil {
 			h.Report("replicas", "%v", err)
 		}
@@ -177,7 +182,7 @@ func (r *run) judge(interrupted error) error {
 // cluster shows only the leader's copy.
 func (r *run) readReplicas() error {
 	workload.Sleep(r.ctx, 3*time.Second) // a copy counts as in sync while it is up to 2 s behind
-	if err := r.awaitWhole(workload.Topics()...); err != nil {
+	if err := r.awaitWhole(r.load.Topics()...); err != nil {
 		return err
 	}
 	rig.Kill(r.Nodes()...)
@@ -189,7 +194,7 @@ func (r *run) readReplicas() error {
 			return err
 		}
 		err := workload.Eventually(r.ctx, 10*time.Second, func() (err error) {
-			h.Replicas[n.String()], err = workload.ReadLogs(r.ctx, only(n))
+			h.Replicas[n.String()], err = r.load.ReadLogs(r.ctx, only(n))
 			return err
 		})
 		if rig.Kill(n); err != nil {
@@ -201,16 +206,8 @@ func (r *run) readReplicas() error {
 
 func (r *run) summarise(faultTime time.Duration) {
 	h := r.load.History
-	writes, records, transactions := map[history.Outcome]int{}, 0, 0
-	for _, w := range h.Writes {
-		if writes[w.Outcome]++; w.Outcome == history.Done {
-			records += len(w.Sent)
-			if w.Transaction {
-				transactions++
-			}
-		}
-	}
-	if records == 0 || transactions == 0 || len(h.Reads) == 0 {
+	tally := h.Tally()
+	if tally.Empty() {
 		h.Report("recovery", "too little succeeded for the run to show anything")
 	}
 	counts := func(m any) string { return strings.Trim(strings.TrimPrefix(fmt.Sprint(m), "map"), "[]") }
@@ -219,7 +216,7 @@ func (r *run) summarise(faultTime time.Duration) {
   writes:  %s (%d records and %d transactions acknowledged)
   checked: %d reads, %d polls, %d commits, %d replicas; %d appends and %d commits for linearizability
   answers: %s`,
-		faultTime.Round(time.Second), r.kills, r.powerLosses, counts(r.rounds), counts(writes), records, transactions,
+		faultTime.Round(time.Second), r.kills, r.powerLosses, counts(r.rounds), counts(tally.Writes), tally.Records, tally.Transactions,
 		len(h.Reads), len(h.Deliveries), len(h.Commits), len(h.Replicas), len(h.Appends), len(h.Marks), counts(r.load.Answers()))
 }
 

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 // anyNode sends each step to another node, with no retries and no pauses.

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 func (s *scene) fullDisk() {

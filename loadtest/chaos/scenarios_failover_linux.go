@@ -9,9 +9,9 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/history"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 const (

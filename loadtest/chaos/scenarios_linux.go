@@ -7,9 +7,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
-	"github.com/brocklog/brock/loadtest/chaos/workload"
+	"github.com/brocklog/brock/simulation/history"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 // scenario shows one promise, on a new cluster of real processes.

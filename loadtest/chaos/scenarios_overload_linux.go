@@ -12,8 +12,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/workload"
 	"github.com/brocklog/brock/loadtest/internal/usage"
+	"github.com/brocklog/brock/simulation/workload"
 )
 
 const (

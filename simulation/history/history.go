@@ -1,5 +1,5 @@
-// Package history holds what the clients of a fault run did and saw, and judges it against Brock's
-// promises. It does no I/O.
+// Package history holds what the clients of a simulation or a fault run did and saw, and judges it against
+// Brock's promises. It does no I/O, and is not API for other programs.
 package history
 
 import (
@@ -132,3 +132,29 @@ func Add[T any](h *History, list *[]T, item T) {
 func (h *History) Report(rule, format string, args ...any) {
 	Add(h, &h.Seen, Violation{rule, fmt.Sprintf(format, args...)})
 }
+
+// Tally counts what a run got done.
+type Tally struct {
+	Writes map[Outcome]int
+	// Records and Transactions were acknowledged.
+	Records, Transactions, Reads int
+}
+
+// Tally counts the history. The clients must have stopped.
+func (h *History) Tally() Tally {
+	t := Tally{Writes: map[Outcome]int{}, Reads: len(h.Reads)}
+	for _, w := range h.Writes {
+		t.Writes[w.Outcome]++
+		if w.Outcome != Done {
+			continue
+		}
+		t.Records += len(w.Sent)
+		if w.Transaction {
+			t.Transactions++
+		}
+	}
+	return t
+}
+
+// Empty reports whether too little succeeded for the run to show anything.
+func (t Tally) Empty() bool { return t.Records == 0 || t.Transactions == 0 || t.Reads == 0 }

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 const keysPerClient = 12

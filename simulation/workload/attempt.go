@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"math/rand/v2"
@@ -10,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 // anytime lists the refusals that faults can cause on any route.
@@ -18,7 +19,7 @@ var anytime = []string{"no_connection", "no_answer", "unavailable", "outcome_unk
 
 // client is one sequential user of the cluster.
 type client struct {
-	*Workload
+	*Load
 	ctx    context.Context
 	group  *sync.WaitGroup
 	name   string
@@ -31,7 +32,12 @@ func (c *client) oneIn(n int) bool { return c.random.IntN(n) == 0 }
 func (c *client) upTo(d time.Duration) time.Duration { return time.Duration(c.random.Int64N(int64(d))) }
 
 // pace waits for mean on average, and reports whether the client is still wanted.
-func (c *client) pace(mean time.Duration) bool { return Sleep(c.ctx, c.upTo(2*mean)) }
+func (c *client) pace(mean time.Duration) bool {
+	if c.cfg.Slowdown > 1 && !c.calm.Load() {
+		mean *= time.Duration(c.cfg.Slowdown)
+	}
+	return Sleep(c.ctx, c.upTo(2*mean))
+}
 
 func (c *client) writing(mean time.Duration) bool { return c.pace(mean) && !c.calm.Load() }
 
@@ -46,7 +52,7 @@ func (c *client) newRecord(key string, maxPadding int) Record {
 // delivers the request long after the client has moved on. Any refusal that neither faults nor
 // expected explain is a violation.
 func (c *client) attempt(r Request, out any, expected ...string) (Answer, history.Span) {
-	nodes := c.nodes()
+	nodes := c.cfg.Nodes()
 	url, span := nodes[c.random.IntN(len(nodes))], history.Span{Call: c.Now()}
 	if r.Timeout = 1500 * time.Millisecond; c.oneIn(4) || c.calm.Load() {
 		r.Timeout = 6 * time.Second // outlasts the server's own limit, to hear its verdict
@@ -65,16 +71,23 @@ func (c *client) attempt(r Request, out any, expected ...string) (Answer, histor
 	}
 	span.Return = c.Now()
 
-	code := a.Code
-	if a.OK() {
-		code = "ok"
-	} else if !slices.Contains(anytime, code) && !slices.Contains(expected, code) && (code != "data_corrupt" || !c.Damaged.Load()) {
+	c.recordAnswer(c.name, url, r, a, span)
+	damage := a.Code == "data_corrupt" && c.Damaged.Load()
+	if !a.OK() && !damage && !slices.Contains(anytime, a.Code) && !slices.Contains(expected, a.Code) {
 		c.History.Report("unexpected-answer", "%s %s%s at %s: %v", r.Method, url, r.Path, span.Return, a.Err())
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.answers[code]++
 	return a, span
+}
+
+func (l *Load) recordAnswer(client, url string, r Request, a Answer, span history.Span) {
+	code, detail := a.Code, []byte(a.Detail)
+	if a.OK() {
+		code, detail = "ok", bytes.TrimSpace(a.body)
+	}
+	l.cfg.Trace("%s %s %s%s took %s: %s %.160s", client, r.Method, url, r.Path, span.Return-span.Call, code, detail)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.answers[code]++
 }
 
 // sendLate counts the request among its client's group, so that Finish outwaits a late write.
@@ -104,17 +117,18 @@ func (c *client) settle(r Request, out any, final ...string) (a Answer, whole hi
 }
 
 // recordWrite notes a write of records to topic. placed is the answer's list, if there was one.
-func (c *client) recordWrite(w history.Write, topic string, records, placed []Record) {
+func (l *Load) recordWrite(w history.Write, topic string, records, placed []Record) {
 	for _, r := range records {
 		w.Sent = append(w.Sent, r.content())
 	}
 	if w.Outcome == history.Done && len(placed) != len(records) {
-		c.History.Report("unexpected-answer", "%d records from %s on were given %d offsets", len(records), w.Sent[0].ID, len(placed))
+		l.History.Report("unexpected-answer", "%d records from %s on were given %d offsets", len(records), w.Sent[0].ID, len(placed))
 	} else if w.Outcome == history.Done {
 		for _, r := range placed {
 			r.Topic = topic
 			w.Placed = append(w.Placed, r.position())
 		}
 	}
-	history.Add(c.History, &c.History.Writes, w)
+	l.cfg.Trace("the write of %d records from %s on is %s %v", len(records), w.Sent[0].ID, w.Outcome, w.Placed)
+	history.Add(l.History, &l.History.Writes, w)
 }

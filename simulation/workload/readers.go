@@ -1,11 +1,13 @@
 package workload
 
 import (
+	"context"
 	"fmt"
 	"net/http"
+	"slices"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 const (
@@ -18,7 +20,7 @@ const (
 
 // read follows every partition, and now and then looks back at old records.
 func (c *client) read() {
-	all := Partitions()
+	all := c.Partitions()
 	next := make([]int64, len(all))
 	for c.pace(80 * time.Millisecond) {
 		i := c.random.IntN(len(all))
@@ -31,16 +33,18 @@ func (c *client) read() {
 		switch {
 		case a.OK():
 			next[i] = max(next[i], page.Next)
-			history.Add(c.History, &c.History.Reads, history.Read{
-				Span: span, From: history.Position{Partition: all[i], Offset: offset},
-				Next: page.Next, End: page.End, Records: observed(page.Records),
-			})
-		case a.Code == "offset_expired" && all[i].Topic != rolling:
+			c.recordRead(span, history.Position{Partition: all[i], Offset: offset}, page)
+		case a.Code == "offset_expired" && c.History.Policies[all[i].Topic] != history.Trimmed:
 			c.History.Report("lost", "%s has no retention, yet: %s", all[i], a.Detail)
 		case a.Code == "offset_expired" && offset == next[i]:
 			next[i] = a.LogEndOffset
 		}
 	}
+}
+
+func (l *Load) recordRead(span history.Span, from history.Position, page Page) {
+	read := history.Read{Span: span, From: from, Next: page.Next, End: page.End, Records: observed(page.Records)}
+	history.Add(l.History, &l.History.Reads, read)
 }
 
 // lostMembership lists the answers after which a member must start afresh. A member here has no
@@ -69,7 +73,7 @@ func (c *client) consume(group string) {
 		}
 		history.Add(c.History, &c.History.Deliveries, history.Delivery{Span: span, Group: group, Records: observed(page.Records)})
 		if len(page.Records) > 0 && !c.calm.Load() && c.oneIn(15) {
-			c.pace(sessionTimeout * 2 / 3)
+			Sleep(c.ctx, c.upTo(sessionTimeout*4/3))
 		}
 		if cursor = page.Cursor; !c.process(group, page) {
 			cursor = ""
@@ -77,7 +81,7 @@ func (c *client) consume(group string) {
 		if !c.calm.Load() && c.oneIn(12) {
 			c.attempt(Request{Method: http.MethodDelete, Path: member}, nil)
 			cursor = ""
-			c.pace(time.Second)
+			Sleep(c.ctx, c.upTo(2*time.Second))
 		}
 	}
 }
@@ -132,4 +136,47 @@ func (c *client) transact(poll Page) bool {
 	c.recordWrite(history.Write{Span: span, Outcome: a.Outcome, Transaction: true}, output, records, placed)
 	c.recordCommits(pipelineGroup, span, page.Offsets)
 	return a.OK() || a.Code == "already_committed"
+}
+
+// GroupsAnswer returns nil if the coordinators of the consumers' groups are in service.
+func GroupsAnswer(ctx context.Context, nodes Nodes) error {
+	for _, group := range []string{auditGroup, pipelineGroup} {
+		a := Send(ctx, nodes.Any(), Get("/v1/groups/%s/commits", group), nil)
+		if !a.OK() && a.Code != "group_not_found" {
+			return fmt.Errorf("group %s: %w", group, a.Err())
+		}
+	}
+	return nil
+}
+
+func groupsCaughtUp(ctx context.Context, nodes Nodes) error {
+	states, err := nodes.Describe(ctx, ledger)
+	if err != nil {
+		return err
+	}
+	for _, group := range []string{auditGroup, pipelineGroup} {
+		var page Page
+		if err := nodes.Insist(ctx, Get("/v1/groups/%s/commits", group), &page); err != nil {
+			return err
+		}
+		for i, s := range states {
+			atEnd := func(commit Record) bool { return commit.Partition == i && commit.Offset == s.End }
+			if s.End > 0 && !slices.ContainsFunc(page.Offsets, atEnd) {
+				return fmt.Errorf("group %s has not reached %s/%d@%d", group, ledger, i, s.End)
+			}
+		}
+	}
+	// A transaction's commit can show a moment before its records do.
+	outputs, err := nodes.Describe(ctx, output)
+	if got, want := recordCount(outputs), recordCount(states); err == nil && got < want {
+		return fmt.Errorf("the pipeline has committed %d records and put out only %d", want, got)
+	}
+	return err
+}
+
+func recordCount(states []PartitionState) (count int64) {
+	for _, s := range states {
+		count += s.End
+	}
+	return count
 }

@@ -1,4 +1,4 @@
-package rig
+package overlay
 
 import (
 	"os"

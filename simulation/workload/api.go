@@ -3,11 +3,13 @@ package workload
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"hash/fnv"
 	"net/http"
+	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 // Record is a record as JSON. The headers id and source carry those fields of history.Content.
@@ -84,6 +86,35 @@ func (n Nodes) Describe(ctx context.Context, topic string) ([]PartitionState, er
 	var description Description
 	err := n.Insist(ctx, Get("/v1/topics/%s", topic), &description)
 	return description.Partitions, err
+}
+
+// Whole returns nil if every partition of the topics has a leader and that many copies, all in sync.
+func (n Nodes) Whole(ctx context.Context, copies int, topics ...string) error {
+	for _, topic := range topics {
+		states, err := n.Describe(ctx, topic)
+		if err != nil {
+			return err
+		}
+		for i, s := range states {
+			if s.Leader == 0 || len(s.InSync) != copies || len(s.Replicas) != copies {
+				return fmt.Errorf("%s/%d is not whole: %+v", topic, i, s)
+			}
+		}
+	}
+	return nil
+}
+
+// Remove takes the node at url out of the cluster, and waits up to limit until its replicas have moved.
+func (n Nodes) Remove(ctx context.Context, url string, limit time.Duration) error {
+	return Eventually(ctx, limit, func() error {
+		ids, err := n.IDs(ctx)
+		id, listed := ids[url]
+		if !listed {
+			return err
+		}
+		answer := Send(ctx, n.Any(), Request{Method: http.MethodDelete, Path: fmt.Sprint("/v1/cluster/nodes/", id)}, nil)
+		return errors.Join(fmt.Errorf("%s is still a member", url), answer.Err())
+	})
 }
 
 // IDs maps the URL of each member of the cluster to its id.

@@ -1,6 +1,3 @@
-// Package workload is the clients of a fault run: producers, readers, groups and a transactional
-// pipeline, each recording what it did in a history. They speak plain HTTP, because an SDK's own
-// retries would hide what each attempt was told.
 package workload
 
 import (
@@ -15,12 +12,26 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/brocklog/brock/loadtest/chaos/history"
+	"github.com/brocklog/brock/simulation/history"
 )
 
 const defaultTimeout = 15 * time.Second
 
-var transport = &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 10 * time.Second}
+var overTCP = &http.Transport{MaxIdleConnsPerHost: 64, IdleConnTimeout: 10 * time.Second}
+
+type transportKey struct{}
+
+// WithTransport makes the requests under ctx go through transport, and not over TCP.
+func WithTransport(ctx context.Context, transport *http.Transport) context.Context {
+	return context.WithValue(ctx, transportKey{}, transport)
+}
+
+func transportOf(ctx context.Context) *http.Transport {
+	if transport, ok := ctx.Value(transportKey{}).(*http.Transport); ok {
+		return transport
+	}
+	return overTCP
+}
 
 // Object is a JSON object.
 type Object = map[string]any
@@ -47,6 +58,7 @@ func Post(path string, body any) Request {
 type Answer struct {
 	Outcome history.Outcome `json:"-"`
 	Status  int             `json:"-"`
+	body    []byte
 
 	Code         string `json:"code"`
 	Detail       string `json:"detail"`
@@ -76,7 +88,7 @@ func Send(ctx context.Context, url string, r Request, out any) Answer {
 	if err != nil {
 		return Answer{Outcome: history.Failed, Code: "bad_request", Detail: err.Error()}
 	}
-	response, err := transport.RoundTrip(request)
+	response, err := transportOf(ctx).RoundTrip(request)
 	if op := new(net.OpError); errors.As(err, &op) && op.Op == "dial" {
 		return Answer{Outcome: history.Failed, Code: "no_connection", Detail: err.Error()}
 	}
@@ -111,7 +123,7 @@ func (r Request) build(ctx context.Context, url string) (*http.Request, error) {
 }
 
 func judge(status int, body []byte, out any) Answer {
-	a := Answer{Outcome: history.Done, Status: status}
+	a := Answer{Outcome: history.Done, Status: status, body: body}
 	if status >= http.StatusMultipleChoices {
 		a.Outcome, out = history.Failed, &a
 	}

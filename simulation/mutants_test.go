@@ -1,0 +1,121 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"go/parser"
+	"go/token"
+	"maps"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"testing"
+
+	"github.com/brocklog/brock/internal/overlay"
+)
+
+var buildMutants = flag.Bool("mutants", false, "build the mutants, and require the simulation to fail on each")
+
+// mutant is a node without one of its safety checks, the test that must then fail, and the rules that it may name.
+type mutant struct {
+	name string
+	// In the files, the text old becomes new. There, without holds the name of the mutant that is in force.
+	files, old, new string
+	test, rules     string
+}
+
+var mutants = []mutant{
+	{
+		// Acknowledgements and votes wait for the sync.
+		name: "sync", files: "cluster/messages.go",
+		old:  `if m == nil || early && (`,
+		new:  `if m == nil || without != "sync" && early && (`,
+		test: "TestFollowersCrashBeforeTheirSync", rules: "lost|diverged",
+	},
+	{
+		// An overwritten proposal is not acknowledged.
+		name: "overwritten", files: "cluster/apply.go",
+		old:  `if p.index != e.GetIndex() || p.term != e.GetTerm() {`,
+		new:  `if without != "overwritten" && (p.index != e.GetIndex() || p.term != e.GetTerm()) {`,
+		test: "TestProposalIsOverwritten", rules: "lost|diverged",
+	},
+	{
+		// A duplicate waits for its entry to commit.
+		name: "duplicate", files: "cluster/propose.go",
+		old:  `if len(r.pending) == 0 && len(r.tenure.stage.writes) == 0 &&`,
+		new:  `if without == "duplicate" && w.duplicate || len(r.pending) == 0 && len(r.tenure.stage.writes) == 0 &&`,
+		test: "TestRepeatOfAnUncommittedWrite", rules: "lost|diverged",
+	},
+	{
+		// The metadata barrier heeds a change of voters.
+		name: "voters", files: "cluster/sync.go",
+		old:  `return slices.Equal(r.status.Load().voters, p.status.voters)`,
+		new:  `return without == "voters" || slices.Equal(r.status.Load().voters, p.status.voters)`,
+		test: "TestRequestAcrossAChangeOfVoters", rules: "stale-metadata",
+	},
+	{
+		// A deposed leader heeds a higher term.
+		name: "term", files: "cluster/confirm.go",
+		old:  `if term > p.accept {`,
+		new:  `if without != "term" && term > p.accept {`,
+		test: "TestReadFromADeposedLeader", rules: "stale-read",
+	},
+}
+
+// mutantSources returns the files that differ in a build which holds every mutant.
+func mutantSources(t *testing.T) map[string][]byte {
+	var patches []overlay.Patch
+	for _, m := range mutants {
+		patches = append(patches, overlay.Patch{Files: m.files, Find: regexp.QuoteMeta(m.old), Replace: m.new})
+	}
+	patched, err := overlay.Apply("..", patches)
+	if err != nil {
+		t.Fatal(err)
+	}
+	sources := maps.Clone(patched)
+	for path, source := range patched {
+		file, err := parser.ParseFile(token.NewFileSet(), path, source, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		sources[filepath.Join(filepath.Dir(path), "without.go")] = fmt.Appendf(nil,
+			"package %s\nimport \"os\"\nvar without = os.Getenv(\"WITHOUT\")\n", file.Name)
+	}
+	return sources
+}
+
+// Without -mutants, this only tells that the source has not moved from under one.
+func TestMutants(t *testing.T) {
+	sources := mutantSources(t)
+	if !*buildMutants {
+		return
+	}
+	dir := t.TempDir()
+	overlayPath, err := overlay.Write(dir, sources)
+	if err != nil {
+		t.Fatal(err)
+	}
+	binary := filepath.Join(dir, "simulation")
+	if output, err := exec.Command("go", "test", "-c", "-vet=off", "-overlay", overlayPath, "-o", binary).CombinedOutput(); err != nil {
+		t.Fatalf("build the mutants: %v\n%s", err, output)
+	}
+	run := func(test, without string) ([]byte, error) {
+		cmd := exec.Command(binary, "-test.timeout=5m", "-test.run=^"+test+"$")
+		cmd.Env = append(os.Environ(), "WITHOUT="+without)
+		return cmd.CombinedOutput()
+	}
+	for _, m := range mutants {
+		t.Run(m.name, func(t *testing.T) {
+			if output, err := run(m.test, ""); err != nil {
+				t.Fatalf("%s fails with every check in place: %v\n%s", m.test, err, output)
+			}
+			output, _ := run(m.test, m.name)
+			verdict := regexp.MustCompile(`broken promise: (` + m.rules + `): .*`).Find(output)
+			if verdict == nil {
+				t.Fatalf("%s did not report %s without the check:\n%s", m.test, m.rules, output)
+			}
+			t.Logf("%s", verdict)
+		})
+	}
+}
