@@ -5,7 +5,6 @@ go 1.26.0
 replace github.com/brocklog/brock => ../
 
 require (
-	github.com/anishathalye/porcupine v1.3.1
 	github.com/brocklog/brock v0.0.0-00010101000000-000000000000
 	github.com/labstack/echo/v4 v4.16.6
 	golang.org/x/sync v0.25.0
@@ -13,6 +12,7 @@ require (
 )
 
 require (
+	github.com/anishathalye/porcupine v1.3.1 // indirect
 	github.com/antithesishq/antithesis-sdk-go v0.9.0-default-no-op // indirect
 	github.com/apapsch/go-jsonmerge/v2 v2.0.0 // indirect
 	github.com/go-json-experiment/json v1.27.2 // indirect
