@@ -2245,6 +2245,10 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Node"
+        cluster_version:
+          x-order: 5
+          type: integer
+          description: What the nodes may write and send. It rises by itself once every node runs a release that reads the next one.
     Node:
       type: object
       description: A node of the cluster.
@@ -2259,6 +2263,10 @@ components:
           x-order: 3
           type: string
           description: "`up`, `down` or `leaving`. New states may appear."
+        version:
+          x-order: 4
+          type: string
+          description: Its version of Brock, if it has told the answering node.
       example: {id: 1, url: "http://127.0.0.1:7092", state: up}
     Health:
       type: object

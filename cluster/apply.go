@@ -20,10 +20,12 @@ func (l *loop) apply(r *replica, entries []*pb.Entry) {
 		return
 	}
 	last := entries[len(entries)-1]
-	members := r.changeMembers(entries)
-	if err := r.store.Apply(engine.Index(last.GetIndex()), members); err != nil {
-		l.log.Error("a replica is out of service", "log", l.Metadata().describe(r.name), "error", err)
-		l.disable(r)
+	members, err := r.changeMembers(entries)
+	if err == nil {
+		err = r.store.Apply(engine.Index(last.GetIndex()), members)
+	}
+	if err != nil {
+		l.rejectEntry(r, err)
 		return
 	}
 	status := *r.status.Load()
@@ -38,6 +40,10 @@ func (l *loop) apply(r *replica, entries []*pb.Entry) {
 		var result any
 		if r.machine != nil && e.GetType() == pb.EntryNormal && len(e.GetData()) > 0 && e.GetIndex() > r.restored {
 			result = r.machine.Apply(e.GetIndex(), e.GetData())
+			if bad, ok := result.(Undecodable); ok {
+				l.rejectEntry(r, bad.Err)
+				return
+			}
 			l.publishMetadataOf(r)
 		}
 		r.resolve(e, result)
@@ -55,19 +61,19 @@ func (l *loop) apply(r *replica, entries []*pb.Entry) {
 }
 
 // changeMembers returns the membership after entries, or nil if they leave it alone.
-func (r *replica) changeMembers(entries []*pb.Entry) (members *engine.Membership) {
+func (r *replica) changeMembers(entries []*pb.Entry) (members *engine.Membership, err error) {
 	for _, e := range entries {
 		if e.GetType() != pb.EntryConfChange {
 			continue
 		}
 		change := new(pb.ConfChange)
 		if err := proto.Unmarshal(e.GetData(), change); err != nil {
-			panic(fmt.Errorf("apply entry %d of log %d: %w", e.GetIndex(), r.name, err))
+			return nil, fmt.Errorf("apply entry %d: %w", e.GetIndex(), err)
 		}
 		now := r.raft.ApplyConfChange(change)
 		members = &engine.Membership{Voters: now.GetVoters(), Learners: now.GetLearners()}
 	}
-	return members
+	return members, nil
 }
 
 // resolve answers the proposal that e is, and those that e proves will never commit.
@@ -149,6 +155,9 @@ func (l *loop) retire(r *replica) {
 
 // disable takes a replica whose entries make no sense out of Raft. A void one is then replaced.
 func (l *loop) disable(r *replica) {
+	if r.closed {
+		return
+	}
 	l.retire(r)
 	husk := &replica{name: r.name, id: r.id, store: r.store, condition: void, placement: r.placement}
 	if r.alone() {

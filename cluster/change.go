@@ -3,7 +3,6 @@ package cluster
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -19,6 +18,8 @@ type change struct {
 	Member       *member `json:"member,omitempty"`
 	RemoveMember NodeID  `json:"remove_member,omitempty"`
 	Formed       bool    `json:"formed,omitempty"`
+	// RaiseTo is the new cluster version.
+	RaiseTo ClusterVersion `json:"raise_to,omitempty"`
 	// Topic replaces the one of its id, or is added if Create is set. Its placements with no log are new.
 	Topic       *Topic      `json:"topic,omitempty"`
 	Create      bool        `json:"create,omitempty"`
@@ -61,6 +62,10 @@ func (m *Metadata) with(c *change, version uint64) *Metadata {
 	next.Version, next.TopicList = version, slices.Clone(m.TopicList)
 	if c.Formed {
 		next.Forming = 0
+	}
+	if c.RaiseTo > next.RaisedTo {
+		// A join that was judged under the old version must be judged again.
+		next.RaisedTo, next.MembersChanged = c.RaiseTo, version
 	}
 	next.changeMembers(c)
 	next.changeTokens(c)
@@ -140,8 +145,11 @@ type metadataMachine struct{ now *Metadata }
 // Apply returns the new version, or 0 if the change conflicts.
 func (s *metadataMachine) Apply(index uint64, entry []byte) any {
 	c := new(change)
-	if err := json.Unmarshal(entry, c); err != nil {
-		panic(fmt.Errorf("apply entry %d of the metadata: %w", index, err))
+	if err := cmp.Or(decodeStrictly(entry, c), checkReadable(c.RaiseTo)); err != nil {
+		return Undecodable{fmt.Errorf("entry %d: %w", index, err)}
+	}
+	if c.Topic != nil && c.Topic.Partitions != len(c.Topic.Placements) {
+		return Undecodable{fmt.Errorf("entry %d: a topic is incomplete", index)}
 	}
 	if s.now.conflicts(c) {
 		return uint64(0)
@@ -152,8 +160,11 @@ func (s *metadataMachine) Apply(index uint64, entry []byte) any {
 
 func (s *metadataMachine) Snapshot() []byte { return toJSON(s.now.contents) }
 
-func (s *metadataMachine) Restore(snapshot []byte) (err error) {
-	s.now, err = parseMetadata(snapshot)
+func (s *metadataMachine) Restore(snapshot []byte) error {
+	m, err := parseMetadata(snapshot)
+	if err == nil {
+		s.now = m
+	}
 	return err
 }
 

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"context"
 	"errors"
 	"time"
 
@@ -59,12 +60,26 @@ func (c *cleaner) pass(now time.Time) error {
 		return true
 	})
 	c.enforceRetention(m, replicas, now)
+	followed := c.followTrims(replicas)
 	saved := c.saveCheckpoints(replicas, now)
-	rules, err := inLoop(c.ctx, c.Node, func() map[*engine.Log]engine.Rule { return c.loop.rules(now) })
+	rules, err := askLoop(c, func() map[*engine.Log]engine.Rule {
+		return c.rules(func(r *replica) uint64 { return c.loop.floorLimit(r, now) })
+	})
 	if err != nil {
-		return err
+		// The loop may be waiting for the very room that this pass frees. A follower that is behind then takes a copy.
+		rules = c.rules(func(r *replica) uint64 { return r.applied.Load() })
 	}
-	return errors.Join(saved, c.engine.Clean(c.ctx, engine.Cleaning{Now: now, Grace: c.cfg.CleanupInterval, Rules: rules}))
+	return errors.Join(followed, saved, c.engine.Clean(c.ctx, engine.Cleaning{Now: now, Grace: c.cfg.CleanupInterval, Rules: rules}))
+}
+
+// askLoop is inLoop with a bounded wait, and none for a loop that is waiting out a full disk.
+func askLoop[T any](c *cleaner, f func() T) (result T, err error) {
+	if c.inbox.blocked.Load() {
+		return result, errLoopAway
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
+	defer cancel()
+	return inLoop(ctx, c.Node, f)
 }
 
 // enforceRetention raises the starts of the partitions that this node leads. A trim is an entry, so all replicas agree.
@@ -92,7 +107,10 @@ func (c *cleaner) enforceRetention(m *Metadata, replicas []*replica, now time.Ti
 	}
 	// A node that is cut off may not know that retention has been lengthened.
 	if current, err := c.Sync(c.ctx); err == nil && current == m {
-		c.serve(c.ctx, taskTrim, trims) // the next pass repeats those that fail
+		// A stuck partition must not hold up the cleanup of the others. The next pass repeats the trims that fail.
+		ctx, cancel := context.WithTimeout(c.ctx, patience)
+		defer cancel()
+		c.serve(ctx, taskTrim, trims)
 	} else if err == nil {
 		c.enforceRetention(current, replicas, now)
 	}
@@ -124,7 +142,7 @@ func (c *cleaner) saveCheckpoints(replicas []*replica, now time.Time) (err error
 }
 
 func (c *cleaner) saveCheckpoint(r *replica) (index uint64, err error) {
-	snapshot, err := inLoop(c.ctx, c.Node, func() []byte {
+	snapshot, err := askLoop(c, func() []byte {
 		if index = r.applied.Load(); r.closed || index < r.restored {
 			return nil
 		}
@@ -136,15 +154,14 @@ func (c *cleaner) saveCheckpoint(r *replica) (index uint64, err error) {
 	return index, r.store.SaveCheckpoint(engine.Index(index), snapshot)
 }
 
-// rules keeps each leader's floor below what its followers still need.
-func (l *loop) rules(now time.Time) map[*engine.Log]engine.Rule {
+func (l *cleaner) rules(floorLimit func(*replica) uint64) map[*engine.Log]engine.Rule {
 	rules := map[*engine.Log]engine.Rule{}
 	for _, r := range l.replicas.all() {
 		p, isPartition := l.Metadata().byLog[r.name]
 		if r.condition != running || !isPartition && !r.name.internal() {
 			continue
 		}
-		rule := engine.Rule{FloorLimit: engine.Index(l.floorLimit(r, now))}
+		rule := engine.Rule{FloorLimit: engine.Index(floorLimit(r))}
 		if isPartition {
 			rule.TombstoneRetention = p.Topic.TombstoneRetention
 		}
@@ -153,6 +170,7 @@ func (l *loop) rules(now time.Time) map[*engine.Log]engine.Rule {
 	return rules
 }
 
+// floorLimit keeps a leader's floor below what its followers still need.
 func (l *loop) floorLimit(r *replica, now time.Time) uint64 {
 	limit := r.applied.Load()
 	if r.tenure == nil {
@@ -161,6 +179,10 @@ func (l *loop) floorLimit(r *replica, now time.Time) uint64 {
 	s, held := &r.tenure.steering, false
 	for _, f := range l.followers(r) {
 		if !f.inSync && (!l.peers.upWithin(f.id.node(), downPasses*l.cfg.CleanupInterval) || !f.up && f.match == 0) {
+			continue
+		}
+		// A full follower is not catching up, and a full leader cannot afford to wait for one that is.
+		if !f.inSync && (l.peers.full(f.id.node()) || !l.engine.HasRoom(0)) {
 			continue
 		}
 		if held = held || !f.inSync; f.inSync || s.heldAt.IsZero() || now.Sub(s.heldAt) < maxFloorWait {

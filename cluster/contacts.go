@@ -2,7 +2,6 @@ package cluster
 
 import (
 	"cmp"
-	"slices"
 	"sync"
 	"time"
 
@@ -27,6 +26,12 @@ type contact struct {
 	hungUp, restarted, freed bool
 	// It said that it is on its way down, or that its disk takes no more records.
 	stopping, full bool
+	version        ClusterVersion
+	release        string
+	// tooOld says that it has been refused, and must be sent nothing.
+	tooOld bool
+	// furthest is the most progress that it has ever reported.
+	furthest progress
 
 	// up has held, or not, since changedAt.
 	up                 bool
@@ -71,15 +76,97 @@ func (cs *contacts) follow(m *Metadata, self NodeID) {
 	}
 }
 
+// heartbeat is what each node tells each other, every tick. The first release sends only the three flags.
+type heartbeat struct {
+	hearsYou, stopping, full bool
+	// own is the sender's progress, and yours the most that it has heard from the receiver.
+	own, yours progress
+}
+
+func (h heartbeat) encode() []byte {
+	var w wire.Writer
+	w.Bool(h.hearsYou)
+	w.Bool(h.stopping)
+	w.Bool(h.full)
+	h.own.write(&w)
+	h.yours.write(&w)
+	return w.B
+}
+
+func readHeartbeat(b []byte) heartbeat {
+	r := wire.Reader{B: b}
+	return heartbeat{r.Bool(), r.Bool(), r.Bool(), readProgress(&r), readProgress(&r)}
+}
+
+func (n *Node) receiveBeat(from greeting, h heartbeat) {
+	if n.peers.heard(from, h) {
+		n.inbox.post(n.loop.reviewPeers)
+	}
+	if n.rolledBack(h.yours, n.engine.Progress()) {
+		n.inbox.post(func() {
+			if n.rolledBack(h.yours, n.engine.Progress()) {
+				n.loop.renewReplicas()
+			}
+		})
+	}
+}
+
+// recall returns what a starting node must know about its own id.
+func (cs *contacts) recall(asker greeting) (furthest progress, heardAt string) {
+	cs.mu.RLock()
+	defer cs.mu.RUnlock()
+	c := cs.all[asker.node]
+	if c == nil {
+		return progress{}, ""
+	}
+	if c.up && c.incarnation != 0 && c.incarnation != asker.incarnation {
+		heardAt = c.address
+	}
+	return c.furthest, heardAt
+}
+
+func (cs *contacts) refuse(from greeting) {
+	cs.mu.Lock()
+	defer cs.mu.Unlock()
+	if c := cs.all[from.node]; c != nil {
+		c.tooOld, c.version, c.release = true, from.version, from.release
+	}
+}
+
+// versionOf returns the highest version that the node has announced in its present run.
+func (cs *contacts) versionOf(id NodeID) ClusterVersion {
+	cs.mu.RLock()
+	defer cs.mu.RUnlock()
+	if id == cs.self {
+		return NewestVersion
+	}
+	if c := cs.all[id]; c != nil {
+		return max(c.version, VersionSilent)
+	}
+	return VersionSilent
+}
+
+func (cs *contacts) releaseOf(id NodeID) string {
+	cs.mu.RLock()
+	defer cs.mu.RUnlock()
+	if c := cs.all[id]; c != nil {
+		return c.release
+	}
+	return ""
+}
+
 // heard takes a heartbeat, and reports whether it brings news.
-func (cs *contacts) heard(from greeting, beat []byte) bool {
-	r := wire.Reader{B: beat}
-	hearsUs, stopping, full := r.Bool(), r.Bool(), r.Bool()
+func (cs *contacts) heard(from greeting, h heartbeat) bool {
+	hearsUs, stopping, full := h.hearsYou, h.stopping, h.full
 	cs.mu.Lock()
 	defer cs.mu.Unlock()
 	c := cs.get(from.node)
 	c.restarted = c.restarted || c.incarnation != 0 && c.incarnation != from.incarnation
 	c.freed = c.freed || c.full && !full
+	c.tooOld, c.version, c.release = false, from.version, from.release
+	if h.own.after(c.furthest) {
+		c.furthest = h.own
+	}
 	c.address, c.incarnation = cmp.Or(from.address, c.address), from.incarnation
 	if c.heardAt, c.hungUp, c.stopping, c.full = time.Now(), false, stopping, full; hearsUs {
 		c.mutualAt = c.heardAt
@@ -130,27 +217,26 @@ func (cs *contacts) review(n *Node) (events []peerEvent) {
 
 // beat sends the heartbeats. The loop does it, so a node whose disk hangs counts as down.
 func (l *loop) beat() {
-	if l.transport == nil || l.self() == 0 || *l.address.Load() == "" {
+	if l.transport == nil || !l.admitted.Load() || l.self() == 0 || *l.address.Load() == "" {
 		return
 	}
 	l.peers.mu.RLock()
 	defer l.peers.mu.RUnlock()
 	// The listed addresses reach peers that have moved, which then tell their new ones.
-	hears := map[string]bool{}
+	beats := map[string]heartbeat{}
 	for _, address := range l.cfg.Peers {
-		hears[address] = false
+		beats[address] = heartbeat{}
 	}
 	for _, c := range l.peers.all {
-		hears[c.address] = hears[c.address] || time.Since(c.heardAt) < silenceLimit
+		if !beats[c.address].hearsYou {
+			beats[c.address] = heartbeat{hearsYou: time.Since(c.heardAt) < silenceLimit, yours: c.furthest}
+		}
 	}
-	delete(hears, *l.address.Load())
-	delete(hears, "")
-	for address, heard := range hears {
-		var w wire.Writer
-		w.Bool(heard)
-		w.Bool(l.stopping.Load())
-		w.Bool(!l.engine.HasRoom(0))
-		l.transport.Send(address, peer.Control, kindBeat, w.B)
+	delete(beats, *l.address.Load())
+	delete(beats, "")
+	for address, h := range beats {
+		h.stopping, h.full, h.own = l.stopping.Load(), !l.engine.HasRoom(0), l.progressAt(l.engine.Progress())
+		l.transport.Send(address, peer.Control, kindBeat, h.encode())
 	}
 }
 
@@ -181,18 +267,10 @@ func (cs *contacts) upWithin(id NodeID, d time.Duration) bool {
 	return cs.is(id, func(c *contact) bool { return c.up || time.Since(c.changedAt) < d })
 }
 
-// preferUp leaves out the nodes that are down, if enough remain.
-func (cs *contacts) preferUp(nodes []NodeID, enough int) []NodeID {
-	if up := slices.DeleteFunc(slices.Clone(nodes), func(id NodeID) bool { return !cs.up(id) }); len(up) >= enough {
-		return up
-	}
-	return nodes
-}
-
 func (cs *contacts) addressOf(id NodeID) string {
 	cs.mu.RLock()
 	defer cs.mu.RUnlock()
-	if c := cs.all[id]; c != nil {
+	if c := cs.all[id]; c != nil && !c.tooOld {
 		return c.address
 	}
 	return ""

@@ -55,6 +55,8 @@ func (n *Node) found() error {
 	}
 	if len(n.cfg.Peers) > 1 {
 		c.Forming = len(n.cfg.Peers)
+	} else {
+		c.RaisedTo = NewestVersion
 	}
 	if err := n.engine.Drop(n.engine.Logs()); err != nil {
 		return err

@@ -11,8 +11,6 @@ import (
 )
 
 const (
-	// maxWriteBytes bounds the writes that have been handed to the loop and are not yet answered.
-	maxWriteBytes = 256 << 20
 	// maxMessageBytes bounds the messages that wait for the loop. Raft sends again what is dropped.
 	maxMessageBytes = 128 << 20
 	// itemOverheadBytes is charged for each write or message, so that empty ones are bounded too.
@@ -31,8 +29,8 @@ type mail struct {
 
 // inbox is the way into the loop.
 type inbox struct {
-	wake       signal
-	writeBytes atomic.Int64
+	wake   signal
+	budget writeBudget
 	// blocked says that the loop is waiting for room on the disk.
 	blocked atomic.Bool
 	// spare holds answered submissions. It is the node's own, because a timer cannot pass from one simulation to the next.
@@ -156,6 +154,8 @@ type write struct {
 	task
 	submission *submission
 	replica    *replica
+	// logBytes is the count that the write is charged to.
+	logBytes *atomic.Int64
 }
 
 // finish answers the write: with what it holds if err is nil.
@@ -164,8 +164,8 @@ func (w *write) finish(err error) {
 		w.err = err
 	}
 	s := w.submission
+	s.inbox.budget.release(w)
 	if s.left--; s.left == 0 {
-		s.inbox.writeBytes.Add(-s.bytes)
 		s.done.raise()
 	}
 }
@@ -178,14 +178,25 @@ func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
 	s := n.inbox.newSubmission()
 	s.kind, s.writes, s.inbox, s.left = kind, slices.Grow(s.writes, len(tasks))[:len(tasks)], &n.inbox, len(tasks)
 	for i, t := range tasks {
-		s.writes[i].question, s.writes[i].submission = t.question, s
-		s.bytes += int64(len(t.data) + len(t.share.Run.Data) + itemOverheadBytes)
+		w := &s.writes[i]
+		w.question, w.submission = t.question, s
+		if r := n.replicas.best(t.log); r != nil {
+			w.logBytes = &r.waitingBytes
+		} else {
+			w.logBytes = new(atomic.Int64)
+		}
+		s.bytes += w.cost()
 	}
 	if ctx.Err() != nil {
 		failAll(tasks, ErrNotLeader)
 		return
 	}
-	if err := n.enqueue(s); err != nil {
+	// A burst drains within a few syncs, so it is worth a short wait.
+	err := n.enqueue(s)
+	for r := (retry{}); problem.Is(err, problem.Overloaded) && r.again(ctx, n); {
+		err = n.enqueue(s)
+	}
+	if err != nil {
 		failAll(tasks, err)
 		return
 	}
@@ -207,17 +218,23 @@ func (n *Node) submit(ctx context.Context, kind taskKind, tasks []*task) {
 	}
 }
 
-func (n *Node) enqueue(s *submission) (err error) {
+func (n *Node) enqueue(s *submission) error {
+	if n.inbox.blocked.Load() {
+		return n.errDiskFull()
+	}
+	fits := false
+	open := n.inbox.put(func(m *mail) {
+		fits = n.inbox.budget.take(s)
+		if fits {
+			m.submissions = append(m.submissions, s)
+			m.submissionBytes += s.bytes
+		}
+	})
 	switch {
-	case n.inbox.writeBytes.Add(s.bytes) > maxWriteBytes:
-		err = problem.New(problem.Overloaded, "node %d has more writes waiting than its disk or its peers can take; slow down and try again", n.self())
-	case n.inbox.blocked.Load():
-		err = n.errDiskFull()
-	case !n.inbox.put(func(m *mail) { m.submissions, m.submissionBytes = append(m.submissions, s), m.submissionBytes+s.bytes }):
-		err = ErrNotLeader
+	case !open:
+		return ErrNotLeader
+	case !fits:
+		return problem.New(problem.Overloaded, "node %d has more writes waiting than its disk or its peers can take; slow down and try again", n.self())
 	}
-	if err != nil {
-		n.inbox.writeBytes.Add(-s.bytes)
-	}
-	return err
+	return nil
 }

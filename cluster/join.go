@@ -47,8 +47,13 @@ func (n *Node) enrol() {
 		switch {
 		case err == nil:
 			n.obstacle.Store(nil)
-			return
-		case errors.Is(err, errForeign):
+			select {
+			case <-n.rejoin:
+				continue
+			case <-n.ctx.Done():
+				return
+			}
+		case errors.Is(err, errForeign), errors.Is(err, errDuplicateNode), errors.Is(err, problem.ErrNewerFormat):
 			n.fail(err)
 			return
 		case time.Since(toldAt) > obstacleInterval:
@@ -62,7 +67,7 @@ func (n *Node) enrol() {
 }
 
 func (n *Node) tryEnrol() error {
-	answers, silent := n.greetPeers()
+	answers, silent := n.greet(n.cfg.Peers)
 	if err := n.findAddress(answers); err != nil {
 		return err
 	}
@@ -83,6 +88,13 @@ func (n *Node) tryEnrol() error {
 		return fmt.Errorf("%s belongs to cluster %s, but %s to cluster %s: %w", n.cfg.DataDir, id.Cluster, strangers[0], answers[strangers[0]].cluster, errForeign)
 	case len(clusters) > 1:
 		return fmt.Errorf("the peers %v belong to different clusters", fellows)
+	}
+	if !n.admitted.Load() {
+		if err := n.admit(answers, silent); err != nil {
+			return err
+		}
+	}
+	switch {
 	case n.replicas.best(metadataLog) != nil:
 		return nil
 	case len(fellows) > 0:
@@ -105,14 +117,14 @@ func (n *Node) tryEnrol() error {
 	return errors.Join(err, stopped)
 }
 
-// greetPeers returns the greetings of the listed peers by address, this node's own among them, and why one did not answer.
-func (n *Node) greetPeers() (answers map[string]greeting, silent error) {
+// greet returns the answers by address, this node's own among them, and why one did not answer.
+func (n *Node) greet(addresses []string) (answers map[string]hello, silent error) {
 	ctx, cancel := context.WithTimeout(n.ctx, helloTimeout)
 	defer cancel()
-	answers = map[string]greeting{}
+	answers = map[string]hello{}
 	var mu sync.Mutex
 	var asking sync.WaitGroup
-	for _, address := range n.cfg.Peers {
+	for _, address := range addresses {
 		asking.Go(func() {
 			b, err := n.transport.Call(ctx, address, peer.Request, kindHello, nil)
 			mu.Lock()
@@ -120,7 +132,7 @@ func (n *Node) greetPeers() (answers map[string]greeting, silent error) {
 			if err != nil {
 				silent = err
 			} else {
-				answers[address] = readGreeting(b)
+				answers[address] = readHello(b)
 			}
 		})
 	}
@@ -129,7 +141,7 @@ func (n *Node) greetPeers() (answers map[string]greeting, silent error) {
 }
 
 // findAddress settles where other nodes reach this one.
-func (n *Node) findAddress(answers map[string]greeting) error {
+func (n *Node) findAddress(answers map[string]hello) error {
 	if *n.address.Load() != "" {
 		return nil
 	}
@@ -187,13 +199,16 @@ func (n *Node) join(via string, id identity) error {
 }
 
 // serveJoin adds a node. An empty node at a member's address is that member, wiped.
-func (n *Node) serveJoin(ctx context.Context, payload []byte) ([]byte, error) {
+func (n *Node) serveJoin(ctx context.Context, from greeting, payload []byte) ([]byte, error) {
 	var request joinRequest
 	if err := json.Unmarshal(payload, &request); err != nil {
 		return nil, err
 	}
 	var id NodeID
 	m, err := n.update(ctx, func(m *Metadata, _ bool) (*change, error) {
+		if err := m.checkVersion(from.version); err != nil {
+			return nil, err
+		}
 		joiner := member{ID: m.NextNode}
 		if i := slices.IndexFunc(m.Members, func(x member) bool {
 			return x.ID == request.Node || request.Node == 0 && x.Address == request.Address

@@ -32,9 +32,12 @@ type loop struct {
 	sync    *interval
 	turns   []turn
 	updates []engine.Update
-	// encoded is reused for each batch, since Raft copies what is proposed.
+	// encoded is reused for each batch, since Raft copies what is proposed. TestRaftCopiesProposals holds it to that.
 	encoded []byte
-	failure error
+	// loggedFull is what the log last said of the disk, at roomLoggedAt.
+	loggedFull   bool
+	roomLoggedAt time.Time
+	failure      error
 }
 
 // turn is one replica's work in a pass.

@@ -1,8 +1,6 @@
 package cluster
 
 import (
-	"slices"
-
 	pb "go.etcd.io/raft/v3/raftpb"
 
 	"github.com/brocklog/brock/cluster/peer"
@@ -162,14 +160,20 @@ func (l *loop) receive(e envelope) {
 	case r == nil && to.version() > l.reconciled.Version && len(e.Entries) == 0 && len(l.early) < maxEarly:
 		l.early = append(l.early, e)
 		return
-	case r == nil || r.condition != running:
+	case r == nil || r.condition != running || !crossesNodes(e.GetType()):
 		return
-	case len(e.Entries) > 0 && !l.engine.HasReserve() && !l.trimToReserve(e):
+	case r.provesAmnesia(e.Message):
+		l.renewReplicas()
+		return
+	case len(e.Entries) > 0 && !l.engine.HasReserve() && !l.dropRecords(r, e):
 		return
 	case e.note == floorNote && !r.holds(e.GetIndex(), e.GetLogTerm()):
 		l.copier.want(r.name, r.id)
 	}
-	_ = r.raft.Step(e.Message) // an answer from a replica that has been removed is refused
+	if err := r.step(e.Message); err != nil {
+		l.rejectEntry(r, err)
+		return
+	}
 	switch {
 	case e.note == sleepNote:
 		l.fallAsleep(r, e)
@@ -180,16 +184,14 @@ func (l *loop) receive(e envelope) {
 	}
 }
 
-// trimToReserve takes the records off an append to a node that keeps the rest of its disk for everything else, and reports
-// whether any entries are left. A leader that is full too adds no records, and needs a majority for those that it has.
-func (l *loop) trimToReserve(e envelope) bool {
-	if e.log.internal() || e.GetIndex() >= e.GetCommit() && l.peers.full(ReplicaID(e.GetFrom()).node()) {
+// crossesNodes lists the messages that replicas send each other. A proposal from a peer would bypass the leader's offsets.
+func crossesNodes(kind pb.MessageType) bool {
+	switch kind {
+	case pb.MsgApp, pb.MsgAppResp, pb.MsgHeartbeat, pb.MsgHeartbeatResp,
+		pb.MsgVote, pb.MsgVoteResp, pb.MsgPreVote, pb.MsgPreVoteResp, pb.MsgTimeoutNow:
 		return true
 	}
-	if i := slices.IndexFunc(e.Entries, func(entry *pb.Entry) bool { return storedEntry(entry).HoldsRecords() }); i >= 0 {
-		e.Entries = e.Entries[:i]
-	}
-	return len(e.Entries) > 0
+	return false
 }
 
 // holds reports whether the replica has that committed entry, or has already gone past it.

@@ -25,6 +25,8 @@ type contents struct {
 	ClusterID string `json:"cluster_id"`
 	// Version is the index of the last change.
 	Version uint64 `json:"version"`
+	// RaisedTo is the cluster version, or 0 if that has never been raised.
+	RaisedTo ClusterVersion `json:"cluster_version,omitempty"`
 	// Forming is the number of nodes that a new cluster waits for before it serves, and then 0.
 	Forming        int      `json:"forming,omitempty"`
 	NextNode       NodeID   `json:"next_node"`
@@ -71,7 +73,7 @@ func (m *Metadata) index(t *Topic) {
 
 func parseMetadata(snapshot []byte) (*Metadata, error) {
 	var c contents
-	if err := json.Unmarshal(snapshot, &c); err != nil {
+	if err := cmp.Or(decodeStrictly(snapshot, &c), checkReadable(c.RaisedTo)); err != nil {
 		return nil, fmt.Errorf("read the metadata: %w", err)
 	}
 	if slices.Contains(c.TokenList, nil) ||

@@ -37,6 +37,8 @@ type Config struct {
 	MaxOpenStores int
 	// URL is where clients reach this node.
 	URL string
+	// Release is the version of Brock, which the node tells its peers.
+	Release string
 
 	// PeerListen, Peers and Secret make the node part of a cluster.
 	PeerListen string
@@ -71,6 +73,10 @@ type Node struct {
 	// obstacle says why the node is not yet part of its cluster.
 	obstacle atomic.Pointer[string]
 	stopping atomic.Bool
+	// admitted is set once the peers have had their chance to object to the directory. Until then the node is silent.
+	admitted atomic.Bool
+	// rejoin asks for the node to join its cluster again.
+	rejoin signal
 
 	replicas replicaSet
 	inbox    inbox
@@ -124,7 +130,7 @@ func Open(cfg Config) (*Node, error) {
 		return nil, err
 	}
 	n := &Node{cfg: cfg, log: cfg.Logger, engine: store, incarnation: rand.Uint64(),
-		updating: make(chan struct{}, 1), chores: newSignal(), failed: make(chan error, 1)}
+		updating: make(chan struct{}, 1), chores: newSignal(), rejoin: newSignal(), failed: make(chan error, 1)}
 	n.ctx, n.cancel = context.WithCancel(context.Background())
 	n.closed = sync.OnceValue(n.close)
 	n.inbox.wake, n.copier.wake, n.loop = newSignal(), newSignal(), newLoop(n)
@@ -164,6 +170,9 @@ func (n *Node) start() error {
 	} else if members := len(n.Metadata().Members); members > 1 || n.Metadata().Forming > 0 {
 		return fmt.Errorf("%s belongs to a cluster of %d nodes; start it with --peer-listen and --peers, or see `brock cluster recover --help`",
 			n.cfg.DataDir, max(members, n.Metadata().Forming))
+	}
+	if n.transport == nil {
+		n.admitted.Store(true)
 	}
 	n.running.Go(n.loop.run)
 	n.running.Go(n.keepUp)
@@ -231,9 +240,7 @@ func (n *Node) frozen() error {
 
 var errStopping = problem.New(problem.Unavailable, "this node is stopping; try another, or try again shortly")
 
-func (n *Node) errDiskFull() error {
-	return problem.New(problem.DiskFull, "the disk of node %d is nearly full; free some space, delete records or lower retention, and writes resume by themselves", n.self())
-}
+func (n *Node) errDiskFull() error { return errDiskFull(n.self()) }
 
 func (n *Node) errFrozen(log LogName) error {
 	return problem.New(problem.DataCorrupt, "the only copy of %s, on node %d, is damaged and may lack its newest writes, so nothing more is written to it; "+

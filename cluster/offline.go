@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/problem"
 )
 
 // stopped is a data directory that an offline command has open.
@@ -42,15 +43,22 @@ func withStopped(dir string, use func(*stopped) error) (err error) {
 	if log := s.best(metadataLog); log != nil {
 		s.metadata, s.metadataErr = replayMetadata(log)
 	}
+	if errors.Is(s.metadataErr, problem.ErrNewerFormat) {
+		return fmt.Errorf("cannot use %s: %w", dir, s.metadataErr)
+	}
 	return use(s)
 }
 
 // replayMetadata includes the entries that were not yet applied, which a lone voter would go on to commit.
 func replayMetadata(log *engine.Log) (*Metadata, error) {
 	machine := &metadataMachine{newMetadata(contents{})}
+	var entryErr error
 	apply := func(e engine.Entry) {
-		if !e.Membership && len(e.Data) > 0 && uint64(e.Index) > machine.now.Version {
-			machine.Apply(uint64(e.Index), e.Data)
+		if e.Membership || len(e.Data) == 0 || uint64(e.Index) <= machine.now.Version {
+			return
+		}
+		if bad, ok := machine.Apply(uint64(e.Index), e.Data).(Undecodable); ok {
+			entryErr = errors.Join(entryErr, bad.Err)
 		}
 	}
 	_, err := log.Replay(machine.Restore, apply)
@@ -59,7 +67,7 @@ func replayMetadata(log *engine.Log) (*Metadata, error) {
 	for _, e := range tail {
 		apply(e)
 	}
-	return machine.now, errors.Join(err, tailErr)
+	return machine.now, errors.Join(err, tailErr, entryErr)
 }
 
 // best returns the fullest stored replica of a log, or nil.

@@ -194,12 +194,26 @@ func (n *Node) vetAcrossNodes(ctx context.Context, tasks []*task) error {
 	if i := slices.IndexFunc(tasks, func(t *task) bool { return n.hopeless(t.log) }); i >= 0 {
 		return n.explain(tasks[i].log, ErrNotLeader, false)
 	}
-	if !tasks[0].keyed() || len(n.byLeader(tasks, 0)) == 1 {
+	if len(n.byLeader(tasks, 0)) == 1 {
 		return nil
 	}
 	checks := lookUps(tasks, 0)
-	n.dispatch(ctx, taskLookUp, checks...)
-	return firstError(checks)
+	if tasks[0].keyed() {
+		n.dispatch(ctx, taskLookUp, checks...)
+	}
+	if err := firstError(checks); err != nil {
+		return err
+	}
+	m := n.Metadata()
+	for _, t := range checks {
+		// A share that is already stored needs no room.
+		if p, _ := m.placement(t.log); !t.duplicate {
+			if err := n.checkMajorityHasRoom(p.Replicas); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func firstError(tasks []*task) error {

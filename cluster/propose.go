@@ -18,6 +18,9 @@ import (
 // maxMergedBytes is where waiting shares stop being merged into one batch. A read of one record costs its whole batch.
 const maxMergedBytes = 48 << 10
 
+// maxWriteBytes leaves room in the engine's largest entry for a batch's header.
+const maxWriteBytes = engine.MaxEntryBytes - 4<<10
+
 // tenure is what a leader knows of its log once the entries that it has proposed are counted.
 type tenure struct {
 	term, last uint64
@@ -108,6 +111,9 @@ func (r *replica) mayPropose() bool {
 
 func (l *loop) vet(w *write, probe *engine.Probe, nowMs int64) error {
 	r := w.replica
+	if size := w.cost(); size > maxWriteBytes {
+		return problem.New(problem.TooLarge, "one write holds at most %d bytes as stored, not %d; split it", maxWriteBytes, size)
+	}
 	if w.keyed() {
 		if probe.Key != w.receipt.Key {
 			*probe = engine.Probe{Key: w.receipt.Key}
@@ -125,11 +131,17 @@ func (l *loop) vet(w *write, probe *engine.Probe, nowMs int64) error {
 			return errStaleSplit
 		}
 	}
-	if w.submission.kind == taskAppend && !l.engine.HasRoom(w.submission.bytes) {
+	if w.submission.kind != taskAppend {
+		return nil
+	}
+	if !l.engine.HasRoom(w.submission.bytes) {
 		l.touch(r) // another replica may have room to lead
 		return l.errDiskFull()
 	}
-	return nil
+	if r.alone() {
+		return nil
+	}
+	return l.checkMajorityHasRoom(r.status.Load().voters)
 }
 
 // findReceipt returns what the partition remembers under the write's key. A failure to look is left in w.err.

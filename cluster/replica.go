@@ -11,6 +11,7 @@ import (
 	"go.etcd.io/raft/v3"
 
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/problem"
 )
 
 // condition says what a replica's stored state can be trusted for.
@@ -47,9 +48,12 @@ type replica struct {
 	status        atomic.Pointer[status]
 	last, applied atomic.Uint64
 	watchers      watchers
+	// waitingBytes counts the writes to this replica that are not yet answered.
+	waitingBytes atomic.Int64
 
 	// The rest is the loop's alone.
 	raft      *raft.RawNode
+	storage   *storage
 	placement Placement
 	// savedTerm is the term on disk.
 	savedTerm uint64
@@ -110,8 +114,11 @@ func (n *Node) openReplica(store *engine.Log) (*replica, error) {
 		return r, nil
 	}
 	var err error
+	r.storage = &storage{log: store, report: func(err error) {
+		n.log.Error("cannot read entries that a follower needs; another replica should lead", "log", n.Metadata().describe(r.name), "error", err)
+	}}
 	r.raft, err = raft.NewRawNode(&raft.Config{
-		ID: s.Replica, Storage: storage{store}, Applied: uint64(s.Applied), Logger: raftLogger{n.log, r.name},
+		ID: s.Replica, Storage: r.storage, Applied: uint64(s.Applied), Logger: raftLogger{n.log, r.name},
 		ElectionTick: electionTicks, HeartbeatTick: 1, PreVote: true, CheckQuorum: true, StepDownOnRemoval: true,
 		// Only the leader that stamped an entry's offsets may propose it.
 		DisableProposalForwarding: true,
@@ -134,7 +141,17 @@ func (n *Node) replay(r *replica) error {
 	default:
 		return nil
 	}
-	seen, err := r.store.Replay(r.machine.Restore, func(e engine.Entry) { r.machine.Apply(uint64(e.Index), e.Data) })
+	var entryErr error
+	seen, err := r.store.Replay(r.machine.Restore, func(e engine.Entry) {
+		if bad, ok := r.machine.Apply(uint64(e.Index), e.Data).(Undecodable); ok && entryErr == nil {
+			entryErr = bad.Err
+		}
+	})
+	if errors.Is(entryErr, problem.ErrNewerFormat) {
+		err = entryErr
+	} else if entryErr != nil && err == nil {
+		err = fmt.Errorf("%w: %w", engine.ErrCorrupt, entryErr)
+	}
 	if r.restored = uint64(seen); err != nil {
 		return fmt.Errorf("replay %s: %w", n.Metadata().describe(r.name), err)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/archive"
+	"github.com/brocklog/brock/internal/problem"
 )
 
 const unfinishedRestore = "restore"
@@ -59,6 +60,9 @@ func restore(e *engine.Engine, in *archive.Reader) (summary string, err error) {
 		return "", err
 	}
 	old, err := parseMetadata(body)
+	if errors.Is(err, problem.ErrNewerFormat) {
+		return "", err
+	}
 	if kind != archive.Metadata || err != nil {
 		return "", archive.ErrDamaged
 	}

@@ -34,6 +34,32 @@ type greeting struct {
 	node        NodeID
 	incarnation uint64
 	address     string
+	// version is the highest that it reads, and release its version of Brock. The first release sends neither.
+	version ClusterVersion
+	release string
+}
+
+// hello is the answer to a node that is starting: who answers, and what it knows of the asker.
+type hello struct {
+	greeting
+	remembered progress
+	// heardAt is where another process with the asker's node id is heard, if one is.
+	heardAt string
+}
+
+func (n *Node) serveHello(from greeting) []byte {
+	w := wire.Writer{B: n.greeting()}
+	if from.cluster == n.identity.Load().Cluster {
+		remembered, heardAt := n.peers.recall(from)
+		remembered.write(&w)
+		w.String(heardAt)
+	}
+	return w.B
+}
+
+func readHello(b []byte) hello {
+	r := wire.Reader{B: b}
+	return hello{greeting: takeGreeting(&r), remembered: readProgress(&r), heardAt: r.Text()}
 }
 
 func (n *Node) greeting() []byte {
@@ -43,18 +69,32 @@ func (n *Node) greeting() []byte {
 	w.Uint(uint64(id.Node))
 	w.Uint(n.incarnation)
 	w.String(*n.address.Load())
+	w.Uint(uint64(NewestVersion))
+	w.String(n.cfg.Release)
 	return w.B
 }
 
-func readGreeting(b []byte) greeting {
-	r := wire.Reader{B: b}
-	return greeting{r.Text(), NodeID(r.Uint()), r.Uint(), r.Text()}
+func readGreeting(b []byte) greeting { return takeGreeting(&wire.Reader{B: b}) }
+
+func takeGreeting(r *wire.Reader) greeting {
+	return greeting{r.Text(), NodeID(r.Uint()), r.Uint(), r.Text(), max(ClusterVersion(r.Uint()), VersionSilent), r.Text()}
+}
+
+// admitConnection refuses a node that is too old for the cluster. The reason reaches that node.
+func (n *Node) admitConnection(from greeting) error {
+	err := n.Metadata().checkVersion(from.version)
+	if err != nil && from.cluster == n.identity.Load().Cluster {
+		n.peers.refuse(from)
+	}
+	return err
 }
 
 // fellow reports whether the greeting is from another member of this node's cluster.
 func (n *Node) fellow(from greeting) bool {
 	id := n.identity.Load()
-	return id.Node != 0 && from.cluster == id.Cluster && from.node != id.Node && !n.Metadata().removed(from.node)
+	m := n.Metadata()
+	return n.admitted.Load() && id.Node != 0 && from.cluster == id.Cluster && from.node != id.Node &&
+		!m.removed(from.node) && from.version >= m.ClusterVersion()
 }
 
 func (n *Node) listen() (err error) {
@@ -63,7 +103,7 @@ func (n *Node) listen() (err error) {
 	defer close(listening)
 	n.transport, err = peer.Listen(peer.Config{
 		Listen: n.cfg.PeerListen, Secret: n.cfg.Secret, Network: n.cfg.Network, Logger: n.log, Greeting: n.greeting,
-		Admit:     func([]byte) error { <-listening; return nil },
+		Admit:     func(b []byte) error { <-listening; return n.admitConnection(readGreeting(b)) },
 		OnMessage: n.onMessage, OnCall: n.onCall,
 		OnHangUp: func(b []byte) {
 			if from := readGreeting(b); n.fellow(from) {
@@ -80,8 +120,8 @@ func (n *Node) onMessage(b []byte, kind peer.Kind, payload []byte) {
 	case !n.fellow(from):
 	case kind == kindRaft:
 		n.receiveParcel(payload)
-	case kind == kindBeat && n.peers.heard(from, payload):
-		n.inbox.post(n.loop.reviewPeers)
+	case kind == kindBeat:
+		n.receiveBeat(from, readHeartbeat(payload))
 	}
 }
 
@@ -91,9 +131,9 @@ func (n *Node) onCall(ctx context.Context, b []byte, kind peer.Kind, payload []b
 	var err error
 	switch from := readGreeting(b); {
 	case kind == kindHello:
-		out.B = n.greeting()
+		out.B = n.serveHello(from)
 	case kind == kindJoin:
-		out.B, err = n.serveJoin(ctx, payload)
+		out.B, err = n.serveJoin(ctx, from, payload)
 	case !n.fellow(from) || n.ctx.Err() != nil:
 		err = ErrNotLeader
 	case kind == kindProbe:
@@ -114,7 +154,7 @@ func (n *Node) onCall(ctx context.Context, b []byte, kind peer.Kind, payload []b
 }
 
 func (n *Node) send(to NodeID, lane peer.Lane, kind peer.Kind, payload []byte) {
-	if address := n.peers.addressOf(to); address != "" && n.transport != nil {
+	if address := n.peers.addressOf(to); address != "" && n.transport != nil && n.admitted.Load() {
 		n.transport.Send(address, lane, kind, payload)
 	}
 }

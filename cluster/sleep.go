@@ -13,9 +13,13 @@ import (
 
 func (l *loop) tick() {
 	l.stop(l.engine.Err())
+	now := time.Now()
+	l.logRoom(now)
+	if !l.admitted.Load() {
+		return
+	}
 	l.beat()
 	l.reviewPeers()
-	now := time.Now()
 	for r := range l.awake {
 		if r.tenure == nil && now.After(r.giveUpAt) {
 			r.abandonPending()
@@ -109,6 +113,16 @@ func (l *loop) beginCandidacy(r *replica) {
 	r.candidacy = candidacy{term: r.status.Load().term, ticks: -turn, lastTick: electionTicks}
 	l.touch(r)
 	l.stand(r)
+}
+
+// beginCandidacies repeats what the replicas asked while the node was still silent.
+func (l *loop) beginCandidacies() {
+	l.beat()
+	for _, r := range l.replicas.all() {
+		if r.condition == running && r.status.Load().leader == 0 {
+			l.beginCandidacy(r)
+		}
+	}
 }
 
 func (l *loop) stand(r *replica) {

@@ -134,7 +134,7 @@ func nextMemberChange(wanted []ReplicaID, members []follower, leader ReplicaID) 
 func (l *loop) handOver(r *replica, now time.Time) bool {
 	wanted := r.placement.Replicas
 	stopping, staying := l.stopping.Load(), slices.Contains(wanted, r.id)
-	must := stopping || r.store.Damaged() || len(wanted) > 1 && !l.engine.HasRoom(0) || !staying
+	must := stopping || r.store.Damaged() || r.storage.failing() || len(wanted) > 1 && !l.engine.HasRoom(0) || !staying
 	if len(wanted) == 0 || !must && wanted[0] == r.id {
 		return false
 	}

@@ -26,7 +26,7 @@ func (n *Node) Sync(ctx context.Context) (*Metadata, error) {
 func (n *Node) current(ctx context.Context) (*Metadata, error) {
 	for r := (retry{}); ; {
 		replica := n.replicas.best(metadataLog)
-		if replica != nil && (replica.status.Load().leading && replica.alone() || n.barrier.pass(ctx, n)) {
+		if replica != nil && n.admitted.Load() && (replica.status.Load().leading && replica.alone() || n.barrier.pass(ctx, n)) {
 			return n.Metadata(), nil
 		}
 		if n.hopeless(metadataLog) || !r.again(ctx, n) {

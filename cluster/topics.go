@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -75,10 +76,20 @@ func (n *Node) AlterTopic(ctx context.Context, name string, given SettingsPatch)
 	return t, warnings, err
 }
 
+// candidates leaves out the nodes that are full or down, as long as enough remain.
+func (n *Node) candidates(m *Metadata, enough int) []NodeID {
+	for _, suits := range []func(NodeID) bool{n.fit, n.peers.up} {
+		if nodes := slices.DeleteFunc(m.staying(), func(id NodeID) bool { return !suits(id) }); len(nodes) >= enough {
+			return nodes
+		}
+	}
+	return m.staying()
+}
+
 // placePartitions gives t a placement for each partition that has none.
 func (n *Node) placePartitions(m *Metadata, t *Topic) error {
 	load := loadOf(m)
-	added := load.place(n.peers.preferUp(m.staying(), t.ReplicationFactor), t.Partitions-len(t.Placements), t.ReplicationFactor)
+	added := load.place(n.candidates(m, t.ReplicationFactor), t.Partitions-len(t.Placements), t.ReplicationFactor)
 	for _, p := range added {
 		for _, id := range p.Replicas {
 			if load.replicas[id.node()] > n.cfg.MaxPartitions {

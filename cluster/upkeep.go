@@ -16,8 +16,9 @@ const (
 
 // keepUp makes the changes of metadata that no request asks for.
 func (n *Node) keepUp() {
-	if n.transport == nil {
-		return
+	chores := []func(*Metadata) *change{n.raiseVersion}
+	if n.transport != nil {
+		chores = append(chores, n.announce, n.heal, n.settle, n.balance)
 	}
 	ticker := time.NewTicker(upkeepInterval)
 	defer ticker.Stop()
@@ -29,9 +30,9 @@ func (n *Node) keepUp() {
 			return
 		}
 		n.exports.expire()
-		for _, chore := range []func(*Metadata) *change{n.announce, n.heal, n.settle, n.balance} {
+		for _, chore := range chores {
 			// Looking costs nothing, but a change is worked out again from current metadata.
-			if n.stopping.Load() || chore(n.Metadata()) == nil {
+			if n.stopping.Load() || !n.admitted.Load() || chore(n.Metadata()) == nil {
 				continue
 			}
 			if _, err := n.update(n.ctx, func(m *Metadata, _ bool) (*change, error) { return chore(m), nil }); err != nil {
@@ -91,11 +92,16 @@ func placing(changed []Placement) *change {
 
 // balance is the metadata leader's chore, so that two nodes do not pull against each other.
 func (n *Node) balance(m *Metadata) *change {
-	if r := n.replicas.best(metadataLog); r == nil || !r.status.Load().leading || r.condition == frozen {
+	if !n.leadsMetadata() {
 		return nil
 	}
-	steady := !slices.ContainsFunc(m.Members, func(x member) bool { return !n.peers.upFor(x.ID, steadyTime) })
-	return nextStep(m, n.peers.up, steady)
+	steady := !slices.ContainsFunc(m.Members, func(x member) bool { return !n.peers.upFor(x.ID, steadyTime) || !n.hasRoom(x.ID) })
+	return nextStep(m, n.fit, steady)
+}
+
+func (n *Node) leadsMetadata() bool {
+	r := n.replicas.best(metadataLog)
+	return r != nil && r.status.Load().leading && r.condition != frozen
 }
 
 // RemoveNode starts to move a node's replicas away. It leaves the list of nodes once they are all gone.
@@ -129,13 +135,15 @@ type NodeState struct {
 	URL string
 	// State is up, down or leaving.
 	State string
+	// Release is its version of Brock, or empty if it has not said.
+	Release string
 }
 
 // Nodes returns this node's id and the members. It asks no other node.
 func (n *Node) Nodes() (self NodeID, all []NodeState) {
 	self = n.self()
 	for _, x := range n.Metadata().Members {
-		s := NodeState{x.ID, x.URL, "up"}
+		s := NodeState{x.ID, x.URL, "up", n.peers.releaseOf(x.ID)}
 		switch {
 		case x.Leaving:
 			s.State = "leaving"
@@ -143,7 +151,7 @@ func (n *Node) Nodes() (self NodeID, all []NodeState) {
 			s.State = "down"
 		}
 		if x.ID == self {
-			s.URL = n.cfg.URL
+			s.URL, s.Release = n.cfg.URL, n.cfg.Release
 		}
 		all = append(all, s)
 	}

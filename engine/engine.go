@@ -56,6 +56,9 @@ type Engine struct {
 	failure      atomic.Pointer[error]
 	openStores   openStores
 	rolled       chan struct{}
+	// progress holds a Progress.
+	progress       atomic.Uint64
+	progressAtOpen Progress
 	// findings is the damage that Open met.
 	findings []string
 

@@ -29,6 +29,7 @@ type commitMark struct {
 }
 
 func (e *Engine) writeMark(closed bool) error {
+	e.progress.Store(uint64(progressAt(e.active.ID, e.active.store.seq)))
 	b := make([]byte, checksumBytes, markBytes)
 	for _, v := range [...]uint64{e.active.ID, e.active.store.seq, uint64(e.activeOffsets)} {
 		b = binary.LittleEndian.AppendUint64(b, v)

@@ -63,6 +63,11 @@ func (e *Engine) recover() error {
 		}
 	}
 	old := e.active
+	if old != nil && old.store != nil {
+		e.progressAtOpen = progressAt(old.ID, old.store.seq)
+	} else if old != nil {
+		e.progressAtOpen = progressAt(old.ID, old.Seq)
+	}
 	cut, err := e.begin(nil)
 	if err == nil && old != nil {
 		err = e.seal(old, cut)

@@ -55,8 +55,12 @@ func (s *Server) page(c echo.Context) error {
 func (s *Server) GetCluster(c echo.Context) error {
 	self, nodes := s.node.Nodes()
 	answer := api.Cluster{ID: s.node.Metadata().ClusterID, Version: s.cfg.Version, Self: int(self), Nodes: make([]api.Node, len(nodes))}
+	answer.ClusterVersion = new(int(s.node.Metadata().ClusterVersion()))
 	for i, n := range nodes {
 		answer.Nodes[i] = api.Node{ID: int(n.ID), URL: n.URL, State: n.State}
+		if n.Release != "" {
+			answer.Nodes[i].Version = &n.Release
+		}
 	}
 	return requestOf(c).sendJSON(http.StatusOK, answer)
 }

@@ -88,6 +88,7 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	coordinators := groups.New(o.groups)
 	o.node.Groups = coordinators.Service
+	o.node.Release = currentVersion()
 	node, err := cluster.Open(o.node)
 	if err != nil {
 		return err

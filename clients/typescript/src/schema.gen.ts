@@ -1454,6 +1454,8 @@ export interface components {
             /** @description The answering node's id. */
             self: number;
             nodes: components["schemas"]["Node"][];
+            /** @description What the nodes may write and send. It rises by itself once every node runs a release that reads the next one. */
+            cluster_version?: number;
         };
         /**
          * @description A node of the cluster.
@@ -1469,6 +1471,8 @@ export interface components {
             url: string;
             /** @description `up`, `down` or `leaving`. New states may appear. */
             state: string;
+            /** @description Its version of Brock, if it has told the answering node. */
+            version?: string;
         };
         /**
          * @description The answer to a probe.

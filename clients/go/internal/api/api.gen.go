@@ -155,6 +155,9 @@ type Cluster struct {
 	// Self The answering node's id.
 	Self  int    `json:"self"`
 	Nodes []Node `json:"nodes"`
+
+	// ClusterVersion What the nodes may write and send. It rises by itself once every node runs a release that reads the next one.
+	ClusterVersion *int `json:"cluster_version,omitempty"`
 }
 
 // CommitRequest A cursor, offsets, or both.
@@ -332,6 +335,9 @@ type Node struct {
 
 	// State `up`, `down` or `leaving`. New states may appear.
 	State string `json:"state"`
+
+	// Version Its version of Brock, if it has told the answering node.
+	Version *string `json:"version,omitempty"`
 }
 
 // OffsetList A group's positions.

@@ -6,8 +6,21 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 
-class Cluster(TypedDict):
-    """A cluster, as one node sees it."""
+_Cluster = TypedDict(  # noqa: UP013
+    "_Cluster",
+    {
+        "cluster_version": "int",
+    },
+    total=False,
+)
+
+
+class Cluster(_Cluster):
+    """A cluster, as one node sees it.
+
+    Optional keys:
+        cluster_version: What the nodes may write and send. It rises by itself once every node runs a release that reads the next one.
+    """
 
     id: str
     version: str
@@ -187,8 +200,21 @@ class IngestedRange(TypedDict):
     last_offset: int
 
 
-class Node(TypedDict):
-    """A node of the cluster."""
+_Node = TypedDict(  # noqa: UP013
+    "_Node",
+    {
+        "version": "str",
+    },
+    total=False,
+)
+
+
+class Node(_Node):
+    """A node of the cluster.
+
+    Optional keys:
+        version: Its version of Brock, if it has told the answering node.
+    """
 
     id: int
     url: str

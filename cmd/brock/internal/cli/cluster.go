@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -32,9 +33,12 @@ func showCluster(r *run, _ []string) error {
 		return err
 	}
 	return r.report(c, func(p *page) {
-		p.line("Cluster %s, as node %d sees it (Brock %s)", c.ID, c.Self, c.Version)
+		clusterVersion := *cmp.Or(c.ClusterVersion, new(1)) // a server that does not say has the first
+		p.line("Cluster %s, as node %d sees it (Brock %s, cluster version %d)", c.ID, c.Self, c.Version, clusterVersion)
 		p.gap()
-		p.table("NODE,STATE,URL", each(c.Nodes, func(n brock.Node) row { return row{n.ID, n.State, n.URL} }))
+		p.table("NODE,STATE,URL,VERSION", each(c.Nodes, func(n brock.Node) row {
+			return row{n.ID, n.State, n.URL, *cmp.Or(n.Version, new("unknown"))}
+		}))
 	})
 }
 

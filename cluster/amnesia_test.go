@@ -1,0 +1,118 @@
+package cluster
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	pb "go.etcd.io/raft/v3/raftpb"
+
+	"github.com/brocklog/brock/internal/problem"
+)
+
+func (c *testCluster) copyOfDirectory(place int) string {
+	dir := c.TempDir()
+	c.stop(place)
+	c.must(os.CopyFS(dir, os.DirFS(c.configs[place].DataDir)))
+	c.start(place)
+	return dir
+}
+
+func (c *testCluster) awaitFailure(place int) error {
+	select {
+	case err := <-c.nodes[place].Failed():
+		return err
+	case <-time.After(longEnough):
+		return errors.New("the node runs on")
+	}
+}
+
+func TestRolledBackNodeRenewsItsReplicas(t *testing.T) {
+	c := startCluster(t, 3)
+	c.create("t", SettingsPatch{})
+	lone := c.create("lone", SettingsPatch{ReplicationFactor: new(1)})
+	victim := c.placeOf(lone.Placements[0].Replicas[0].node())
+	old := c.copyOfDirectory(victim)
+	c.produce("t", "v", numbered(10)...)
+	c.produce("lone", "v", "forgotten")
+	n := c.nodes[victim]
+	c.awaitOwnCopy(n, "t", numbered(10))
+	reached := n.progressAt(n.engine.Progress())
+	c.eventually(func() error {
+		if heard, _ := c.nodes[c.others(victim)[0]].peers.recall(greeting{node: n.self()}); reached.after(heard) {
+			return errors.New("no heartbeat has told of the writes")
+		}
+		return nil
+	})
+	c.stop(victim)
+	c.configs[victim].DataDir = old
+	c.start(victim)
+	c.awaitOwnCopy(c.nodes[victim], "t", numbered(10))
+	// Its offsets must not be given out again.
+	if _, err := c.produceAs(nil, "lone", inputs("v", "anew")); !problem.Is(err, problem.DataCorrupt) {
+		t.Errorf("the only copy, which has lost a record, answered %v", err)
+	}
+}
+
+func TestHeartbeatBeyondTheLogRenewsReplicas(t *testing.T) {
+	c := startCluster(t, 3)
+	p := c.create("t", SettingsPatch{}).Placements[0]
+	c.produce("t", "v", "kept")
+	c.awaitWhole()
+	follower := p.Replicas[1]
+	n := c.nodes[c.placeOf(follower.node())]
+	n.inbox.deliver([]envelope{{log: p.Log, Message: &pb.Message{Type: pb.MsgHeartbeat.Enum(),
+		From: new(uint64(p.Replicas[0])), To: new(uint64(follower)), Term: new(uint64(99)), Commit: new(uint64(1000))}}}, 0)
+	c.eventually(func() error {
+		if now := c.awaitWhole().TopicList[0].Placements[0]; now.lists(follower) {
+			return fmt.Errorf("the replica is still in %v", now.Replicas)
+		}
+		return nil
+	})
+	c.awaitOwnCopy(n, "t", []string{"kept"})
+}
+
+func TestCopyOfARunningNodeIsRefused(t *testing.T) {
+	c := startCluster(t, 3)
+	c.create("t", SettingsPatch{})
+	dir := c.copyOfDirectory(2)
+	c.produce("t", "v", "kept")
+	fourth := c.add()
+	c.configs[fourth].DataDir = dir
+	// The others must point it to the original.
+	c.configs[fourth].Peers = slices.Delete(slices.Clone(c.configs[fourth].Peers), 2, 3)
+	c.open(fourth)
+	if err := c.awaitFailure(fourth); !errors.Is(err, errDuplicateNode) {
+		t.Fatalf("got %v", err)
+	}
+	c.stop(fourth)
+	c.awaitWhole()
+	c.requireKeys(c.nodes[2], "t", []string{"kept"})
+}
+
+func TestLoneNodeAmongStrangersTakesNoWrite(t *testing.T) {
+	c := startCluster(t, 2)
+	lone := c.add()
+	peers := c.configs[lone].Peers
+	c.configs[lone].Peers, c.configs[lone].PeerListen = nil, ""
+	c.start(lone)
+	c.stop(c.everyone()...)
+	c.configs[lone].Peers, c.configs[lone].PeerListen = peers, peers[lone]
+	c.open(lone)
+	if _, err := c.nodes[lone].Sync(t.Context()); !problem.Is(err, problem.Unavailable) {
+		t.Errorf("before any peer had answered, a request got %v", err)
+	}
+	c.stop(lone)
+	c.configs[0].Peers, c.configs[1].Peers = peers[:2], peers[:2]
+	c.start(0, 1)
+	c.open(lone)
+	if _, err := c.nodes[lone].Sync(t.Context()); !problem.Is(err, problem.Unavailable) {
+		t.Errorf("among another cluster's nodes, a request got %v", err)
+	}
+	if err := c.awaitFailure(lone); !errors.Is(err, errForeign) {
+		t.Errorf("got %v", err)
+	}
+}
