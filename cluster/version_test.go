@@ -55,7 +55,7 @@ func TestNewerMetadataIsNeverTakenForDamageOrDropped(t *testing.T) {
 
 func TestNewerEntryStopsTheNodeWithAdvice(t *testing.T) {
 	c := startCluster(t, 1)
-	c.nodes[0].submit(t.Context(), taskPropose, []*task{{question: question{log: metadataLog, data: []byte(`{"queue":{}}`)}}})
+	c.nodes[0].dispatch(t.Context(), taskPropose, &task{question: question{log: metadataLog, data: []byte(`{"queue":{}}`)}})
 	if err := c.awaitFailure(0); !errors.Is(err, problem.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}
