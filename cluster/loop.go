@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"errors"
 	"fmt"
 	"runtime"
 	"time"
@@ -211,9 +210,9 @@ func (l *loop) commit(updates []engine.Update) error {
 	for {
 		start := time.Now()
 		bytes, err := l.engine.Commit(updates)
-		full := errors.Is(err, engine.ErrDiskFull)
+		full := engine.Temporary(err)
 		if l.inbox.blocked.Swap(full) != full && full {
-			l.log.Error("the disk is full, and not even commits or deletions can be written; free some space")
+			l.log.Error("not even commits or deletions can be written; free some disk space, or mend what the error names", "error", err)
 		}
 		if full && pause(l.ctx, tickInterval) {
 			continue

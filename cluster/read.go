@@ -125,7 +125,7 @@ func (n *Node) Read(ctx context.Context, p Partition, from, end record.Offset, b
 	if n.ask(ctx, n.self(), taskRead, t); t.err != nil && !problem.Is(t.err, problem.OffsetExpired) {
 		n.dispatch(ctx, taskRead, t)
 	}
-	if t.err != nil && slices.Contains([]problem.Code{problem.DataCorrupt, problem.Internal}, problem.From(t.err).Code) {
+	if t.err != nil && slices.Contains([]problem.Code{problem.DataCorrupt, problem.Unavailable}, problem.From(t.err).Code) {
 		now, _ := n.Metadata().placement(t.log)
 		for _, node := range nodesOf(now.all()) {
 			other := &task{question: t.question}

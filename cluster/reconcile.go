@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"errors"
 	"slices"
 
 	"github.com/brocklog/brock/engine"
@@ -88,7 +87,7 @@ func (l *loop) create(m *Metadata, p Placement, id ReplicaID) error {
 		s = seated(s, id)
 		s.Lost = true
 		store := l.engine.Create(s)
-		if _, err := l.engine.Commit([]engine.Update{{Log: store}}); err != nil && !errors.Is(err, engine.ErrDiskFull) {
+		if _, err := l.engine.Commit([]engine.Update{{Log: store}}); err != nil && !engine.Temporary(err) {
 			return err
 		}
 		return l.adopt(store, nil)
@@ -118,7 +117,7 @@ func (l *loop) drop(unwanted []*replica, m *Metadata) error {
 	if err == nil {
 		err = l.engine.Drop(stores)
 	}
-	if errors.Is(err, engine.ErrDiskFull) {
+	if engine.Temporary(err) {
 		return nil // the next start drops them
 	}
 	return err

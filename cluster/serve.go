@@ -120,6 +120,8 @@ func (n *Node) storageProblem(log LogName, err error) error {
 		return ErrNotLeader
 	case errors.Is(err, engine.ErrExpired):
 		return problem.New(problem.OffsetExpired, "the records of %s were removed by retention", n.Metadata().describe(log))
+	case errors.Is(err, engine.ErrUnavailable):
+		return problem.New(problem.Unavailable, "node %d cannot read %s just now (%v); try again", n.self(), n.Metadata().describe(log), err)
 	case !errors.Is(err, engine.ErrCorrupt):
 		return err
 	}

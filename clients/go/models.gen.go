@@ -270,6 +270,8 @@ type Cluster struct {
 	// Self The answering node's id.
 	Self  int    `json:"self"`
 	Nodes []Node `json:"nodes"`
+	// ClusterVersion What the nodes may write and send. It rises by itself once every node runs a release that reads the next one.
+	ClusterVersion *int `json:"cluster_version,omitempty"`
 }
 
 // Problem An RFC 9457 problem.
@@ -438,4 +440,6 @@ type Node struct {
 	URL string `json:"url"`
 	// State `up`, `down` or `leaving`. New states may appear.
 	State string `json:"state"`
+	// Version Its version of Brock, if it has told the answering node.
+	Version *string `json:"version,omitempty"`
 }
