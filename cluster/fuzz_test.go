@@ -1,7 +1,11 @@
 package cluster
 
 import (
+	"encoding/base64"
+	"encoding/binary"
+	"hash/crc32"
 	"reflect"
+	"slices"
 	"testing"
 
 	pb "go.etcd.io/raft/v3/raftpb"
@@ -14,10 +18,27 @@ import (
 
 // Whatever each parser accepts must come through being written and read again.
 
+// The fuzzer makes the bytes inside the checksum, which it would hardly ever get right by itself.
 func FuzzCursor(f *testing.F) {
-	f.Add((&cursor{turn: 1, next: []record.Offset{unread, 0, 1 << 40}}).String())
-	f.Fuzz(func(t *testing.T, text string) {
-		if c, err := parseCursor(text, origin{}, "t"); err == nil {
+	seed, _ := base64.RawURLEncoding.DecodeString((&cursor{turn: 1, next: []record.Offset{unread, 0, 1 << 40}}).String())
+	const prefixBytes = 1 + 3*4 // the version and the origin
+	f.Add(seed[prefixBytes : len(seed)-crc32.Size])
+	encode := func(positions []byte) string {
+		b := slices.Concat(seed[:prefixBytes], positions)
+		return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, crc32.ChecksumIEEE(b)))
+	}
+	if _, err := parseCursor(encode(seed[prefixBytes:len(seed)-crc32.Size]), origin{}, "t"); err != nil {
+		f.Fatalf("no input would get past the checksum: %v", err)
+	}
+	f.Fuzz(func(t *testing.T, positions []byte) {
+		for _, text := range []string{encode(positions), string(positions)} {
+			c, err := parseCursor(text, origin{}, "t")
+			if err != nil {
+				continue
+			}
+			if c.turn < 0 || c.turn >= MaxPartitions || len(c.next) > MaxPartitions || slices.Min(append(slices.Clone(c.next), 0)) < unread {
+				t.Fatalf("%+v was accepted", c)
+			}
 			if again, err := parseCursor(c.String(), origin{}, "t"); err != nil || !reflect.DeepEqual(c, again) {
 				t.Fatalf("%+v came back as %+v, %v", c, again, err)
 			}
