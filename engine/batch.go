@@ -1,9 +1,12 @@
 package engine
 
 import (
+	"errors"
+	"fmt"
 	"math"
 	"slices"
 
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
 )
@@ -124,7 +127,10 @@ func parseCommand(kind Kind, e Entry) (c command, err error) {
 	case commandBatch:
 		err = c.batch.read(&r)
 	default:
-		err = wire.ErrMalformed
+		err = problem.ErrNewerFormat
+	}
+	if errors.Is(err, problem.ErrNewerFormat) {
+		return command{}, fmt.Errorf("read entry %d: %w", e.Index, err)
 	}
 	if err != nil {
 		return command{}, corrupt("entry %d is no known command", e.Index)
@@ -134,6 +140,9 @@ func parseCommand(kind Kind, e Entry) (c command, err error) {
 
 func (b *Batch) read(r *wire.Reader) error {
 	flags := r.Uint()
+	if flags != 0 {
+		return problem.ErrNewerFormat
+	}
 	b.Base = record.Offset(r.Uint())
 	b.End = b.Base + record.Offset(r.Uint())
 	b.Count, b.SizeBytes = r.Len(), int64(r.Uint())
@@ -142,7 +151,7 @@ func (b *Batch) read(r *wire.Reader) error {
 		b.Receipts = append(b.Receipts, ReadReceipt(r))
 	}
 	b.Data = r.B
-	if flags != 0 || b.Base < 0 || b.End < b.Base {
+	if b.Base < 0 || b.End < b.Base {
 		return wire.ErrMalformed
 	}
 	return r.Err()

@@ -27,6 +27,11 @@ func (b *builder) add(log LogID, kind Kind, entry Entry, end record.Offset) erro
 	if err != nil {
 		return err
 	}
+	if !b.txn.fits(entry) {
+		if err := b.flush(); err != nil {
+			return err
+		}
+	}
 	b.segment.addEntry(log, kind, entry, &c, end)
 	b.txn.putEntry(log, entry)
 	if b.txn.full() || b.txn.bytes >= buildWriteBytes {
@@ -43,9 +48,12 @@ func (b *builder) flush() (err error) {
 	if err := s.engine.space.reserve(b.txn.bytes + writeMargin); err != nil {
 		return err
 	}
+	if err := s.engine.requireFiles(filesForWrite); err != nil {
+		return err
+	}
 	if s.store == nil {
 		if s.store, err = openStore(s.dir, false); err != nil {
-			return fmt.Errorf("create segment %d: %v", s.ID, err.Error())
+			return fmt.Errorf("create segment %d: %w", s.ID, unavailable(err))
 		}
 	}
 	b.bytes += b.txn.bytes
@@ -57,7 +65,11 @@ func (b *builder) finish() (*segment, error) {
 	s := b.segment
 	err := b.flush()
 	if err == nil && len(s.extents) > 0 {
-		if err = s.finish(); err == nil {
+		err = s.finishStore()
+		if err == nil {
+			err = s.finishIndex()
+		}
+		if err == nil {
 			s.markSealed()
 			return s, nil
 		}

@@ -58,7 +58,11 @@ type listing struct {
 func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
 	content, whole, err := readTwin(filepath.Join(e.dir, catalogueName))
 	if errors.Is(err, fs.ErrNotExist) {
-		if names, _ := listDir(filepath.Join(e.dir, segmentsName)); len(names) == 0 {
+		names, listErr := listDir(filepath.Join(e.dir, segmentsName))
+		if listErr != nil {
+			return c, false, listErr
+		}
+		if len(names) == 0 {
 			return catalogue{NextLog: 1}, true, nil
 		}
 		err = corrupt("it has segments but no catalogue")
@@ -68,6 +72,7 @@ func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
 	} else if err != nil {
 		return c, false, err
 	}
+	e.catalogueBytes = int64(len(content))
 	var version struct{ Format int }
 	if err := json.Unmarshal(content, &version); err == nil && version.Format > FormatVersion {
 		return c, false, fmt.Errorf("it has format version %d, and this Brock reads up to %d; run a newer Brock",
@@ -80,12 +85,20 @@ func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
 }
 
 // amend makes a change in memory, under the lock, and then makes the catalogue say so.
-// A failure is final, because memory is then ahead of the disk.
+// After a Temporary failure the change was not made. Any other is final, because memory is then ahead of the disk.
 func (e *Engine) amend(change func()) error {
 	e.catalogueMu.Lock()
 	defer e.catalogueMu.Unlock()
 	if err := e.Err(); err != nil {
 		return err
+	}
+	// The file holds two copies, and the change may have doubled them.
+	if err := e.space.reserveExactly(4*e.catalogueBytes + 64<<10); err != nil {
+		return err
+	}
+	file, err := beginReplacement(filepath.Join(e.dir, catalogueName))
+	if err != nil {
+		return fmt.Errorf("write the catalogue: %w", err)
 	}
 	e.mu.Lock()
 	change()
@@ -99,8 +112,8 @@ func (e *Engine) amend(change func()) error {
 	e.mu.Unlock()
 	content, err := json.Marshal(c)
 	if err == nil {
-		_ = e.space.reserve(2 * int64(len(content))) // the write says whether it fitted
-		err = writeTwin(filepath.Join(e.dir, catalogueName), content)
+		e.catalogueBytes = int64(len(content))
+		err = file.finish(twinParts(content)...)
 	}
 	if err != nil {
 		return e.fail(fmt.Errorf("write the catalogue: %w", err))

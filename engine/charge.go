@@ -9,6 +9,8 @@ type keyChain struct {
 	tables  []*table
 	// whole is false if a table is unreadable, so that a miss proves nothing.
 	whole bool
+	// obstacle is set if that is only for now.
+	obstacle error
 }
 
 func (l *Log) keyChain() *keyChain {
@@ -22,6 +24,9 @@ func (l *Log) keyChain() *keyChain {
 	l.engine.mu.RUnlock()
 	for _, x := range c.extents {
 		t, err := x.segment.loadTables()
+		if Temporary(err) {
+			c.obstacle = err
+		}
 		if l.noted(err) != nil {
 			t, c.whole = &tables{keys: table{width: keyRowBytes}}, false
 		}
@@ -61,8 +66,13 @@ func (p *pass) charge() error {
 			continue
 		}
 		if len(s.extents) > 0 && s.index.sections[2] > 0 {
-			if t, err := s.loadTables(); err == nil {
-				p.chargeKeys(s, &t.keys, owed)
+			t, err := s.loadTables()
+			if err == nil {
+				err = p.chargeKeys(s, &t.keys, owed)
+			}
+			// A segment is counted only once, so that waits for a table that can be read later.
+			if Temporary(err) {
+				return err
 			}
 			charged = append(charged, s)
 		}
@@ -84,7 +94,7 @@ func (p *pass) charge() error {
 	})
 }
 
-func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) {
+func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) error {
 	places := map[LogID]int{}
 	for i := range keys.len() {
 		row := keys.row(i)
@@ -92,6 +102,9 @@ func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) {
 		chain := p.chain(id)
 		if chain == nil {
 			continue
+		}
+		if chain.obstacle != nil {
+			return chain.obstacle
 		}
 		place, ok := places[id]
 		if !ok {
@@ -110,4 +123,5 @@ func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) {
 			}
 		}
 	}
+	return nil
 }

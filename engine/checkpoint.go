@@ -57,7 +57,7 @@ func (l *Log) loadCheckpoint() (at Index, snapshot []byte, err error) {
 	case err == nil && len(content) >= 8:
 		at, snapshot = Index(binary.LittleEndian.Uint64(content)), content[8:]
 	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrCorrupt):
-		return 0, nil, err
+		return 0, nil, unavailable(err)
 	case l.State().needsCheckpoint:
 		return 0, nil, corrupt("checkpoint %d is missing or unreadable", l.id)
 	}

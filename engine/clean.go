@@ -154,7 +154,8 @@ func (p *pass) wantedFloor(l *Log) (floor Index) {
 func (p *pass) rollIfDue() error {
 	e := p.engine
 	e.writeMu.Lock()
-	s, written := e.active, e.activeBytes
+	// Unapplied entries are not dead, and a roll would only copy them.
+	s, written := e.active, e.activeBytes-e.tailBytes
 	e.mu.Lock()
 	u := p.measure(s)
 	// Its keys may supersede older records, which shows only once it is sealed.
@@ -166,8 +167,7 @@ func (p *pass) rollIfDue() error {
 	e.writeMu.Unlock()
 	if !due {
 		// A segment that is being sealed, perhaps by this pass's own commit, should not wait for the next pass.
-		e.awaitSeal()
-		return nil
+		return e.awaitSeal()
 	}
 	return e.rollNow()
 }
@@ -184,6 +184,14 @@ func (p *pass) removeDead() error {
 	}
 	if len(dead) == 0 {
 		return nil
+	}
+	err := e.replace(dead, nil, p.unhurried)
+	if !errors.Is(err, ErrDiskFull) {
+		return err
+	}
+	// Not even the catalogue fits, so the room for it must come from the dead segments themselves.
+	for _, s := range dead {
+		s.discardValues()
 	}
 	return e.replace(dead, nil, p.unhurried)
 }
@@ -204,6 +212,9 @@ func (e *Engine) replace(old []*segment, with *segment, gently func() bool) erro
 			l.blind = l.blind && e.mayHide(l)
 		}
 	}); err != nil {
+		if with != nil && Temporary(err) {
+			with.release()
+		}
 		return err
 	}
 	for _, s := range old {

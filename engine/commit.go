@@ -40,10 +40,16 @@ func (e *Engine) commit(updates []Update) (bytes int64, err error) {
 	}
 	for _, u := range updates {
 		for _, entry := range u.Entries {
+			if err := entry.checkSize(); err != nil {
+				return 0, err
+			}
 			bytes += int64(len(entry.Data))
 		}
 	}
 	if err := e.space.reserve(bytes); err != nil {
+		return 0, err
+	}
+	if err := e.requireFiles(filesForWrite + int(bytes/valueLogBytes)); err != nil {
 		return 0, err
 	}
 	if err := e.rollIfFull(); err != nil {
@@ -63,7 +69,9 @@ func (e *Engine) commit(updates []Update) (bytes int64, err error) {
 	for i, u := range updates {
 		l := u.Log
 		if len(u.Entries) > 0 {
-			l.tail = append(l.tail[:u.Entries[0].Index-l.state.Applied-1], u.Entries...)
+			kept := u.Entries[0].Index - l.state.Applied - 1
+			e.tailBytes += storedBytes(u.Entries) - storedBytes(l.tail[kept:])
+			l.tail = append(l.tail[:kept], u.Entries...)
 		}
 		l.state, l.saved, l.importing = states[i], states[i], false
 		if u.drop {
@@ -92,21 +100,23 @@ func (e *Engine) stage(u Update) (State, error) {
 			s.lastEnd = endAfter(s.Kind, s.End, l.tail[:first-s.Applied-1])
 		}
 	}
-	for _, entry := range u.Entries {
+	for i, entry := range u.Entries {
+		if !e.txn.fits(entry) {
+			if i > 0 {
+				// Each transaction leaves a log that Raft could have written.
+				partial := s
+				partial.Commit = min(s.Commit, s.Last)
+				e.txn.putState(l.id, &partial)
+			}
+			if err := e.flush(); err != nil {
+				return s, err
+			}
+		}
 		e.txn.putEntry(l.id, entry)
 		s.Last = entry.Index
 		if c, _ := parseCommand(s.Kind, entry); c.kind == commandBatch { // Apply reports a bad one
 			s.lastEnd = c.batch.End
 			e.activeOffsets += c.batch.End - c.batch.Base
-		}
-		if e.txn.full() {
-			// Each transaction leaves a log that Raft could have written.
-			partial := s
-			partial.Commit = min(s.Commit, s.Last)
-			e.txn.putState(l.id, &partial)
-			if err := e.flush(); err != nil {
-				return s, err
-			}
 		}
 	}
 	if u.drop {
@@ -145,6 +155,7 @@ func (e *Engine) flush() error {
 func (e *Engine) forget(l *Log) {
 	// Its segments may now be unmapped at any moment.
 	l.dropped, l.extents = true, nil
+	e.tailBytes -= storedBytes(l.tail)
 	delete(e.logs, l.id)
 	if l.state.Kind == Internal {
 		_ = os.Remove(l.checkpointPath()) // the next start removes it otherwise

@@ -9,7 +9,7 @@
 //   - Call Commit, Apply, Drop and Install for any one log from one goroutine.
 //   - Apply only what Raft has committed, and never replace an applied entry.
 //   - Run one Clean at a time.
-//   - Treat any error from Commit but ErrDiskFull as the end: nothing more is written.
+//   - Repeat a Commit whose error is Temporary. Treat any other but ErrTooLarge as the end: nothing more is written.
 //
 // docs/storage-format.md describes the files.
 package engine

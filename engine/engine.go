@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -39,6 +40,8 @@ type Options struct {
 	onStep func(name string)
 	// freeBytes lets a test stand in for the file system's count of free space.
 	freeBytes func() int64
+	// filesFree lets a test stand in for the count of free descriptors.
+	filesFree func(count int) bool
 }
 
 // Engine is an open data directory.
@@ -55,6 +58,13 @@ type Engine struct {
 	reclaimed    atomic.Int64
 	failure      atomic.Pointer[error]
 	openStores   openStores
+	// opening holds a token for each sealed store that is being opened.
+	opening   chan struct{}
+	filesFree func(count int) bool
+	// closing is closed by Close.
+	closing chan struct{}
+	// sealObstacle is the temporary failure that the background seal is waiting out, if any.
+	sealObstacle atomic.Pointer[error]
 	rolled       chan struct{}
 	// progress holds a Progress.
 	progress       atomic.Uint64
@@ -66,6 +76,11 @@ type Engine struct {
 	writeMu     sync.Mutex
 	active      *segment
 	activeBytes int64
+	// tailBytes is the part of activeBytes that is not yet applied, which a roll would copy.
+	tailBytes int64
+	// rollFailure is why the last roll did not begin, and rollRetryAt when to try again.
+	rollFailure error
+	rollRetryAt time.Time
 	// activeOffsets is the commit mark's count.
 	activeOffsets record.Offset
 	txn           txn
@@ -74,6 +89,8 @@ type Engine struct {
 	spare chan *segment
 
 	catalogueMu sync.Mutex
+	// catalogueBytes is the size of the catalogue when it was last read or written.
+	catalogueBytes int64
 
 	// mu guards what follows, each Log's state, and each segment's listing and contents.
 	mu       sync.RWMutex
@@ -96,6 +113,12 @@ func Open(opts Options) (*Engine, error) {
 	}
 	e.space.minFree = cmp.Or(opts.MinFreeBytes, 2*e.segmentBytes+64<<20)
 	e.openStores.limit = cmp.Or(opts.MaxOpenStores, DefaultMaxOpenStores)
+	e.opening = make(chan struct{}, maxOpening)
+	e.closing = make(chan struct{})
+	e.filesFree = opts.filesFree
+	if e.filesFree == nil {
+		e.filesFree = descriptorsFree
+	}
 	e.space.freeBytes = opts.freeBytes
 	err := e.lockDir(opts.Dir)
 	if err == nil {
@@ -146,9 +169,10 @@ func (e *Engine) Close() error {
 	if e.lock == nil {
 		return nil
 	}
+	close(e.closing)
 	spare := <-e.spare
 	err := e.sealForClose(spare)
-	if errors.Is(err, ErrDiskFull) {
+	if Temporary(err) {
 		err = nil // the entries are on disk, and the next start applies them again
 	}
 	if err == nil && e.Err() == nil {
@@ -183,8 +207,8 @@ func (e *Engine) sealForClose(spare *segment) error {
 
 func (e *Engine) closeFiles() (err error) {
 	for _, s := range e.segments {
-		// Closing a store writes its memtable out. With no room for that it is left as a crash would leave it.
-		if s.Phase != phaseSealed && s.store != nil && e.space.reserve(0) != nil {
+		// Closing a store writes its memtable out. With no room or descriptor for that it is left as a crash would leave it.
+		if s.Phase != phaseSealed && s.store != nil && (e.space.reserve(0) != nil || e.requireFiles(filesForWrite) != nil) {
 			s.store = nil
 		}
 		err = errors.Join(err, s.close())
@@ -209,6 +233,9 @@ func (e *Engine) Err() error {
 // fail ends all writing. After a failed sync the kernel may have dropped the
 // pages and cleared the error, so only a restart can learn what is on disk.
 func (e *Engine) fail(err error) error {
+	if Temporary(err) {
+		err = errors.New(err.Error()) // nobody may take it for an invitation to try again
+	}
 	e.failure.CompareAndSwap(nil, &err)
 	return e.Err()
 }

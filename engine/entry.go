@@ -2,6 +2,7 @@ package engine
 
 import (
 	"encoding/binary"
+	"fmt"
 	"hash/crc32"
 )
 
@@ -74,4 +75,21 @@ func parseEntry(index Index, body []byte) (Entry, error) {
 		return Entry{}, corrupt("short entry")
 	}
 	return Entry{Index: index, Term: binary.LittleEndian.Uint64(body), Membership: body[8] == 1, Data: body[9:]}, nil
+}
+
+// storedBytes is about what the entry takes on disk.
+func (e Entry) storedBytes() int64 { return int64(len(e.Data) + entryHeaderBytes + storedOverhead) }
+
+func storedBytes(entries []Entry) (total int64) {
+	for _, e := range entries {
+		total += e.storedBytes()
+	}
+	return total
+}
+
+func (e Entry) checkSize() error {
+	if len(e.Data) > MaxEntryBytes {
+		return fmt.Errorf("%w: entry %d has %d bytes, and the limit is %d", ErrTooLarge, e.Index, len(e.Data), MaxEntryBytes)
+	}
+	return nil
 }

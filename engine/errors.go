@@ -3,6 +3,9 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
+	"syscall"
 
 	"github.com/brocklog/brock/internal/record"
 )
@@ -44,4 +47,35 @@ func corrupt(format string, args ...any) error {
 // Temporary reports whether a failed call changed nothing, and may succeed if it is made again.
 func Temporary(err error) bool {
 	return errors.Is(err, ErrDiskFull) || errors.Is(err, ErrUnavailable)
+}
+
+// unavailable marks a failure that changed nothing, and for which the machine is to blame.
+func unavailable(err error) error {
+	return fmt.Errorf("%w: %s", ErrUnavailable, firstLine(err))
+}
+
+// firstLine leaves out the stack that Badger adds to its errors.
+func firstLine(err error) string {
+	line, _, _ := strings.Cut(err.Error(), "\n")
+	return line
+}
+
+// machineFaults are the system's errors that say nothing about the stored bytes.
+var machineFaults = []syscall.Errno{
+	syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.ENOBUFS, syscall.EAGAIN, syscall.EINTR,
+	syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG, syscall.EACCES, syscall.EPERM, syscall.EROFS,
+	syscall.EIO, syscall.EBUSY, syscall.ENODEV, syscall.ESTALE, syscall.ENOTCONN, syscall.ETIMEDOUT,
+}
+
+// classify marks a failure to open or read a file as ErrUnavailable if the machine is to blame, and otherwise as damage.
+func classify(err error) error {
+	if slices.ContainsFunc(machineFaults, func(errno syscall.Errno) bool { return causedBy(err, errno) }) {
+		return unavailable(err)
+	}
+	return corrupt("%s", firstLine(err))
+}
+
+// causedBy goes by the text, because Badger flattens its causes to that.
+func causedBy(err error, errno syscall.Errno) bool {
+	return strings.Contains(err.Error(), errno.Error())
 }

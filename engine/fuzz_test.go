@@ -9,13 +9,14 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
 
 func wantCorruptOrNil(t *testing.T, err error) bool {
 	t.Helper()
-	if err != nil && !errors.Is(err, ErrCorrupt) {
-		t.Fatalf("bad bytes gave %v, which is not marked as damage", err)
+	if err != nil && !errors.Is(err, ErrCorrupt) && !errors.Is(err, problem.ErrNewerFormat) {
+		t.Fatalf("bad bytes gave %v, which is marked neither as damage nor as newer", err)
 	}
 	return err == nil
 }

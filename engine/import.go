@@ -35,7 +35,7 @@ func (e *Engine) Import(s State, snapshot []byte) *Import {
 // State returns the state that the log will have.
 func (m *Import) State() State { return m.log.State() }
 
-// Add takes the export's next page.
+// Add takes the export's next page. After any error from Add or Finish, the import must be aborted.
 func (m *Import) Add(page []byte) (err error) {
 	l := m.log
 	state := l.State()
@@ -68,6 +68,9 @@ func (m *Import) Add(page []byte) (err error) {
 }
 
 func (m *Import) addBatch(s *State, e Entry) error {
+	if err := e.checkSize(); err != nil {
+		return err
+	}
 	c, err := parseCommand(s.Kind, e)
 	if err != nil {
 		return err
@@ -92,7 +95,7 @@ func (m *Import) endSegment() error {
 		return err
 	}
 	e := m.log.engine
-	return e.amend(func() {
+	err = e.amend(func() {
 		// The log has no newer entries anywhere, so any place after its own segments will do.
 		at := slices.IndexFunc(e.segments, func(s *segment) bool { return s.Phase != phaseSealed })
 		e.segments = slices.Insert(e.segments, at, s)
@@ -100,6 +103,10 @@ func (m *Import) endSegment() error {
 			m.log.extents = append(m.log.extents, x)
 		}
 	})
+	if Temporary(err) {
+		s.release()
+	}
+	return err
 }
 
 // Finish makes all that was added durable.

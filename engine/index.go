@@ -169,7 +169,7 @@ func (f *indexFile) load(path string) error {
 		return corrupt("wrong checksum")
 	}
 	if f.mapping, err = unix.Mmap(int(file.Fd()), 0, int(size), unix.PROT_READ, unix.MAP_SHARED); err != nil {
-		return err
+		return unavailable(err)
 	}
 	var parts [5][]byte
 	rest := f.mapping[f.bodyAt:]

@@ -223,6 +223,7 @@ func (l *Log) Apply(index Index, members *Membership) error {
 		l.index(e.active, entry, &c, s.End)
 		s.apply(&c)
 		s.Applied, s.Commit = entry.Index, max(s.Commit, entry.Index)
+		e.tailBytes -= entry.storedBytes()
 		l.tail[0] = Entry{}
 		l.tail = l.tail[1:]
 	}

@@ -2,8 +2,11 @@ package engine
 
 import (
 	"encoding/binary"
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
@@ -41,14 +44,17 @@ func (e *Engine) writeMark(closed bool) error {
 }
 
 // readMark returns zeros if the mark is missing or torn, which proves nothing.
-func (e *Engine) readMark() commitMark {
-	b, _ := os.ReadFile(filepath.Join(e.dir, markName))
+func (e *Engine) readMark() (commitMark, error) {
+	b, err := os.ReadFile(filepath.Join(e.dir, markName))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.EIO) {
+		return commitMark{}, err
+	}
 	body, err := checked(markKey, b[:min(len(b), markBytes)])
 	if err != nil || len(b) < markBytes {
-		return commitMark{}
+		return commitMark{}, nil
 	}
 	le := binary.LittleEndian
-	return commitMark{le.Uint64(body), le.Uint64(body[8:]), record.Offset(le.Uint64(body[16:])), body[24] == 1}
+	return commitMark{le.Uint64(body), le.Uint64(body[8:]), record.Offset(le.Uint64(body[16:])), body[24] == 1}, nil
 }
 
 func (e *Engine) openMark() (err error) {

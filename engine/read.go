@@ -92,7 +92,6 @@ func (l *Log) walk(from, end record.Offset, notBefore *int64, visit func(*Batch)
 		}
 		all = all.from(all.search(func(w row) bool { return w.end > from }))
 		err = l.walkRows(x.segment, all, from, end, notBefore, visit)
-		x.segment.release()
 		if err != nil {
 			return from, err
 		}
@@ -142,7 +141,9 @@ func (l *Log) checkGap(from, to record.Offset) error {
 	return nil
 }
 
+// walkRows takes over a hold on the segment, and lets go of it even if visit panics.
 func (l *Log) walkRows(s *segment, all rows, from, end record.Offset, notBefore *int64, visit func(*Batch) error) error {
+	defer s.release()
 	for i := range all.len() {
 		w := all.at(i)
 		if w.base >= end {

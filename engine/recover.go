@@ -23,7 +23,10 @@ func (e *Engine) recover() error {
 		e.found("one of the catalogue's two copies was damaged, and was written again from the other")
 	}
 	e.identity, e.loss, e.nextLog, e.base = c.Identity, c.Loss, c.NextLog, c.States
-	mark := e.readMark()
+	mark, err := e.readMark()
+	if err != nil {
+		return err
+	}
 	if n := len(c.Segments); n > 0 && mark.segment > c.Segments[n-1].ID {
 		return corrupt("its catalogue is older than its segments; put back the newer catalogue, or restore a backup into an empty directory")
 	}
@@ -78,6 +81,7 @@ func (e *Engine) recover() error {
 	e.linkExtents()
 	e.findGaps()
 	e.spare <- nil
+	e.space.dropHollowBallast()
 	return errors.Join(e.openMark(), e.removeStrayCheckpoints(), e.space.restoreBallast())
 }
 
@@ -118,7 +122,11 @@ func (e *Engine) loadSealed(s *segment) error {
 // reopen leaves s.store nil if the store is too damaged to open.
 func (e *Engine) reopen(s *segment) error {
 	s.Superseded = nil
-	err := checkTables(s.dir, true)
+	names, _ := listDir(s.dir) // checkTables reports a failure
+	err := e.requireFiles(filesForWrite + len(names))
+	if err == nil {
+		err = checkTables(s.dir, true)
+	}
 	if err == nil {
 		err = prepareUnclosed(s.dir)
 	}
@@ -140,7 +148,9 @@ func (e *Engine) recoverSealing(s *segment) error {
 	}
 	var cut wire.Writer
 	for id, l := range e.logs {
-		l.reindex(s)
+		if err := l.reindex(s); err != nil {
+			return err
+		}
 		cut.Uint(uint64(id))
 		cut.Uint(uint64(l.state.Applied))
 	}
@@ -165,7 +175,9 @@ func (e *Engine) recoverActive(s *segment, mark commitMark) error {
 	loss := ""
 	if s.store == nil {
 		loss = "the newest segment cannot be opened, so all that was written to it is missing"
-	} else if err := errors.Join(e.readStates(s.store), verifyTables(s.dir)); err != nil {
+	} else if err := errors.Join(e.readStates(s.store), verifyTables(s.dir)); Temporary(err) {
+		return err
+	} else if err != nil {
 		loss = "the newest segment has unreadable state records or tables"
 	} else if s.store.seq < s.Seq {
 		loss = fmt.Sprintf("the last %d of the newest segment's %d synced writes are missing", s.Seq-s.store.seq, s.Seq)
@@ -175,7 +187,9 @@ func (e *Engine) recoverActive(s *segment, mark commitMark) error {
 		e.reserveLostOffsets(mark.offsets)
 	}
 	for _, l := range e.logs {
-		l.reindex(s)
+		if err := l.reindex(s); err != nil {
+			return err
+		}
 		l.readTail(s)
 	}
 	e.findStrays(s, func(l *Log) Index { return l.state.Last })

@@ -37,7 +37,7 @@ func (s *segment) recovered(log LogID, index Index, use func(Entry) error) error
 
 // reindex rebuilds the log's extent in a segment that was not sealed. An
 // unreadable entry gets a row all the same, so that reads of its offsets fail.
-func (l *Log) reindex(s *segment) {
+func (l *Log) reindex(s *segment) error {
 	end, term := l.state.headEnd, l.state.FloorTerm
 	var holes []Index
 	flushHoles := func(until row) {
@@ -68,11 +68,14 @@ func (l *Log) reindex(s *segment) {
 			end, term = s.extents[l.id].end, entry.Term
 			return nil
 		})
-		if err != nil {
+		if errors.Is(err, ErrCorrupt) {
 			holes = append(holes, index)
+		} else if err != nil {
+			return err
 		}
 	}
 	flushHoles(row{base: l.state.End})
+	return nil
 }
 
 func (l *Log) readTail(s *segment) {

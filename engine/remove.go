@@ -45,3 +45,27 @@ func shrink(path string, goOn func() bool) {
 		time.Sleep(min(time.Since(began), maxShrinkPause))
 	}
 }
+
+// discardValues frees the bulk of a segment that has nothing live, while the catalogue still lists it.
+// That is safe across a crash too: its index stays, and says that there is nothing to read.
+func (s *segment) discardValues() {
+	// A reader that holds it may have begun before its records died.
+	if s.holds.Load() > 1 {
+		return
+	}
+	s.gate.Lock()
+	defer s.gate.Unlock()
+	_ = s.closeStore() // it was only read
+	s.broken = ErrDropped
+	before := allocatedBytes(s.dir)
+	names, _ := listDir(s.dir) // whatever stays goes with the segment
+	for _, name := range names {
+		if holdsValues(name) {
+			_ = os.Remove(filepath.Join(s.dir, name))
+		}
+	}
+	// Some file systems free the blocks only at their next commit.
+	_ = syncDir(s.dir)
+	s.engine.reclaimed.Add(before - allocatedBytes(s.dir))
+	s.engine.step("values discarded")
+}

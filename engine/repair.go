@@ -100,7 +100,11 @@ func (e *Engine) salvage(s *segment) (*segment, error) {
 	}
 	var index *indexBody
 	if s.BlindBefore == 0 {
-		index, _ = s.loadIndex() // without it, the store is scanned
+		index, err = s.loadIndex() // without it, the store is scanned
+		if err != nil && !errors.Is(err, ErrCorrupt) {
+			out.segment.release()
+			return nil, err
+		}
 	}
 	err = s.use(func(st *store) error {
 		if index != nil {

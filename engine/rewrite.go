@@ -99,6 +99,9 @@ func (w *rewriting) copyLog(id LogID, old []*segment) (owed int64, err error) {
 		if x.lastIndex > cut {
 			owed += s.Superseded[id]
 		} else if kind == Compacted && x.keys > 0 {
+			if chain := w.chain(id); chain != nil && chain.obstacle != nil {
+				return 0, chain.obstacle
+			}
 			keep = w.survivors(l, x, old, start)
 		}
 		all, err := x.loadRows()
@@ -143,6 +146,9 @@ func (w *rewriting) survivors(l *Log, x *extent, old []*segment, start record.Of
 		return nil
 	}
 	place := slices.Index(chain.extents, x)
+	if place < 0 {
+		return nil // the log was dropped meanwhile
+	}
 	before := slices.IndexFunc(chain.extents, func(other *extent) bool { return slices.Contains(old, other.segment) })
 	cutoff := w.tombstoneCutoff(l)
 	return func(b *Batch, r *record.Record) bool {

@@ -247,6 +247,9 @@ func (r *rig) pass(d time.Duration) {
 	r.clean()
 }
 
+// awaitSeal waits however long the seal is held up.
+func (r *rig) awaitSeal() { r.spare <- <-r.spare }
+
 func (r *rig) seal() {
 	r.t.Helper()
 	check(r.t, r.rollNow())

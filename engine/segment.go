@@ -59,11 +59,18 @@ func (e *Engine) newSegment() (*segment, error) {
 	if err := e.space.reserve(0); err != nil {
 		return nil, err
 	}
-	s := e.segmentAt(listing{ID: e.nextSegment.Add(1), Phase: phaseActive})
-	if err := os.Mkdir(s.dir, 0o700); err != nil {
+	if err := e.requireFiles(filesForWrite); err != nil {
 		return nil, err
 	}
-	return s, syncDir(filepath.Dir(s.dir))
+	s := e.segmentAt(listing{ID: e.nextSegment.Add(1), Phase: phaseActive})
+	if err := os.Mkdir(s.dir, 0o700); err != nil {
+		return nil, unavailable(err)
+	}
+	if err := syncDir(filepath.Dir(s.dir)); err != nil {
+		s.release()
+		return nil, unavailable(err)
+	}
+	return s, nil
 }
 
 func (s *segment) crowded() bool {
@@ -117,29 +124,52 @@ func (s *segment) use(read func(*store) error) error {
 	}
 }
 
-func (s *segment) open() (err error) {
+func (s *segment) open() error {
 	s.gate.Lock()
 	defer s.gate.Unlock()
 	if s.store != nil || s.broken != nil {
 		return s.broken
 	}
-	names, err := listDir(s.dir)
-	if err != nil {
-		err = classify(err)
-	} else if !s.checked {
-		err = checkTables(s.dir, false)
-	}
-	if err == nil {
-		s.checked = true
-		s.store, err = openStore(s.dir, true)
-	}
+	st, files, err := s.openForReading(!s.checked)
 	if errors.Is(err, ErrCorrupt) {
 		s.broken = err
-	} else if err == nil {
-		s.lastUsed.Store(time.Now().UnixNano())
-		s.engine.openStores.add(s, len(names))
 	}
-	return err
+	if err != nil {
+		return err
+	}
+	s.store = st
+	s.checked = true
+	s.lastUsed.Store(time.Now().UnixNano())
+	s.engine.openStores.add(s, files)
+	return nil
+}
+
+// openForReading opens the closed store anew, and says how many files it has.
+func (s *segment) openForReading(check bool) (st *store, files int, err error) {
+	e := s.engine
+	e.opening <- struct{}{}
+	defer func() { <-e.opening }()
+	if err := e.requireFiles(filesForRead); err != nil {
+		return nil, 0, err
+	}
+	names, err := listDir(s.dir)
+	if err != nil {
+		return nil, 0, classify(err)
+	}
+	if err := e.requireFiles(filesForRead + len(names)); err != nil {
+		return nil, 0, err
+	}
+	// A failed open leaves Badger's goroutines and files behind, so what can be foreseen is found first.
+	if err := checkReadable(s.dir, names); err != nil {
+		return nil, 0, err
+	}
+	if check {
+		if err := checkTables(s.dir, false); err != nil {
+			return nil, 0, err
+		}
+	}
+	st, err = openStore(s.dir, true)
+	return st, len(names), err
 }
 
 // closeIfUnused closes a sealed segment's store, unless it is being read.
@@ -163,8 +193,8 @@ func (s *segment) loadTables() (*tables, error) {
 	return &index.tables, nil
 }
 
-// finish closes the store and writes the index. The segment's contents must have stopped changing.
-func (s *segment) finish() error {
+// finishStore closes the store that was being written. The segment's contents must have stopped changing.
+func (s *segment) finishStore() error {
 	s.gate.Lock()
 	err := errors.Join(s.closeStore(), removeUnused(s.dir))
 	s.checked = true
@@ -173,6 +203,11 @@ func (s *segment) finish() error {
 		return fmt.Errorf("close segment %d: %w", s.ID, err)
 	}
 	s.engine.step("store closed")
+	return nil
+}
+
+// finishIndex follows finishStore.
+func (s *segment) finishIndex() error {
 	if err := s.writeIndex(); err != nil {
 		return fmt.Errorf("index segment %d: %w", s.ID, err)
 	}
@@ -180,7 +215,7 @@ func (s *segment) finish() error {
 	return nil
 }
 
-// markSealed, under the engine's lock, turns readers to the index that finish wrote.
+// markSealed, under the engine's lock, turns readers to the index that finishIndex wrote.
 func (s *segment) markSealed() {
 	s.Phase, s.tables, s.Seq = phaseSealed, nil, 0
 	first := 0

@@ -4,10 +4,12 @@ import (
 	"crypto/rand"
 	"errors"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -40,7 +42,7 @@ func (s *space) measure() int64 {
 	if s.freeBytes != nil {
 		s.free.Store(s.freeBytes())
 	} else if unix.Statfs(s.dir, &st) == nil {
-		s.free.Store(int64(st.Bavail) * int64(st.Bsize)) //nolint:unconvert // the types differ between systems
+		s.free.Store(availableBytes(&st))
 	}
 	s.measuredAt.Store(time.Now().UnixNano())
 	return s.free.Load()
@@ -65,6 +67,38 @@ func (s *space) reserve(bytes int64) error {
 	return ErrDiskFull
 }
 
+// reserveExactly is reserve for a plain file, which needs no margin to be written safely.
+func (s *space) reserveExactly(bytes int64) error {
+	if s.reserve(bytes) == nil || s.measure() >= bytes {
+		return nil
+	}
+	return ErrDiskFull
+}
+
+// dropHollowBallast removes a ballast that holds back no disk, as a sparse copy of one does, so that it is made again.
+func (s *space) dropHollowBallast() {
+	path := filepath.Join(s.dir, ballastName)
+	if info, err := os.Stat(path); err == nil && hollow(info) {
+		_ = os.Remove(path) // then it is no worse than it was
+	}
+}
+
+// hollow reports whether under half of a file has blocks of its own.
+func hollow(info fs.FileInfo) bool {
+	return info.Sys().(*syscall.Stat_t).Blocks*512 < info.Size()/2
+}
+
+// allocate gives f blocks of its own, without writing them if preallocate can do that.
+// On ZFS it succeeds and reserves nothing, so its work is checked.
+func allocate(f *os.File, size int64, preallocate func(*os.File, int64) error) error {
+	if preallocate(f, size) == nil {
+		if info, err := f.Stat(); err == nil && info.Size() == size && !hollow(info) {
+			return nil
+		}
+	}
+	return fill(f, size)
+}
+
 // restoreBallast puts the ballast back once there is room above the floor.
 func (s *space) restoreBallast() error {
 	s.mu.Lock()
@@ -78,13 +112,15 @@ func (s *space) restoreBallast() error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(allocate(f, size), f.Close())
+	return errors.Join(allocate(f, size, preallocate), f.Close())
 }
 
 // fill writes random bytes, which no file system can compress away.
 func fill(f *os.File, size int64) error {
-	_, err := io.CopyN(f, rand.Reader, size)
-	return err
+	if _, err := io.CopyN(f, rand.Reader, size); err != nil {
+		return err
+	}
+	return f.Sync() // some file systems allocate only now
 }
 
 // HasRoom reports whether new records of that size leave the free-space floor intact.

@@ -36,7 +36,7 @@ func newDisk(t *testing.T) *disk {
 func (d *disk) fillUp() {
 	f := must(os.CreateTemp(d.root, "other"))
 	defer f.Close()
-	check(d.t, allocate(f, (&space{dir: d.root, freeBytes: d.opts.freeBytes}).measure()))
+	check(d.t, allocate(f, (&space{dir: d.root, freeBytes: d.opts.freeBytes}).measure(), preallocate))
 }
 
 func (d *disk) clear() {
@@ -125,4 +125,52 @@ func TestStartOnAFullDisk(t *testing.T) {
 	}
 	check(t, r.Drop(r.Logs()))
 	r.clean()
+}
+
+func TestDeadSegmentsGoWithNoByteFree(t *testing.T) {
+	d := newDisk(t)
+	var crashed string
+	d.opts.onStep = func(name string) {
+		if name == "values discarded" {
+			crashed = copyDir(t, d.opts.Dir)
+		}
+	}
+	r := openRig(t, d.opts)
+	kept, dropped := r.create(1, Plain), r.create(2, Plain)
+	r.fill(dropped, 1, 12, 1<<20)
+	r.seal()
+	r.fill(kept, 1, 2, 0)
+	check(t, r.Drop([]*Log{dropped}))
+	r.awaitSeal()
+	check(t, os.Remove(filepath.Join(r.dir, ballastName)))
+	d.fillUp()
+	if err := r.Clean(t.Context(), Cleaning{Now: r.now}); (err != nil && !errors.Is(err, ErrDiskFull)) || r.Err() != nil {
+		t.Fatalf("Clean = %v, Err = %v", err, r.Err())
+	}
+	r.fill(kept, 1, 2, 0)
+	wantNumbered(t, kept, 0, 4)
+
+	after := openRig(t, testOptions(crashed))
+	after.catchUp()
+	after.wantSound()
+	after.clean()
+	wantNumbered(t, after.log(1), 0, 2)
+}
+
+func TestBallastHoldsRealBlocks(t *testing.T) {
+	// As on ZFS, the call succeeds and reserves nothing.
+	f := must(os.Create(filepath.Join(t.TempDir(), "file")))
+	defer f.Close()
+	check(t, allocate(f, 1<<20, (*os.File).Truncate))
+	if got := allocatedBytes(f.Name()); got < 1<<20 {
+		t.Errorf("%d bytes are allocated", got)
+	}
+
+	d := newDisk(t)
+	r := openRig(t, d.opts)
+	path := filepath.Join(r.dir, ballastName)
+	check(t, errors.Join(os.Truncate(path, 0), os.Truncate(path, maxBallastBytes)))
+	if r.reopen(); !d.hasBallast() {
+		t.Error("a hollow ballast outlived a start")
+	}
 }

@@ -32,6 +32,9 @@ type HardState struct {
 	Commit     Index
 }
 
+// maxReplicas is far above any real membership. It keeps a state from a backup or a peer small enough to store.
+const maxReplicas = 1 << 10
+
 // Membership lists a log's replicas by their Raft ids.
 type Membership struct{ Voters, Learners []uint64 }
 
@@ -68,7 +71,7 @@ type State struct {
 
 // Mark returns the last index taken from a source. Sources count from 1.
 func (s *State) Mark(source int) Index {
-	if source > len(s.Marks) {
+	if source < 1 || source > len(s.Marks) {
 		return 0
 	}
 	return s.Marks[source-1]
@@ -116,6 +119,9 @@ func parseState(b []byte) (State, error) {
 	s.Voters, s.Learners, s.Marks = readList[uint64](&r), readList[uint64](&r), readList[Index](&r)
 	if r.Close() != nil || s.Kind > Compacted || s.Floor > s.Applied || s.Applied > s.Last || s.Start < 0 || s.Start > s.End {
 		return State{}, corrupt("state record")
+	}
+	if len(s.Marks) > maxSources || len(s.Voters)+len(s.Learners) > maxReplicas {
+		return State{}, corrupt("oversized state record")
 	}
 	return s, nil
 }

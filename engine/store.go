@@ -20,8 +20,12 @@ const (
 	memtableBytes = 8 << 20
 	// inlineBytes is the size from which a value goes to the value log.
 	inlineBytes = 1 << 10
-	// valueLogBytes is also the largest value that Badger takes.
-	valueLogBytes = 64 << 20
+	// valueLogBytes is the size past which Badger begins a new value log, and the largest value that it takes.
+	// It maps twice as much. A transaction that ran past the mapping would have it remapped under
+	// its readers, so this exceeds the largest transaction: one entry of MaxEntryBytes and a state.
+	valueLogBytes = 65 << 20
+	// maxTxnBytes bounds a transaction, unless it has only one entry.
+	maxTxnBytes = 32 << 20
 	// txnBudget keeps a transaction under Badger's limit, 15% of a memtable,
 	// when each key is charged keyCost on top of its inline value.
 	txnBudget = memtableBytes / 8
@@ -42,18 +46,35 @@ type store struct {
 	syncValues *bool
 	// wedged says that a panic left a value log locked, so that closing would never return.
 	wedged atomic.Bool
+	// failed says that a write failed, after which Badger may panic at sound data.
+	failed atomic.Bool
 }
 
 // storeLog catches the failures that Badger only logs, such as a failed sync of the value log.
-type storeLog struct{ failure atomic.Pointer[string] }
+type storeLog struct {
+	failure atomic.Pointer[string]
+	// flushRetries counts the flushes that found no free descriptor.
+	flushRetries atomic.Int32
+}
+
+// maxFlushRetries bounds how often Badger, once a second, may repeat a flush that found no free descriptor.
+const maxFlushRetries = 30
+
+func outOfFiles(err error) bool {
+	return err != nil && (causedBy(err, syscall.EMFILE) || causedBy(err, syscall.ENFILE))
+}
 
 func (l *storeLog) Errorf(format string, args ...any) {
+	flushFailed := strings.HasPrefix(format, "error flushing memtable")
+	if flushFailed && outOfFiles(errors.New(fmt.Sprint(args...))) && l.flushRetries.Add(1) <= maxFlushRetries {
+		return
+	}
 	if strings.Contains(format, "sync") || strings.Contains(format, "flush") {
 		l.failure.CompareAndSwap(nil, new(strings.TrimSpace(fmt.Sprintf(format, args...))))
 	}
 	// Badger repeats a failed flush for ever, and Close waits for it. Ending the flushing
 	// goroutine, which is the caller, leaves the memtable's file as a crash would.
-	if strings.HasPrefix(format, "error flushing memtable") {
+	if flushFailed {
 		runtime.Goexit()
 	}
 }
@@ -71,6 +92,11 @@ func (l *storeLog) err() error {
 func openStore(dir string, readOnly bool) (s *store, err error) {
 	defer catchDamage(&err)
 	s = &store{log: new(storeLog), watch: fileWatch{dir: dir}}
+	if !readOnly {
+		if err := createDiscardFile(dir); err != nil {
+			return nil, classify(err)
+		}
+	}
 	// A segment is small and is removed whole, so its tables are never compacted.
 	opts := badger.DefaultOptions(dir).WithLogger(s.log).WithReadOnly(readOnly).WithBypassLockGuard(true).
 		WithSyncWrites(true).WithDetectConflicts(false).WithMetricsEnabled(false).
@@ -85,40 +111,53 @@ func openStore(dir string, readOnly bool) (s *store, err error) {
 	}
 	s.seq, s.syncValues = s.db.MaxVersion(), valueSyncSwitch(s.db)
 	if !readOnly {
-		if err := s.watch.check(); err != nil {
-			return nil, errors.Join(err, s.db.Close())
+		if err := s.watch.start(); err != nil {
+			_ = s.close() // the reason to report is err
+			return nil, unavailable(err)
 		}
 	}
 	return s, nil
 }
 
-// classify marks err as damage unless the machine is to blame. Badger flattens its causes to text.
-func classify(err error) error {
-	for _, errno := range []syscall.Errno{
-		syscall.ENOSPC, syscall.EDQUOT, syscall.EACCES, syscall.EPERM, syscall.EROFS,
-		syscall.EMFILE, syscall.ENFILE, syscall.ENOMEM, syscall.EIO,
-	} {
-		if strings.Contains(err.Error(), errno.Error()) {
-			return err
-		}
+// catchDamage turns Badger's panics at damaged lengths, and memory faults, into errors.
+func catchDamage(err *error) {
+	switch p := recover().(type) {
+	case nil:
+	case callbackPanic:
+		panic(p)
+	default:
+		*err = corrupt("unreadable store (%.100v)", p)
 	}
-	first, _, _ := strings.Cut(err.Error(), "\n")
-	return corrupt("%s", first)
 }
 
-// catchDamage turns Badger's panics at damaged lengths into errors.
-func catchDamage(err *error) {
-	if p := recover(); p != nil {
-		*err = corrupt("unreadable store (%.100v)", p)
+// callbackPanic is a panic of our own code, inside a read. It is a bug and not damage, so it is never caught here.
+type callbackPanic struct{ value any }
+
+func (p callbackPanic) Error() string { return fmt.Sprint(p.value) }
+
+// markCallbackPanic is deferred around our own code. A memory fault there is still damage: the value is mapped from its file.
+func markCallbackPanic() {
+	switch p := recover().(type) {
+	case nil:
+	case callbackPanic, interface{ Addr() uintptr }:
+		panic(p)
+	default:
+		panic(callbackPanic{p})
 	}
 }
 
 func (s *store) close() error {
 	s.values.close()
 	s.ahead.close()
+	defer s.watch.close()
 	switch {
 	case !s.wedged.Load():
-		return errors.Join(s.db.Close(), s.log.err())
+		err := s.db.Close()
+		if outOfFiles(err) {
+			// All that Badger opens in closing is the directory, to sync it, and that is its last step.
+			err = s.watch.sync()
+		}
+		return errors.Join(err, s.log.err())
 	case s.db.Opts().ReadOnly:
 		return nil
 	}
@@ -129,6 +168,11 @@ func (s *store) close() error {
 // was cut short or cannot be read is a memory fault; both become errors.
 func (s *store) guarded(read func(*badger.Txn) error) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if errors.Is(err, ErrCorrupt) && s.failed.Load() {
+			err = unavailable(errors.New("a write to its segment failed"))
+		}
+	}()
 	defer catchDamage(&err)
 	txn := s.db.NewTransactionAt(math.MaxUint64, false)
 	defer txn.Discard()
@@ -168,6 +212,7 @@ func (i storedItem) read(use func(body []byte) error) (err error) {
 	}()
 	if err := i.item.Value(func(value []byte) error {
 		reached = true
+		defer markCallbackPanic()
 		body, err := checked(i.item.Key(), value)
 		if used = err; err == nil {
 			used = use(body)
@@ -202,13 +247,17 @@ func (s *store) indexed(log LogID, w row, use func(Entry) error) error {
 // scan visits the keys that begin with prefix, in order. A damaged table ends it early, with no error.
 func (s *store) scan(prefix byte, visit func(storedItem) error) error {
 	return s.guarded(func(txn *badger.Txn) error {
+		callVisit := func(item storedItem) error {
+			defer markCallbackPanic()
+			return visit(item)
+		}
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
 		defer it.Close()
 		for it.Rewind(); it.Valid(); it.Next() {
 			var id [16]byte
 			copy(id[:], it.Item().Key()[1:])
 			log, index := LogID(binary.BigEndian.Uint64(id[:])), Index(binary.BigEndian.Uint64(id[8:]))
-			if err := visit(storedItem{s, it.Item(), log, index}); err != nil {
+			if err := callVisit(storedItem{s, it.Item(), log, index}); err != nil {
 				return err
 			}
 		}
@@ -244,6 +293,7 @@ func (s *store) write(t *txn) error {
 		*s.syncValues = values > 0
 	}
 	if err := errors.Join(b.CommitAt(s.seq, nil), s.log.err()); err != nil {
+		s.failed.Store(true)
 		return err
 	}
 	return s.watch.check()

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -16,13 +17,36 @@ import (
 // fileWatch notices the files that Badger adds to a store. Badger does not
 // sync the directory for them, so a power cut could take a synced file's name.
 type fileWatch struct {
-	dir      string
+	dir string
+	// handle stays open, so that a write that is already synced never fails for want of a descriptor.
+	handle   *os.File
 	modified time.Time
 	names    []string
 }
 
 // mtimeGrain is how far apart two changes must be to get different times, also on coarse file systems.
 const mtimeGrain = 1100 * time.Millisecond
+
+func (w *fileWatch) start() (err error) {
+	w.handle, err = os.Open(w.dir)
+	if err != nil {
+		return err
+	}
+	return w.check()
+}
+
+func (w *fileWatch) sync() error {
+	if w.handle == nil {
+		return nil // the store is only read
+	}
+	return w.handle.Sync()
+}
+
+func (w *fileWatch) close() {
+	if w.handle != nil {
+		_ = w.handle.Close() // nothing is written through it
+	}
+}
 
 func (w *fileWatch) check() error {
 	info, err := os.Stat(w.dir)
@@ -39,13 +63,17 @@ func (w *fileWatch) check() error {
 	if time.Since(info.ModTime()).Abs() > grain {
 		w.modified = info.ModTime()
 	}
-	names, err := listDir(w.dir)
+	if _, err := w.handle.Seek(0, io.SeekStart); err != nil {
+		return err
+	}
+	names, err := w.handle.Readdirnames(0)
+	slices.Sort(names)
 	if err != nil || slices.Equal(names, w.names) {
 		return err
 	}
 	w.names = names
 	adviseRandom(w.dir)
-	return syncDir(w.dir)
+	return w.sync()
 }
 
 func listDir(dir string) ([]string, error) {
@@ -88,10 +116,24 @@ func prepareUnclosed(dir string) error {
 	return os.WriteFile(empty, make([]byte, logHeaderBytes), 0o600)
 }
 
+const discardName = "DISCARD"
+
+// createDiscardFile comes before Badger, which ends the process if it cannot create this file.
+func createDiscardFile(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	f, err := os.OpenFile(filepath.Join(dir, discardName), os.O_RDWR|os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	return f.Close()
+}
+
 // removeUnused removes the files that serve encryption and value-log GC. Badger
 // does without them, but refuses the whole store if they are damaged.
 func removeUnused(dir string) (err error) {
-	for _, name := range []string{badger.KeyRegistryFileName, "DISCARD"} {
+	for _, name := range []string{badger.KeyRegistryFileName, discardName} {
 		err = errors.Join(err, os.RemoveAll(filepath.Join(dir, name)))
 	}
 	return err
@@ -117,4 +159,25 @@ func mendLog(path string) error {
 		_, err = f.WriteAt(zero[:], 0)
 	}
 	return errors.Join(err, f.Close())
+}
+
+// checkReadable returns ErrUnavailable if one of a store's tables or value logs may not be read.
+func checkReadable(dir string, names []string) error {
+	for _, name := range names {
+		if !holdsValues(name) {
+			continue
+		}
+		f, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return classify(err)
+		}
+		_ = f.Close() // it was only opened
+	}
+	return nil
+}
+
+// holdsValues reports whether a file of a closed store is a table or a value log.
+func holdsValues(name string) bool {
+	extension := filepath.Ext(name)
+	return extension == ".sst" || extension == ".vlog"
 }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -58,6 +59,7 @@ func checkTable(path string, blocks bool) (err error) {
 		return classify(err)
 	}
 	defer func() { err = errors.Join(err, z.Munmap(file.Data), file.Fd.Close()) }()
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer catchDamage(&err)
 	// The file ends with its index and the index's checksum, each followed by its length.
 	rest := file.Data

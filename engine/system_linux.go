@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -30,12 +31,13 @@ func adviseRandom(dir string) {
 	}
 }
 
-// allocate gives f blocks of its own without writing them, where the file system can.
-func allocate(f *os.File, size int64) error {
-	if unix.Fallocate(int(f.Fd()), 0, 0, size) == nil {
-		return nil
-	}
-	return fill(f, size)
+// preallocate asks the file system for blocks without writing them.
+func preallocate(f *os.File, size int64) error { return unix.Fallocate(int(f.Fd()), 0, 0, size) }
+
+// availableBytes counts in fragments, as Linux does. Bsize is only the best size for
+// a transfer, and is 256 times as large on Docker Desktop's mounts.
+func availableBytes(st *unix.Statfs_t) int64 {
+	return int64(st.Bavail) * int64(cmp.Or(st.Frsize, st.Bsize)) //nolint:unconvert // the types differ between processors
 }
 
 // nextHole returns the first hole at or after offset, or an empty range.

@@ -2,10 +2,17 @@
 
 package engine
 
-import "os"
+import (
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+)
 
 func adviseRandom(string) {}
 
-func allocate(f *os.File, size int64) error { return fill(f, size) }
+func preallocate(*os.File, int64) error { return errors.ErrUnsupported }
+
+func availableBytes(st *unix.Statfs_t) int64 { return int64(st.Bavail) * int64(st.Bsize) }
 
 func nextHole(*os.File, int64) (from, to int64) { return 0, 0 }

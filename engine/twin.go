@@ -3,19 +3,22 @@ package engine
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"os"
 	"path/filepath"
+	"syscall"
 )
 
 // A twin file holds its content twice, so one damaged spot or a cut loses
 // nothing: checksum, length, content, and then content, length, checksum.
 
-func writeTwin(path string, content []byte) error {
+func writeTwin(path string, content []byte) error { return replaceFile(path, twinParts(content)...) }
+
+func twinParts(content []byte) [][]byte {
 	sum, size := crc32.Checksum(content, castagnoli), uint32(len(content))
 	le := binary.LittleEndian
-	return replaceFile(path, le.AppendUint32(le.AppendUint32(nil, sum), size), content,
-		content, le.AppendUint32(le.AppendUint32(nil, size), sum))
+	return [][]byte{le.AppendUint32(le.AppendUint32(nil, sum), size), content, content, le.AppendUint32(le.AppendUint32(nil, size), sum)}
 }
 
 // readTwin returns the content, and whether both copies were whole.
@@ -42,21 +45,51 @@ func readTwin(path string) (content []byte, whole bool, err error) {
 
 // replaceFile puts the parts in place of path, durably and in one step.
 func replaceFile(path string, parts ...[]byte) error {
-	temporary := path + ".new"
-	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	r, err := beginReplacement(path)
 	if err != nil {
 		return err
 	}
+	return r.finish(parts...)
+}
+
+// replacement holds the descriptors that replacing a file takes, so that finish needs no more.
+type replacement struct {
+	path      string
+	file, dir *os.File
+}
+
+func beginReplacement(path string) (*replacement, error) {
+	dir, err := os.Open(filepath.Dir(path))
+	if err != nil {
+		return nil, unavailable(err)
+	}
+	file, err := os.OpenFile(path+".new", os.O_WRONLY|os.O_CREATE|os.O_TRUNC, 0o600)
+	if err != nil {
+		_ = dir.Close() // it was only opened
+		return nil, unavailable(err)
+	}
+	return &replacement{path: path, file: file, dir: dir}, nil
+}
+
+// finish writes the parts and puts them in place. After ErrDiskFull the old file is as it was.
+func (r *replacement) finish(parts ...[]byte) error {
+	defer r.dir.Close()
+	var err error
 	for _, part := range parts {
-		if _, err = f.Write(part); err != nil {
-			break
+		if err == nil {
+			_, err = r.file.Write(part)
 		}
 	}
-	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
-		return errors.Join(err, os.Remove(temporary))
-	}
-	if err := os.Rename(temporary, path); err != nil {
+	err = errors.Join(err, r.file.Sync(), r.file.Close())
+	if err != nil {
+		_ = os.Remove(r.file.Name()) // the next replacement overwrites it otherwise
+		if errors.Is(err, syscall.ENOSPC) || errors.Is(err, syscall.EDQUOT) {
+			return fmt.Errorf("%w: %s", ErrDiskFull, firstLine(err))
+		}
 		return err
 	}
-	return syncDir(filepath.Dir(path))
+	if err := os.Rename(r.file.Name(), r.path); err != nil {
+		return err
+	}
+	return r.dir.Sync()
 }

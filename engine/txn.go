@@ -50,4 +50,9 @@ func (t *txn) put(key, body []byte) {
 }
 
 // full reports that the txn must be written before it takes more than an entry and a state.
-func (t *txn) full() bool { return t.cost >= txnBudget }
+func (t *txn) full() bool { return t.cost >= txnBudget || t.bytes >= maxTxnBytes }
+
+// fits reports whether the entry may join the txn. Any entry fits an empty one.
+func (t *txn) fits(e Entry) bool {
+	return len(t.pairs) == 0 || (!t.full() && t.bytes+e.storedBytes() <= maxTxnBytes)
+}

@@ -30,7 +30,9 @@ type Report struct {
 // Nothing else may use the engine meanwhile.
 func (e *Engine) Verify() (Report, error) {
 	r := Report{Mended: e.findings}
-	e.awaitSeal()
+	if err := e.awaitSeal(); err != nil {
+		return r, err
+	}
 	for _, l := range e.Logs() {
 		if l.state.Kind != Internal {
 			continue
