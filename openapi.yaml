@@ -645,7 +645,7 @@ paths:
       operationId: listGroups
       tags: [groups]
       summary: List groups
-      description: Sorted by name. Shows the groups that the token may use.
+      description: Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
       parameters:
         - $ref: "#/components/parameters/ListLimit"
         - $ref: "#/components/parameters/After"
@@ -671,6 +671,11 @@ paths:
       tags: [groups]
       summary: Describe a group
       description: Its members, and its progress and lag on each partition.
+      parameters:
+        - name: partial
+          in: query
+          description: If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
+          schema: {type: boolean, default: false}
       responses:
         "200":
           description: The group.
@@ -2042,7 +2047,7 @@ components:
           x-order: 3
           type: integer
           format: int64
-          description: The sum over its partitions.
+          description: The sum over its partitions that are available.
         members:
           x-order: 4
           type: array
@@ -2053,6 +2058,10 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/GroupPartition"
+        unavailable_partitions:
+          x-order: 6
+          type: integer
+          description: How many of its partitions are `unavailable`, if any are.
     GroupMember:
       type: object
       description: A member of a group.
@@ -2096,6 +2105,10 @@ components:
           type: number
           format: double
           description: How long ago the oldest unread record was stored.
+        unavailable:
+          x-order: 8
+          type: boolean
+          description: True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0.
       example: {topic: orders, partition: 0, member: w1, committed_offset: 6, log_end_offset: 18, lag: 12, lag_seconds: 3.5}
     GroupList:
       type: object

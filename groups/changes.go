@@ -12,7 +12,7 @@ type change struct {
 }
 
 // change answers with the commits that the entry reports, if any.
-func (o *office) change(ctx context.Context, q *change) (*[]Commit, error) {
+func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 	var cur *cursor
 	creates := false
 	switch e := q.cmd.(type) {
@@ -21,31 +21,37 @@ func (o *office) change(ctx context.Context, q *change) (*[]Commit, error) {
 	case *reset:
 		creates = true
 	case *leave:
-		if o.void(e.cursor) != nil {
+		if l.checkCluster(e.cursor) != nil {
 			return new([]Commit), nil
 		}
 	}
-	if err := o.void(cur); err != nil {
+	if err := l.checkCluster(cur); err != nil {
 		return nil, err
 	}
-	if err := o.align(ctx, q.group); err != nil {
+	if err := l.align(ctx, q.group); err != nil {
 		return nil, err
 	}
-	if err := o.locked(func(s *state) error {
+	newGroup := false
+	err := l.locked(func(s *state) error {
 		g := s.groups[q.group]
 		if cur != nil {
 			// If the cursor is stale, the entry will say so.
 			_, _ = g.hear(cur, time.Now())
 		}
-		return o.all.room(creates && g == nil, false)
-	}); err != nil {
-		return nil, err
-	}
-	result, err := o.propose(ctx, q.cmd)
+		newGroup = creates && g == nil
+		return nil
+	})
 	if err != nil {
 		return nil, err
 	}
-	o.settleAfter(ctx, q.group)
+	if err := l.all.checkRoom(newGroup, false); err != nil {
+		return nil, err
+	}
+	result, err := l.propose(ctx, q.cmd)
+	if err != nil {
+		return nil, err
+	}
+	l.settleAfter(ctx, q.group)
 	commits, _ := result.([]Commit)
 	return &commits, nil
 }

@@ -22,10 +22,22 @@ const (
 
 // Client checks requests and takes them to their group's coordinator, on this node or another.
 // The caller has called Node.Sync since its own request began.
-type Client struct{ node *cluster.Node }
+type Client struct {
+	node   *cluster.Node
+	memory Memory
+}
 
-// NewClient returns the client of a node whose cluster.Config.Groups is Coordinators.Service.
-func NewClient(node *cluster.Node) Client { return Client{node} }
+// Memory is one request's part of its node's budgets. What is reserved stays so until the request ends.
+// Each function either adds to the reservation, or returns the error that the request is to fail with.
+type Memory struct {
+	// ReserveRequest is for what is made of the request's own bytes.
+	ReserveRequest func(bytes int64) error
+	// ReserveAnswer is for what is read from a group.
+	ReserveAnswer func(bytes int64) error
+}
+
+// NewClient returns a client for one request, on a node whose cluster.Config.Groups is Coordinators.Service.
+func NewClient(node *cluster.Node, memory Memory) Client { return Client{node, memory} }
 
 // Poll asks for a member's next records.
 type Poll struct {
@@ -64,12 +76,29 @@ func checkMember(group, member string) error {
 	return cmp.Or(cluster.CheckName("group", group), cluster.CheckName("member", member))
 }
 
-// optionalCursor is parseCursor, but takes "" as no cursor.
-func optionalCursor(s, group, member string) (*cursor, error) {
+const (
+	// smallCursorBytes holds a thousand partitions. A cursor up to that size is part of what any open request costs.
+	smallCursorBytes = 16 << 10
+	// cursorExpansion is the most memory that a byte of a cursor's text takes once it is decoded.
+	cursorExpansion = 32
+)
+
+// cursor is parseCursor within the request's memory.
+func (c Client) cursor(s, group, member string) (*cursor, error) {
+	if len(s) > smallCursorBytes && len(s) <= maxCursorBytes {
+		if err := c.memory.ReserveRequest(int64(len(s)) * cursorExpansion); err != nil {
+			return nil, err
+		}
+	}
+	return parseCursor(s, group, member)
+}
+
+// optionalCursor takes "" as no cursor.
+func (c Client) optionalCursor(s, group, member string) (*cursor, error) {
 	if s == "" {
 		return nil, nil
 	}
-	return parseCursor(s, group, member)
+	return c.cursor(s, group, member)
 }
 
 // Poll joins if need be, commits if asked, and reads. If ctx ends during the wait, the answer is
@@ -86,7 +115,7 @@ func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 			return nil, err
 		}
 	}
-	cur, err := optionalCursor(p.Cursor, p.Group, p.Member)
+	cur, err := c.optionalCursor(p.Cursor, p.Group, p.Member)
 	if err != nil {
 		return nil, err
 	}
@@ -102,7 +131,7 @@ func (c Client) Heartbeat(ctx context.Context, group, member, cursorText string)
 	if err := checkMember(group, member); err != nil {
 		return nil, err
 	}
-	cur, err := parseCursor(cursorText, group, member)
+	cur, err := c.cursor(cursorText, group, member)
 	if err != nil {
 		return nil, err
 	}
@@ -121,7 +150,7 @@ func (c Client) Leave(ctx context.Context, group, member, cursorText string) err
 	if err := checkMember(group, member); err != nil {
 		return err
 	}
-	cur, err := optionalCursor(cursorText, group, member)
+	cur, err := c.optionalCursor(cursorText, group, member)
 	if err != nil {
 		return err
 	}
@@ -144,7 +173,7 @@ func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []
 	if err := cluster.CheckName("group", group); err != nil {
 		return nil, err
 	}
-	cur, err := optionalCursor(cursorText, group, "")
+	cur, err := c.optionalCursor(cursorText, group, "")
 	if err != nil {
 		return nil, err
 	}
@@ -189,6 +218,10 @@ func (c Client) Reset(ctx context.Context, group string, offsets []Commit, dryRu
 
 // positions checks offsets against the topics and, if checkEnds, against their partitions' ends.
 func (c Client) positions(ctx context.Context, offsets []Commit, checkEnds bool) ([]position, error) {
+	// The offsets are held as they came, as positions, and twice as an entry.
+	if err := c.memory.ReserveRequest(4 * SizeOfCommits(offsets)); err != nil {
+		return nil, err
+	}
 	meta := c.node.Metadata()
 	positions, ps := make([]position, len(offsets)), make([]cluster.Partition, len(offsets))
 	seen := make(map[TopicPartition]bool, len(offsets))

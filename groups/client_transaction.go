@@ -37,7 +37,7 @@ type Transacted struct {
 
 // Transact returns once every record is in its partition.
 func (c Client) Transact(ctx context.Context, t Transaction) (*Transacted, error) {
-	e, slot, err := t.scope()
+	e, slot, err := c.scope(t)
 	if err != nil {
 		return nil, err
 	}
@@ -95,7 +95,7 @@ var errOtherTransaction = problem.New(problem.IdempotencyConflict,
 	"this Idempotency-Key was used for a transaction to a topic that has since been deleted and created again; use a new key")
 
 // scope starts the transaction's entry, and picks its log: the group's, or else the first topic's.
-func (t Transaction) scope() (e *transact, slot int, err error) {
+func (c Client) scope(t Transaction) (e *transact, slot int, err error) {
 	e = new(transact)
 	var scope string
 	switch {
@@ -103,7 +103,7 @@ func (t Transaction) scope() (e *transact, slot int, err error) {
 		if err := cluster.CheckName("group", t.Group); err != nil {
 			return nil, 0, err
 		}
-		if e.cursor, err = parseCursor(t.Cursor, t.Group, ""); err != nil {
+		if e.cursor, err = c.cursor(t.Cursor, t.Group, ""); err != nil {
 			return nil, 0, err
 		}
 		scope, slot = "group "+t.Group, slotOf(t.Group)

@@ -3,6 +3,7 @@ package groups
 import (
 	"slices"
 
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/wire"
 )
 
@@ -12,6 +13,8 @@ type codec struct {
 	w       wire.Writer
 	r       wire.Reader
 	invalid bool
+	// newer says that the bytes name something that only a later release knows.
+	newer bool
 }
 
 func encode(describe func(*codec)) []byte {
@@ -24,6 +27,9 @@ func encode(describe func(*codec)) []byte {
 func decode(b []byte, describe func(*codec)) error {
 	c := codec{reading: true, r: wire.Reader{B: b}}
 	describe(&c)
+	if c.newer {
+		return problem.ErrNewerFormat
+	}
 	if c.invalid {
 		return wire.ErrMalformed
 	}
@@ -53,7 +59,9 @@ func (c *codec) signed(v *int64) {
 
 func (c *codec) bool(v *bool) {
 	if c.reading {
-		*v = c.r.Bool()
+		n := c.r.Uint()
+		c.require(n <= 1)
+		*v = n == 1
 	} else {
 		c.w.Bool(*v)
 	}

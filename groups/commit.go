@@ -13,6 +13,14 @@ type Commit struct {
 	Metadata string
 }
 
+// SizeOfCommits is about how much memory the commits take.
+func SizeOfCommits(commits []Commit) (bytes int64) {
+	for _, c := range commits {
+		bytes += int64(64 + len(c.Topic) + len(c.Metadata))
+	}
+	return bytes
+}
+
 // step is one partition's part of a commit that has been checked.
 type step struct {
 	p        *partition
@@ -149,12 +157,12 @@ func (e *commit) applyAlone(s *state, g *group) (any, error) {
 	for _, want := range e.positions {
 		if m := g.reader(want.Topic.ID, want.Index); m != nil {
 			return nil, problem.New(problem.GroupActive,
-				"member %s of group %s reads %s; commit with its cursor, or move the live group with POST /v1/groups/%s/reset",
-				m.name, e.group, want.Topic.Name, e.group)
+				"member %s of group %s reads %s; commit with its cursor, or reset the group, which works while it runs",
+				m.name, e.group, want.Topic.Name)
 		}
 		if p := g.partition(want.Topic.ID, want.Index); p != nil && p.committed && want.Offset < p.offset {
 			return nil, problem.New(problem.CommitBehind,
-				"%s/%d is committed at %d, and a commit never moves back to %d; to go back, use POST /v1/groups/%s/reset",
+				"%s/%d is committed at %d, and a commit never moves back to %d; to go back, reset group %s",
 				want.Topic.Name, want.Index, p.offset, want.Offset, e.group)
 		}
 	}

@@ -14,6 +14,12 @@ import (
 // cursorVersion is a cursor's first byte. It also tells a group's cursor from a topic's.
 const cursorVersion = 'g'
 
+// Bounds on a cursor from a client. A member may own the partitions of one subscription while it hands over those of another.
+const (
+	maxCursorParts = 2 * MaxTopics * cluster.MaxPartitions
+	maxCursorBytes = 4 << 20
+)
+
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // cursor is the record of one poll: who made it, and what it gave of each partition that the member owned.
@@ -38,6 +44,30 @@ type part struct {
 	prior, from, next record.Offset
 	// gave says that this poll returned records. Retention and compaction can move next without any.
 	gave bool
+}
+
+// isAbsentOrOf reports whether cur is nil, or is of that member of that group.
+func (cur *cursor) isAbsentOrOf(group, member string) bool {
+	return cur == nil || (cur.group == group && cur.member == member)
+}
+
+// namesEachPartitionOnce holds for every cursor that a poll gave: each topic's parts are together, and in order.
+// A checksum does not prove that a poll gave it, and a repeated part would multiply the size of an answer.
+func (cur *cursor) namesEachPartitionOnce() bool {
+	seen := map[cluster.TopicID]bool{}
+	for i, at := range cur.parts {
+		if i > 0 && at.topic == cur.parts[i-1].topic {
+			if at.index <= cur.parts[i-1].index {
+				return false
+			}
+			continue
+		}
+		if seen[at.topic] {
+			return false
+		}
+		seen[at.topic] = true
+	}
+	return true
 }
 
 // received is the end of the records that the cursor's holder has been given.
@@ -150,14 +180,31 @@ func (cur *cursor) String() string {
 	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)))
 }
 
+// decodeCursor is the reverse of String. It returns nil for anything that String cannot have made of a poll.
+func decodeCursor(s string) *cursor {
+	if len(s) > maxCursorBytes {
+		return nil
+	}
+	b, err := base64.RawURLEncoding.Strict().DecodeString(s)
+	if err != nil || len(b) <= crc32.Size || b[0] != cursorVersion {
+		return nil
+	}
+	body, checksum := b[:len(b)-crc32.Size], b[len(b)-crc32.Size:]
+	if crc32.Checksum(body, castagnoli) != binary.LittleEndian.Uint32(checksum) {
+		return nil
+	}
+	cur := new(cursor)
+	err = decode(body[1:], func(c *codec) { codeCursor(c, cur) })
+	if err != nil || len(cur.parts) > maxCursorParts || !cur.namesEachPartitionOnce() {
+		return nil
+	}
+	return cur
+}
+
 // parseCursor reads a cursor of that group and, unless member is "", of that member.
 func parseCursor(s, group, member string) (*cursor, error) {
-	b, err := base64.RawURLEncoding.Strict().DecodeString(s)
-	body := len(b) - crc32.Size
-	cur := new(cursor)
-	if err != nil || body < 1 || b[0] != cursorVersion ||
-		crc32.Checksum(b[:body], castagnoli) != binary.LittleEndian.Uint32(b[body:]) ||
-		decode(b[1:body], func(c *codec) { codeCursor(c, cur) }) != nil {
+	cur := decodeCursor(s)
+	if cur == nil {
 		return nil, problem.Invalid("cursor is not one that a group's poll returned; send the cursor of the last poll unchanged")
 	}
 	if cur.group != group {

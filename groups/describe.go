@@ -2,25 +2,34 @@ package groups
 
 import (
 	"context"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/record"
-	"golang.org/x/sync/errgroup"
 )
 
 // Group describes a group.
 type Group struct {
 	Name string
 	// State is empty, stable or rebalancing.
-	State      string
+	State string
+	// Lag is the sum over the partitions that are available.
 	Lag        int64
 	Rebalances int64
 	Members    []Member
 	Partitions []Progress
+}
+
+// Unavailable counts the partitions whose end is not known, and says why for the last of them.
+func (g Group) Unavailable() (count int, why error) {
+	for i := range g.Partitions {
+		if err := g.Partitions[i].Unavailable; err != nil {
+			count++
+			why = err
+		}
+	}
+	return count, why
 }
 
 // Member describes a member. Its assignment includes partitions that it has yet to hand over.
@@ -43,10 +52,17 @@ type Progress struct {
 	Lag int64
 	// Age is how long ago the first of those records was stored.
 	Age time.Duration
+	// Unavailable is why the partition's end is not known. End is then Offset, and Lag and Age are zero.
+	Unavailable error `json:"-"`
 }
 
-// describe leaves out what only the partitions know. A zero LastSeen means now.
-func (g *group) describe() Group {
+func (p *Progress) id() partitionID { return partitionID{p.TopicID, p.Partition} }
+
+// hasPosition reports whether the group has a place in p: it has subscribed to the topic, or has committed here.
+func (p *partition) hasPosition() bool { return p.topic.started || p.committed }
+
+// describe leaves out what only the partitions know.
+func (g *group) describe(now time.Time) Group {
 	d := Group{Name: g.name, State: "stable", Rebalances: g.rebalances}
 	if len(g.members) == 0 {
 		d.State = "empty"
@@ -54,68 +70,64 @@ func (g *group) describe() Group {
 		d.State = "rebalancing"
 	}
 	for _, m := range g.members {
-		dm := Member{Name: m.name}
-		if m.presence.openPolls == 0 {
-			dm.LastSeen = m.presence.lastSeen
-		}
-		for _, p := range m.owned {
-			dm.Assignment = append(dm.Assignment, p.name())
-		}
-		d.Members = append(d.Members, dm)
+		d.Members = append(d.Members, m.describe(now))
 	}
 	for _, t := range g.topics {
+		d.Partitions = slices.Grow(d.Partitions, len(t.partitions))
 		for _, p := range t.partitions {
-			if !t.started && !p.committed {
-				continue
+			if p.hasPosition() {
+				d.Partitions = append(d.Partitions, p.describe())
 			}
-			dp := Progress{TopicPartition: p.name(), TopicID: t.id, Offset: p.offset, Committed: p.committed}
-			if p.owner != nil {
-				dp.Member = p.owner.name
-			}
-			d.Partitions = append(d.Partitions, dp)
 		}
 	}
 	return d
 }
 
-func (o *office) names(ctx context.Context, _ *struct{}) (*[]string, error) {
-	var names []string
-	err := o.confirmed(ctx, func(s *state) error { names = slices.Collect(maps.Keys(s.groups)); return nil })
-	return &names, err
+func (m *member) describe(now time.Time) Member {
+	d := Member{Name: m.name, LastSeen: m.presence.lastSeen}
+	if m.presence.openPolls > 0 || d.LastSeen.IsZero() {
+		d.LastSeen = now
+	}
+	for _, p := range m.owned {
+		d.Assignment = append(d.Assignment, p.name())
+	}
+	return d
+}
+
+func (p *partition) describe() Progress {
+	d := Progress{TopicPartition: p.name(), TopicID: p.topic.id, Offset: p.offset, Committed: p.committed}
+	if p.owner != nil {
+		d.Member = p.owner.name
+	}
+	return d
 }
 
 // describe leaves out the groups that do not exist.
-func (o *office) describe(ctx context.Context, names *[]string) (*[]Group, error) {
+func (l *leader) describe(ctx context.Context, names *[]string) (*[]Group, error) {
+	var found []Group
 	for _, name := range *names {
-		if err := o.align(ctx, name); err != nil {
+		if err := l.align(ctx, name); err != nil {
+			return nil, err
+		}
+		err := l.locked(func(s *state) error {
+			if g := s.groups[name]; g != nil {
+				found = append(found, g.describe(time.Now()))
+			}
+			return nil
+		})
+		if err != nil {
 			return nil, err
 		}
 	}
-	var found []Group
-	err := o.confirmed(ctx, func(s *state) error {
-		for _, name := range *names {
-			if g := s.groups[name]; g != nil {
-				found = append(found, g.describe())
-			}
-		}
-		return nil
-	})
-	for _, g := range found {
-		for i := range g.Members {
-			if g.Members[i].LastSeen.IsZero() {
-				g.Members[i].LastSeen = time.Now()
-			}
-		}
-	}
-	return &found, err
+	return &found, l.confirm(ctx, nil)
 }
 
-func (o *office) commits(ctx context.Context, name *string) (*[]Commit, error) {
-	if err := o.align(ctx, *name); err != nil {
+func (l *leader) commits(ctx context.Context, name *string) (*[]Commit, error) {
+	if err := l.align(ctx, *name); err != nil {
 		return nil, err
 	}
 	var all []Commit
-	err := o.confirmed(ctx, func(s *state) error {
+	err := l.locked(func(s *state) error {
 		g := s.groups[*name]
 		if g == nil {
 			return groupNotFound(*name)
@@ -127,67 +139,5 @@ func (o *office) commits(ctx context.Context, name *string) (*[]Commit, error) {
 		}
 		return nil
 	})
-	return &all, err
-}
-
-// Commits returns all of a group's commits, by topic and partition.
-func (c Client) Commits(ctx context.Context, group string) ([]Commit, error) {
-	if err := cluster.CheckName("group", group); err != nil {
-		return nil, err
-	}
-	return value(commitsRoute.call(ctx, c.node, slotOf(group), &group))
-}
-
-// Describe returns one group, with its lag.
-func (c Client) Describe(ctx context.Context, group string) (Group, error) {
-	if err := cluster.CheckName("group", group); err != nil {
-		return Group{}, err
-	}
-	found, err := c.DescribeAll(ctx, []string{group})
-	if err != nil {
-		return Group{}, err
-	}
-	if len(found) == 0 {
-		return Group{}, groupNotFound(group)
-	}
-	return found[0], nil
-}
-
-// Names lists all groups, in order.
-func (c Client) Names(ctx context.Context) ([]string, error) {
-	names, err := fromEachLog(func(slot int) ([]string, error) { return value(namesRoute.call(ctx, c.node, slot, new(struct{}))) })
-	slices.Sort(names)
-	return names, err
-}
-
-// DescribeAll returns those of the groups that exist, by name, with their lag.
-func (c Client) DescribeAll(ctx context.Context, names []string) ([]Group, error) {
-	var bySlot [cluster.GroupLogs][]string
-	for _, name := range names {
-		bySlot[slotOf(name)] = append(bySlot[slotOf(name)], name)
-	}
-	found, err := fromEachLog(func(slot int) ([]Group, error) {
-		if len(bySlot[slot]) == 0 {
-			return nil, nil
-		}
-		return value(describeRoute.call(ctx, c.node, slot, &bySlot[slot]))
-	})
-	if err != nil {
-		return nil, err
-	}
-	slices.SortFunc(found, func(a, b Group) int { return strings.Compare(a.Name, b.Name) })
-	for _, err := range measureLag(ctx, c.node, found) {
-		return nil, err
-	}
-	return found, measureAges(ctx, c.node, found)
-}
-
-func fromEachLog[T any](ask func(slot int) ([]T, error)) ([]T, error) {
-	var answers [cluster.GroupLogs][]T
-	var work errgroup.Group
-	for slot := range answers {
-		work.Go(func() (err error) { answers[slot], err = ask(slot); return err })
-	}
-	err := work.Wait()
-	return slices.Concat(answers[:]...), err
+	return &all, l.confirm(ctx, err)
 }

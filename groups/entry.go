@@ -1,18 +1,16 @@
 package groups
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
 )
 
 // formatVersion starts every entry and snapshot. It covers their layout and what applying an entry does, and only rises.
 const formatVersion = 1
-
-var errNewerFormat = errors.New("written by a newer version of Brock; upgrade this node")
 
 // command is the content of one entry, which is: formatVersion, the leader's time, the command's kind, its fields.
 type command interface {
@@ -73,12 +71,18 @@ func encodeEntry(cmd command, atMs int64) []byte {
 func codeCommand(c *codec, cmd *command) {
 	if !c.reading {
 		c.w.Uint(uint64((*cmd).kind()))
-	} else if blank := commands[kind(c.r.Uint())]; blank != nil {
-		*cmd = blank()
-	} else {
+		(*cmd).code(c)
+		return
+	}
+	number := c.r.Uint()
+	blank := commands[kind(number)]
+	if blank == nil {
+		// Kinds count from 1, and are only ever added.
+		c.newer = number > 0
 		c.require(false)
 		return
 	}
+	*cmd = blank()
 	(*cmd).code(c)
 }
 
@@ -87,7 +91,7 @@ func afterVersion(b []byte) ([]byte, error) {
 	r := wire.Reader{B: b}
 	switch version := r.Uint(); {
 	case version > formatVersion:
-		return nil, fmt.Errorf("group format %d was %w", version, errNewerFormat)
+		return nil, fmt.Errorf("group format %d: %w", version, problem.ErrNewerFormat)
 	case version == 0:
 		return nil, wire.ErrMalformed
 	}
@@ -133,12 +137,14 @@ func (e *attend) code(c *codec) {
 	natural(c, &e.sessionTimeout)
 	natural(c, &e.processingTimeout)
 	c.require(e.cursor != nil || len(e.topics) > 0)
+	c.require(e.cursor.isAbsentOrOf(e.group, e.member))
 }
 
 func (e *leave) code(c *codec) {
 	text(c, &e.group)
 	text(c, &e.member)
 	optional(c, &e.cursor, codeCursor)
+	c.require(e.cursor.isAbsentOrOf(e.group, e.member))
 }
 
 func (e *expire) code(c *codec) {
@@ -171,6 +177,8 @@ func (e *commit) code(c *codec) {
 	optional(c, &e.cursor, codeCursor)
 	c.bool(&e.whole)
 	list(c, &e.positions, codePosition)
+	c.require(e.cursor != nil || !e.whole)
+	c.require(e.cursor == nil || e.cursor.group == e.group)
 }
 
 func (e *reset) code(c *codec) {
@@ -181,7 +189,7 @@ func (e *reset) code(c *codec) {
 func (e *transact) code(c *codec) {
 	optional(c, &e.cursor, codeCursor)
 	optional(c, &e.idempotency, codeIdempotency)
-	list(c, &e.outputs, codeOutput)
+	codeOutputs(c, &e.outputs)
 }
 
 func (e *finish) code(c *codec) {
@@ -209,11 +217,29 @@ func codeIdempotency(c *codec, id *cluster.Idempotency) {
 	c.hash(&id.Request)
 }
 
+// codeOutputs requires that no partition has two shares, since it would ignore the second.
+func codeOutputs(c *codec, outputs *[]output) {
+	list(c, outputs, codeOutput)
+	c.require(len(*outputs) <= MaxTopics)
+	if c.failed() {
+		return
+	}
+	for i, out := range *outputs {
+		for _, earlier := range (*outputs)[:i] {
+			c.require(earlier.topic != out.topic)
+		}
+	}
+}
+
 func codeOutput(c *codec, o *output) {
 	text(c, &o.topic)
 	natural(c, &o.partitions)
+	c.require(o.partitions <= cluster.MaxPartitions)
+	last := -1
 	list(c, &o.shares, func(c *codec, s *cluster.Share) {
 		natural(c, &s.Partition)
+		c.require(last < s.Partition && s.Partition < o.partitions)
+		last = s.Partition
 		codeRun(c, &s.Run)
 		natural(c, &s.SizeBytes)
 		c.signed(&s.MaxTimestampMs)

@@ -6,8 +6,10 @@ import (
 	"errors"
 	"flag"
 	"fmt"
+	"log/slog"
 	"os"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -105,11 +107,43 @@ func TestStoredFormatStaysReadable(t *testing.T) {
 
 func TestNewerFormatIsRefused(t *testing.T) {
 	newer := []byte{formatVersion + 1, 0, 0}
-	if _, _, err := decodeEntry(newer); !errors.Is(err, errNewerFormat) {
+	if _, _, err := decodeEntry(newer); !errors.Is(err, problem.ErrNewerFormat) {
 		t.Errorf("entry: %v", err)
 	}
-	if _, err := restore(newer); !errors.Is(err, errNewerFormat) {
+	if _, err := restore(newer); !errors.Is(err, problem.ErrNewerFormat) {
 		t.Errorf("snapshot: %v", err)
+	}
+}
+
+func TestUnreadableEntryHaltsTheReplica(t *testing.T) {
+	good := sampleLog()[0]
+	for name, c := range map[string]struct {
+		entry []byte
+		newer bool
+	}{
+		"a newer format":  {[]byte{formatVersion + 1, 0, 0}, true},
+		"a newer kind":    {[]byte{formatVersion, 0, byte(kindFinish + 1)}, true},
+		"a cut entry":     {good[:len(good)-1], false},
+		"bytes left over": {append(slices.Clone(good), 0), false},
+	} {
+		replica := New(Config{Logger: slog.New(slog.DiscardHandler)}).Service(new(cluster.GroupLog)).(*coordinator)
+		refusal, _ := replica.Apply(1, c.entry).(cluster.Undecodable)
+		replica.Apply(2, good)
+		if refusal.Err == nil || errors.Is(refusal.Err, problem.ErrNewerFormat) != c.newer {
+			t.Errorf("%s: %v", name, refusal.Err)
+		}
+		if replica.state.index != 0 || replica.Snapshot() != nil {
+			t.Errorf("%s was skipped", name)
+		}
+	}
+}
+
+func TestCursorThatRepeatsAPartitionIsRefused(t *testing.T) {
+	for _, parts := range [][]part{{{topic: "A"}, {topic: "A"}}, {{topic: "A"}, {topic: "B"}, {topic: "A"}}} {
+		cur := &cursor{group: "g", parts: parts}
+		if _, err := parseCursor(cur.String(), "g", ""); !problem.Is(err, problem.InvalidRequest) {
+			t.Errorf("%+v: %v", parts, err)
+		}
 	}
 }
 
@@ -147,7 +181,11 @@ func FuzzCursor(f *testing.F) {
 		if decode(b, func(c *codec) { codeCursor(c, cur) }) != nil {
 			return
 		}
-		if again, err := parseCursor(cur.String(), cur.group, cur.member); err != nil || !reflect.DeepEqual(again, cur) {
+		if !cur.namesEachPartitionOnce() {
+			if decodeCursor(cur.String()) != nil {
+				t.Fatalf("%+v was taken", cur)
+			}
+		} else if again, err := parseCursor(cur.String(), cur.group, cur.member); err != nil || !reflect.DeepEqual(again, cur) {
 			t.Fatalf("%+v came back as %+v, %v", cur, again, err)
 		}
 		s := replay(t, sampleLog())

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/wire"
 )
 
@@ -19,26 +20,51 @@ type route[Q, A any] struct {
 	id byte
 	// repeatable says that serving the request twice does no harm.
 	repeatable bool
-	serve      func(*office, context.Context, *Q) (*A, error)
+	serve      func(*leader, context.Context, *Q) (*A, error)
 	question   func(*codec, *Q)
 	answer     func(*codec, *A)
+	// answerBytes, if set, is the memory that the answer takes. Without it, the request's own size bounds that.
+	answerBytes func(*leader, *Q) int64
 }
 
 var (
-	pollRoute      = route[pollRequest, Polled]{1, true, (*office).poll, codePollRequest, codePolled}
-	heartbeatRoute = route[heartbeatRequest, []TopicPartition]{2, true, (*office).heartbeat, codeHeartbeat, asJSON[[]TopicPartition]}
+	pollRoute = route[pollRequest, Polled]{
+		id: 1, repeatable: true, serve: (*leader).poll, question: codePollRequest, answer: codePolled,
+	}
+	heartbeatRoute = route[heartbeatRequest, []TopicPartition]{
+		id: 2, repeatable: true, serve: (*leader).heartbeat, question: codeHeartbeat, answer: asJSON[[]TopicPartition],
+	}
 	// commitRoute and changeRoute differ only in whether a lost answer may be asked for again.
-	commitRoute   = route[change, []Commit]{3, true, (*office).change, codeChange, asJSON[[]Commit]}
-	changeRoute   = route[change, []Commit]{4, false, (*office).change, codeChange, asJSON[[]Commit]}
-	transactRoute = route[transact, transactAnswer]{5, false, (*office).transact, codeTransact, asJSON[transactAnswer]}
-	namesRoute    = route[struct{}, []string]{6, true, (*office).names, asJSON[struct{}], asJSON[[]string]}
-	describeRoute = route[[]string, []Group]{7, true, (*office).describe, asJSON[[]string], asJSON[[]Group]}
-	commitsRoute  = route[string, []Commit]{8, true, (*office).commits, text[string], asJSON[[]Commit]}
+	commitRoute = route[change, []Commit]{
+		id: 3, repeatable: true, serve: (*leader).change, question: codeChange, answer: asJSON[[]Commit],
+	}
+	changeRoute = route[change, []Commit]{
+		id: 4, serve: (*leader).change, question: codeChange, answer: asJSON[[]Commit],
+	}
+	transactRoute = route[transact, transactAnswer]{
+		id: 5, serve: (*leader).transact, question: codeTransact, answer: asJSON[transactAnswer],
+	}
+	listRoute = route[listRequest, []Listed]{
+		id: 6, repeatable: true, serve: (*leader).list, question: asJSON[listRequest], answer: asJSON[[]Listed],
+	}
+	describeRoute = route[[]string, []Group]{
+		id: 7, repeatable: true, serve: (*leader).describe, question: asJSON[[]string], answer: asJSON[[]Group],
+		answerBytes: (*leader).describeBytes,
+	}
+	commitsRoute = route[string, []Commit]{
+		id: 8, repeatable: true, serve: (*leader).commits, question: text[string], answer: asJSON[[]Commit],
+		answerBytes: (*leader).commitsBytes,
+	}
 
-	handlers = map[byte]func(context.Context, *office, []byte) ([]byte, error){
-		pollRoute.id: pollRoute.handle, heartbeatRoute.id: heartbeatRoute.handle, commitRoute.id: commitRoute.handle,
-		changeRoute.id: changeRoute.handle, transactRoute.id: transactRoute.handle, namesRoute.id: namesRoute.handle,
-		describeRoute.id: describeRoute.handle, commitsRoute.id: commitsRoute.handle,
+	handlers = map[byte]func(context.Context, *leader, []byte) ([]byte, error){
+		pollRoute.id:      pollRoute.handle,
+		heartbeatRoute.id: heartbeatRoute.handle,
+		commitRoute.id:    commitRoute.handle,
+		changeRoute.id:    changeRoute.handle,
+		transactRoute.id:  transactRoute.handle,
+		listRoute.id:      listRoute.handle,
+		describeRoute.id:  describeRoute.handle,
+		commitsRoute.id:   commitsRoute.handle,
 	}
 )
 
@@ -47,9 +73,9 @@ func (r route[Q, A]) call(ctx context.Context, node *cluster.Node, slot int, q *
 		Slot:       slot,
 		Repeatable: r.repeatable,
 		Local: func(ctx context.Context, s cluster.Service) error {
-			o, err := s.(*coordinator).leading()
+			l, err := s.(*coordinator).leading()
 			if err == nil {
-				a, err = r.serve(o, ctx, q)
+				a, err = r.serve(l, ctx, q)
 			}
 			return err
 		},
@@ -64,12 +90,19 @@ func (r route[Q, A]) call(ctx context.Context, node *cluster.Node, slot int, q *
 	return a, err
 }
 
-func (r route[Q, A]) handle(ctx context.Context, o *office, request []byte) ([]byte, error) {
+func (r route[Q, A]) handle(ctx context.Context, l *leader, request []byte) ([]byte, error) {
 	q := new(Q)
 	if err := decode(request, func(c *codec) { r.question(c, q) }); err != nil {
 		return nil, fmt.Errorf("read forwarded group request %d: %w", r.id, err)
 	}
-	a, err := r.serve(o, ctx, q)
+	if r.answerBytes != nil {
+		release, err := l.all.reservePeerAnswer(ctx, r.answerBytes(l, q))
+		if err != nil {
+			return nil, err
+		}
+		defer release()
+	}
+	a, err := r.serve(l, ctx, q)
 	if err != nil {
 		return nil, err
 	}
@@ -78,18 +111,22 @@ func (r route[Q, A]) handle(ctx context.Context, o *office, request []byte) ([]b
 
 // Handle serves a request that another node forwarded.
 func (c *coordinator) Handle(ctx context.Context, request []byte) ([]byte, error) {
-	if len(request) == 0 || handlers[request[0]] == nil {
+	if len(request) == 0 {
 		return nil, fmt.Errorf("read forwarded group request: %w", wire.ErrMalformed)
 	}
-	o, err := c.leading()
+	if handlers[request[0]] == nil {
+		return nil, problem.New(problem.Unavailable,
+			"the group's coordinator runs an older release that does not know request %d; finish the upgrade", request[0])
+	}
+	l, err := c.leading()
 	if err != nil {
 		return nil, err
 	}
 	// This node must know every topic change that the asking one knew.
-	if _, err := o.node.Sync(ctx); err != nil {
+	if _, err := l.node.Sync(ctx); err != nil {
 		return nil, err
 	}
-	return handlers[request[0]](ctx, o, request[1:])
+	return handlers[request[0]](ctx, l, request[1:])
 }
 
 // asJSON carries plain data that is neither stored nor large.
@@ -125,6 +162,9 @@ func codePollRequest(c *codec, q *pollRequest) {
 	c.signed(&q.From.TimeMs)
 	natural(c, &q.SessionTimeout)
 	natural(c, &q.ProcessingTimeout)
+	c.require(q.cursor != nil || !q.Continues)
+	c.require(q.cursor.isAbsentOrOf(q.Group, q.Member))
+	c.require(len(q.Topics) >= 1 && len(q.Topics) <= MaxTopics)
 }
 
 func codeTopicPartition(c *codec, tp *TopicPartition) {
@@ -158,6 +198,12 @@ func codeHeartbeat(c *codec, q *heartbeatRequest) { pointee(codeCursor)(c, &q.cu
 func codeChange(c *codec, q *change) {
 	text(c, &q.group)
 	codeCommand(c, &q.cmd)
+	switch q.cmd.(type) {
+	case *commit, *reset, *leave, *deleteGroup:
+	default:
+		// The other entries are the leader's own decisions.
+		c.require(false)
+	}
 }
 
 func codeTransact(c *codec, e *transact) { e.code(c) }

@@ -3,89 +3,184 @@ package groups
 import (
 	"context"
 	"slices"
+	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
-	"golang.org/x/sync/errgroup"
 )
 
-// measureLag fills in ends and lags, asking each partition once, and drops the partitions of
-// deleted topics. It returns the topics that have a partition that did not answer.
-func measureLag(ctx context.Context, node *cluster.Node, groups []Group) map[cluster.TopicID]error {
-	meta := node.Metadata()
-	var ps []cluster.Partition
-	asked := map[lane]int{}
-	for _, g := range groups {
-		for _, p := range g.Partitions {
-			l := lane{p.TopicID, p.Partition}
-			if _, ok := asked[l]; ok {
-				continue
-			}
-			if t, ok := meta.TopicByID(p.TopicID); ok && p.Partition < t.Partitions {
-				asked[l], ps = len(ps), append(ps, cluster.Partition{Topic: t, Index: p.Partition})
-			}
-		}
+// lagTimeout bounds how long a description waits for one partition.
+const lagTimeout = 5 * time.Second
+
+// lagOf counts the offsets from position, or from the partition's start if that is later, to its end.
+func lagOf(position record.Offset, b cluster.Bounds) int64 {
+	return int64(max(b.End-max(position, b.Start), 0))
+}
+
+// lagMeter fills in what only the partitions know, for all the groups of one request.
+// It remembers the partitions that did not answer, so that the request waits for each only once.
+type lagMeter struct {
+	node *cluster.Node
+
+	// mu guards unavailable.
+	mu          sync.Mutex
+	unavailable map[partitionID]error
+}
+
+func newLagMeter(node *cluster.Node) *lagMeter {
+	return &lagMeter{node: node, unavailable: map[partitionID]error{}}
+}
+
+// measure drops the partitions of deleted topics, and marks those that have no leader.
+func (m *lagMeter) measure(ctx context.Context, groups []Group) error {
+	bounds, err := m.bounds(ctx, groups)
+	if err != nil {
+		return err
 	}
-	bounds := node.Bounds(ctx, ps)
-	failed := map[cluster.TopicID]error{}
 	for i := range groups {
 		g := &groups[i]
 		g.Partitions = slices.DeleteFunc(g.Partitions, func(p Progress) bool {
-			at, ok := asked[lane{p.TopicID, p.Partition}]
-			return !ok || problem.Is(bounds[at].Err, problem.TopicNotFound)
+			_, answered := bounds[p.id()]
+			return !answered && m.failure(p.id()) == nil
 		})
 		for j := range g.Partitions {
 			p := &g.Partitions[j]
-			b := bounds[asked[lane{p.TopicID, p.Partition}]]
-			if b.Err != nil {
-				failed[p.TopicID] = b.Err
-				continue
+			if b, answered := bounds[p.id()]; answered {
+				p.End = b.End
+				p.Lag = lagOf(p.Offset, b)
+				g.Lag += p.Lag
 			}
-			p.End, p.Lag = b.End, int64(max(b.End-max(p.Offset, b.Start), 0))
-			g.Lag += p.Lag
 		}
 	}
-	return failed
+	if err := m.measureAges(ctx, groups); err != nil {
+		return err
+	}
+	for i := range groups {
+		m.markUnavailable(&groups[i])
+	}
+	return ctx.Err()
 }
 
-// measureAges follows measureLag. Groups that stand at the same record share one lookup.
-func measureAges(ctx context.Context, node *cluster.Node, groups []Group) error {
-	type place struct {
-		lane
-		offset record.Offset
+func (m *lagMeter) markUnavailable(g *Group) {
+	for i := range g.Partitions {
+		p := &g.Partitions[i]
+		p.Unavailable = m.failure(p.id())
+		if p.Unavailable == nil {
+			continue
+		}
+		g.Lag -= p.Lag
+		p.End = p.Offset
+		p.Lag = 0
+		p.Age = 0
 	}
-	waiting := map[place][]*Progress{}
+}
+
+// bounds asks each of the groups' partitions once, and returns those that answered.
+func (m *lagMeter) bounds(ctx context.Context, groups []Group) (map[partitionID]cluster.Bounds, error) {
+	meta := m.node.Metadata()
+	var partitions []cluster.Partition
+	seen := map[partitionID]bool{}
+	for _, g := range groups {
+		for _, p := range g.Partitions {
+			if seen[p.id()] {
+				continue
+			}
+			seen[p.id()] = true
+			if found, exists := p.id().in(meta); exists && m.failure(p.id()) == nil {
+				partitions = append(partitions, found)
+			}
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	answered := make(map[partitionID]cluster.Bounds, len(partitions))
+	for i, b := range m.node.Bounds(ctx, partitions) {
+		id := partitionID{partitions[i].Topic.ID, partitions[i].Index}
+		switch {
+		case b.Err == nil:
+			answered[id] = b
+		case problem.Is(b.Err, problem.TopicNotFound):
+		case problem.Is(b.Err, problem.Unavailable):
+			m.fail(id, b.Err)
+		default:
+			return nil, b.Err
+		}
+	}
+	return answered, nil
+}
+
+// measureAges follows the lags. Groups that stand at the same record share one lookup.
+func (m *lagMeter) measureAges(ctx context.Context, groups []Group) error {
+	type recordID struct {
+		partition partitionID
+		offset    record.Offset
+	}
+	standingAt := map[recordID][]*Progress{}
 	for _, g := range groups {
 		for i := range g.Partitions {
 			if p := &g.Partitions[i]; p.Lag > 0 {
-				at := place{lane{p.TopicID, p.Partition}, p.End - record.Offset(p.Lag)}
-				waiting[at] = append(waiting[at], p)
+				oldest := recordID{p.id(), p.End - record.Offset(p.Lag)}
+				standingAt[oldest] = append(standingAt[oldest], p)
 			}
 		}
 	}
-	meta := node.Metadata()
 	work, ctx := errgroup.WithContext(ctx)
 	work.SetLimit(fanOut)
-	for at, all := range waiting {
-		t, ok := meta.TopicByID(at.topic)
-		if !ok {
-			continue
-		}
+	for oldest, all := range standingAt {
 		work.Go(func() error {
-			storedMs, err := node.StoredAt(ctx, cluster.Partition{Topic: t, Index: at.index}, at.offset)
-			// A record that has just gone, or is damaged, has no age; the rest of the description still holds.
-			if problem.Is(err, problem.OffsetExpired) || problem.Is(err, problem.TopicNotFound) || problem.Is(err, problem.DataCorrupt) {
-				return nil
-			}
-			if err == nil && storedMs != 0 {
-				for _, p := range all {
-					p.Age = max(time.Since(time.UnixMilli(storedMs)), 0)
-				}
+			age, err := m.age(ctx, oldest.partition, oldest.offset)
+			for _, p := range all {
+				p.Age = age
 			}
 			return err
 		})
 	}
 	return work.Wait()
+}
+
+// age returns how long ago a record was stored, or zero if that cannot be told.
+func (m *lagMeter) age(ctx context.Context, id partitionID, offset record.Offset) (time.Duration, error) {
+	p, exists := id.in(m.node.Metadata())
+	if !exists || m.failure(id) != nil || ctx.Err() != nil {
+		return 0, nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lagTimeout)
+	defer cancel()
+	storedMs, err := m.node.StoredAt(ctx, p, offset)
+	switch {
+	case problem.Is(err, problem.OffsetExpired), problem.Is(err, problem.TopicNotFound), problem.Is(err, problem.DataCorrupt):
+		// A record that has just gone, or is damaged, has no age. The rest of the description still holds.
+		return 0, nil
+	case problem.Is(err, problem.Unavailable):
+		m.fail(id, err)
+		return 0, nil
+	case err != nil || storedMs == 0:
+		return 0, err
+	}
+	return max(time.Since(time.UnixMilli(storedMs)), 0), nil
+}
+
+func (m *lagMeter) fail(id partitionID, err error) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.unavailable[id] = err
+}
+
+func (m *lagMeter) failure(id partitionID) error {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.unavailable[id]
+}
+
+// in returns the partition, if meta has it.
+func (id partitionID) in(meta *cluster.Metadata) (cluster.Partition, bool) {
+	t, exists := meta.TopicByID(id.topic)
+	if !exists || id.index < 0 || id.index >= t.Partitions {
+		return cluster.Partition{}, false
+	}
+	return cluster.Partition{Topic: t, Index: id.index}, true
 }

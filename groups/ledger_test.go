@@ -45,6 +45,18 @@ func TestReceiptLastsTenMinutesFromTheFinish(t *testing.T) {
 	}
 }
 
+func TestGrowthOfTopicsIsBounded(t *testing.T) {
+	s := newState()
+	s.apply(1, 0, &reset{"g", []position{{Topic: topicRef{"T", "t", 1}}}})
+	s.bytes = 2*maxStateBytes - partitionBytes
+	if err := s.checkGrowth(s.groups["g"], []topicRef{{"T", "t", 2}}); err != nil {
+		t.Errorf("just inside the bound: %v", err)
+	}
+	if err := s.checkGrowth(s.groups["g"], []topicRef{{"T", "t", 3}}); !problem.Is(err, problem.Overloaded) {
+		t.Errorf("just past it: %v", err)
+	}
+}
+
 func TestCommitMetadataIsBounded(t *testing.T) {
 	s, ref := newState(), topicRef{"T", "t", cluster.MaxPartitions}
 	var positions []position

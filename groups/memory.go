@@ -23,8 +23,8 @@ type presence struct {
 	openPolls int
 }
 
-// takeOffice forgets what other leaders may have outdated. Every member gets a full session to find this one.
-func (s *state) takeOffice(now time.Time) {
+// beginLeading forgets what other leaders may have outdated. Every member gets a full session to find this one.
+func (s *state) beginLeading(now time.Time) {
 	for _, g := range s.groups {
 		for _, m := range g.members {
 			m.presence.lastSeen = now

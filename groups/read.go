@@ -38,12 +38,12 @@ func (r *reading) await(ctx context.Context, node *cluster.Node) {
 
 // read plans the poll that follows cur and reads its records. It keeps to topics, which are all that
 // this request may see, whatever another poll of the member has subscribed to meanwhile.
-func (o *office) read(ctx context.Context, cur *cursor, topics []cluster.TopicID, budget cluster.Budget) (*reading, error) {
+func (l *leader) read(ctx context.Context, cur *cursor, topics []cluster.TopicID, budget cluster.Budget) (*reading, error) {
 	r := new(reading)
-	if err := o.locked(func(s *state) (err error) { r.plan, err = s.plan(cur); return err }); err != nil {
+	if err := l.locked(func(s *state) (err error) { r.plan, err = s.plan(cur); return err }); err != nil {
 		return nil, err
 	}
-	meta := o.node.Metadata()
+	meta := l.node.Metadata()
 	live := make(map[cluster.TopicID]*cluster.Topic, len(topics))
 	for _, id := range topics {
 		t, ok := meta.TopicByID(id)
@@ -65,7 +65,28 @@ func (o *office) read(ctx context.Context, cur *cursor, topics []cluster.TopicID
 	if len(ps) == 0 {
 		return r, nil
 	}
-	return r, r.fill(ctx, o.node, ps, parts, budget)
+	return r, r.fill(ctx, l.node, ps, parts, budget)
+}
+
+// readAroundDamage is Node.ReadMany for ranges of which some are damaged. It reads the
+// first of the others that has records, and returns damage only when there is none.
+func readAroundDamage(ctx context.Context, node *cluster.Node, ranges []cluster.Range, turn int, budget cluster.Budget, damage error) ([]cluster.Slice, error) {
+	read := make([]cluster.Slice, len(ranges))
+	for i, r := range ranges {
+		read[i] = cluster.Slice{Partition: r.Partition, Next: r.From}
+	}
+	for step := range ranges {
+		i := (turn + step) % len(ranges)
+		slice, err := node.Read(ctx, ranges[i].Partition, ranges[i].From, ranges[i].End, budget)
+		if err != nil {
+			continue
+		}
+		read[i] = slice
+		if slice.Count > 0 {
+			return read, nil
+		}
+	}
+	return nil, damage
 }
 
 // fill reads the partitions, and advances their parts.
@@ -96,6 +117,9 @@ func (r *reading) fill(ctx context.Context, node *cluster.Node, ps []cluster.Par
 		return nil
 	}
 	read, err := node.ReadMany(ctx, ranges, r.next.turn, budget)
+	if problem.Is(err, problem.DataCorrupt) && len(ranges) > 1 {
+		read, err = readAroundDamage(ctx, node, ranges, r.next.turn, budget, err)
+	}
 	if err != nil {
 		return err
 	}

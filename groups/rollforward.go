@@ -1,226 +1,278 @@
 package groups
 
 import (
-	"context"
 	"time"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
-	"golang.org/x/sync/errgroup"
+	"github.com/brocklog/brock/internal/record"
 )
 
-// rollTimeout bounds how long a request waits for its transaction to reach the partitions.
-const rollTimeout = 10 * time.Second
+const (
+	// rollForwardTimeout bounds how long a request waits for its transaction to reach the partitions.
+	rollForwardTimeout = 10 * time.Second
+	// maxRetryPause is the longest pause between two tries of work that must succeed.
+	maxRetryPause = time.Second
+	// warnInterval is the shortest time between two warnings about such work.
+	warnInterval = 10 * time.Second
+)
 
-// lane is one partition. Transactions enter it in log order, and do not wait for those in other lanes.
-type lane struct {
+// partitionID names a partition for good, whatever becomes of its topic's name.
+type partitionID struct {
 	topic cluster.TopicID
 	index int
 }
 
-// rolls is the unfinished transactions that a leader is writing out.
-type rolls struct {
-	byIndex map[uint64]*roll
-	// last is closed when the newest transaction in a lane has left it.
-	last map[lane]chan struct{}
-}
-
-type roll struct {
-	// stored is complete once written is closed.
-	stored  []stored
+// transactionWrite is an unfinished transaction that the leader is writing into its partitions.
+// The coordinator's mu guards unwritten. The other fields never change.
+type transactionWrite struct {
+	*transaction
+	// shares is in the order of the transaction's outputs.
+	shares    []*shareWrite
+	unwritten int
+	// written is closed once every share is in its partition.
 	written chan struct{}
 }
 
-// acceptedHere is an unfinished transaction that this leader is rolling forward.
-type acceptedHere struct {
-	*accepted
-	roll *roll
+// shareWrite is one partition's part of a transactionWrite.
+type shareWrite struct {
+	of        *transactionWrite
+	partition partitionID
+	share     cluster.Share
+
+	// written and first, the share's first offset, are set once, under the coordinator's mu.
+	written bool
+	first   record.Offset
+
+	// offsetSaved is closed once the partition may forget first. Only finishWrite's goroutine closes it, and uses notedIn.
+	offsetSaved chan struct{}
+	// notedIn is the period of the share's newest offset note, or 0.
+	notedIn int64
 }
 
-// turn is one share's place in its lane.
-type turn struct {
-	lane        lane
-	share       cluster.Share
-	first       *int64
-	before, own chan struct{}
+// shareQueue is the shares that wait for one partition. The coordinator's mu guards it.
+//
+//  1. The shares are in log order, and only the first is being written. A partition
+//     ignores an index below the last one that it took, so a share that was overtaken would be lost.
+//  2. Each queue has its own goroutine, so a partition that is stuck holds up no other.
+//  3. A queue is in leader.queues exactly while that goroutine runs.
+type shareQueue struct {
+	shares []*shareWrite
+	// failure is the error of the last try at the first share, and since is when the first try began.
+	failure error
+	since   time.Time
 }
 
-// roll starts to write t into its partitions, unless that has begun. The caller holds mu, and calls in log order.
-func (o *office) roll(t *transaction) *roll {
-	if r := o.rolls.byIndex[t.index]; r != nil {
-		return r
+// stuck reports whether the partition has stopped taking shares. q may be nil.
+func (q *shareQueue) stuck(now time.Time) bool {
+	if q == nil || q.since.IsZero() {
+		return false
 	}
-	r := &roll{stored: make([]stored, len(t.outputs)), written: make(chan struct{})}
-	o.rolls.byIndex[t.index] = r
-	var turns []turn
-	for i, out := range t.outputs {
-		r.stored[i] = stored{out.partitions, make([]int64, len(out.shares))}
-		for j, share := range out.shares {
-			l, own := lane{out.topic, share.Partition}, make(chan struct{})
-			turns = append(turns, turn{l, share, &r.stored[i].Firsts[j], o.rolls.last[l], own})
-			o.rolls.last[l] = own
-		}
-	}
-	o.work.Go(func() { o.rollForward(t, r, turns) })
-	return r
+	return q.failure != nil || now.Sub(q.since) > rollForwardTimeout
 }
 
-// rollForward gives up only when the term ends. The next leader then starts again, and the partitions ignore what they have.
-func (o *office) rollForward(t *transaction, r *roll, turns []turn) {
-	// A partition remembers the offset of only the last share that it took. If a receipt
-	// needs that offset, the next transaction must wait until the receipt is durable.
-	holdLanes := t.idempotency != nil
-	var work errgroup.Group
-	work.SetLimit(fanOut)
-	for _, tn := range turns {
-		work.Go(func() error {
-			err := o.write(t.index, tn)
-			if err == nil && !holdLanes {
-				close(tn.own)
+// rollForward starts to write t into its partitions, unless that has begun. The caller holds mu, and calls in log order.
+// The work is given up only when the term ends. The next leader then starts again, and the partitions ignore what they have.
+func (l *leader) rollForward(t *transaction) *transactionWrite {
+	if w := l.writes[t.index]; w != nil {
+		return w
+	}
+	w := &transactionWrite{transaction: t, written: make(chan struct{})}
+	l.writes[t.index] = w
+	for _, out := range t.outputs {
+		for _, share := range out.shares {
+			s := &shareWrite{of: w, partition: partitionID{out.topic, share.Partition}, share: share}
+			if t.idempotency != nil {
+				s.offsetSaved = make(chan struct{})
 			}
-			return err
-		})
-	}
-	if work.Wait() != nil {
-		return
-	}
-	close(r.written)
-	e := &finish{index: t.index}
-	if holdLanes {
-		e.stored = r.stored
-	}
-	if o.persist("record the end of a transaction", func() error { _, err := o.propose(o.term, e); return err }) != nil {
-		return
-	}
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	delete(o.rolls.byIndex, t.index)
-	for _, tn := range turns {
-		if holdLanes {
-			close(tn.own)
-		}
-		if o.rolls.last[tn.lane] == tn.own {
-			delete(o.rolls.last, tn.lane)
+			w.shares = append(w.shares, s)
+			l.enqueue(s)
 		}
 	}
+	w.unwritten = len(w.shares)
+	if w.unwritten == 0 {
+		close(w.written)
+	}
+	l.background.Go(func() { l.finishWrite(w) })
+	return w
 }
 
-func (o *office) write(index uint64, tn turn) error {
-	if tn.before != nil {
+// enqueue puts s last in its partition's queue. The caller holds mu.
+func (l *leader) enqueue(s *shareWrite) {
+	q := l.queues[s.partition]
+	if q == nil {
+		q = new(shareQueue)
+		l.queues[s.partition] = q
+		l.background.Go(func() { l.drain(s.partition, q) })
+	}
+	q.shares = append(q.shares, s)
+}
+
+// drain writes a queue's shares in turn, until there are none or the term ends.
+func (l *leader) drain(id partitionID, q *shareQueue) {
+	for {
+		s := l.nextShare(id, q)
+		if s == nil {
+			return
+		}
+		if err := l.retry("write a transaction's share", func() error { return l.tryShare(q, s) }); err != nil {
+			return
+		}
+		if s.offsetSaved == nil {
+			continue
+		}
+		// A partition remembers the offset of only the last share that it took. The receipt
+		// of a keyed transaction needs that offset, so the next share waits until the group log has it.
 		select {
-		case <-tn.before:
-		case <-o.term.Done():
-			return o.term.Err()
+		case <-s.offsetSaved:
+		case <-l.term.Done():
+			return
 		}
 	}
-	return o.persist("write a transaction's share", func() error {
-		first, err := o.log.RollForward(o.term, tn.lane.topic, index, tn.share)
-		if problem.Is(err, problem.TopicNotFound) {
-			// Only current metadata can tell a deleted topic from one that some node has not heard of.
-			meta, syncErr := o.node.Sync(o.term)
-			if syncErr != nil {
-				return syncErr
-			}
-			if _, exists := meta.TopicByID(tn.lane.topic); !exists {
-				first, err = noOffset, nil
-			}
-		}
-		*tn.first = int64(first)
+}
+
+// nextShare returns the queue's first share, or else removes the queue.
+func (l *leader) nextShare(id partitionID, q *shareQueue) *shareWrite {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if len(q.shares) == 0 {
+		delete(l.queues, id)
+		return nil
+	}
+	q.since = time.Now()
+	return q.shares[0]
+}
+
+// tryShare makes one try at s, which is first in q, and takes it off q if that succeeds.
+func (l *leader) tryShare(q *shareQueue, s *shareWrite) error {
+	first, err := l.storeShare(s)
+
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	q.failure = err
+	if err != nil {
+		return err
+	}
+	q.since = time.Time{}
+	q.shares[0] = nil
+	q.shares = q.shares[1:]
+
+	if first == noOffset && s.offsetSaved != nil {
+		first = l.state.notedOffset(s.of.index, s.partition)
+	}
+	s.first = first
+	s.written = true
+	s.of.unwritten--
+	if s.of.unwritten == 0 {
+		close(s.of.written)
+	}
+	return nil
+}
+
+// storeShare returns the share's first offset, or noOffset if the topic is gone or the partition has taken a later share.
+func (l *leader) storeShare(s *shareWrite) (record.Offset, error) {
+	first, err := l.log.RollForward(l.term, s.partition.topic, s.of.index, s.share)
+	if !problem.Is(err, problem.TopicNotFound) {
+		return first, err
+	}
+	// Only current metadata can tell a deleted topic from one that some node has not heard of.
+	meta, syncErr := l.node.Sync(l.term)
+	if syncErr != nil {
+		return noOffset, syncErr
+	}
+	if _, exists := meta.TopicByID(s.partition.topic); exists {
+		return noOffset, err
+	}
+	return noOffset, nil
+}
+
+// finishWrite waits until all of w is written, and then records that in the group log.
+func (l *leader) finishWrite(w *transactionWrite) {
+	if !l.awaitWritten(w) {
+		return
+	}
+	e := &finish{index: w.index}
+	if w.idempotency != nil {
+		e.stored = w.stored()
+	}
+	err := l.retry("record the end of a transaction", func() error {
+		_, err := l.propose(l.term, e)
 		return err
 	})
+	if err != nil {
+		return
+	}
+	for _, s := range w.shares {
+		if s.offsetSaved != nil && s.notedIn == 0 {
+			close(s.offsetSaved)
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.writes, w.index)
 }
 
-// persist repeats try until it succeeds or the term ends.
-func (o *office) persist(what string, try func() error) error {
-	const warnEvery = 50
-	for failures := 1; o.term.Err() == nil; failures++ {
+// awaitWritten reports whether w was written before the term ended. Meanwhile it keeps
+// a keyed transaction that is stuck on one partition from holding up its others.
+func (l *leader) awaitWritten(w *transactionWrite) bool {
+	var check <-chan time.Time
+	if w.idempotency != nil {
+		ticker := time.NewTicker(stuckCheckInterval)
+		defer ticker.Stop()
+		check = ticker.C
+	}
+	for {
+		select {
+		case <-w.written:
+			return true
+		case <-l.term.Done():
+			return false
+		case <-check:
+			l.noteOffsets(w)
+		}
+	}
+}
+
+// stored says where the records went. Call it only once w.written is closed.
+func (w *transactionWrite) stored() []stored {
+	all := make([]stored, len(w.outputs))
+	next := 0
+	for i, out := range w.outputs {
+		all[i].Partitions = out.partitions
+		for range out.shares {
+			all[i].Firsts = append(all[i].Firsts, int64(w.shares[next].first))
+			next++
+		}
+	}
+	return all
+}
+
+// retry repeats try until it succeeds or the term ends.
+func (l *leader) retry(what string, try func() error) error {
+	delay := retryPause
+	for failures := 0; l.term.Err() == nil; failures++ {
 		err := try()
 		if err == nil {
 			return nil
 		}
-		if failures%warnEvery == 2 && o.term.Err() == nil {
-			o.all.cfg.Logger.Warn("still trying to "+what, "group_log", o.log.Slot, "error", err)
+		if failures > 0 {
+			l.warn("still trying to "+what, err)
 		}
-		pause(o.term, retryPause)
+		pause(l.term, delay)
+		delay = min(2*delay, maxRetryPause)
 	}
-	return o.term.Err()
+	return l.term.Err()
 }
 
-type transactAnswer struct {
-	Stored    []stored
-	Duplicate bool
-}
-
-func (o *office) transact(ctx context.Context, e *transact) (*transactAnswer, error) {
-	result, err := o.accept(ctx, e)
-	if err != nil {
-		return nil, err
+// warn logs at most once in warnInterval, however many partitions are stuck.
+func (l *leader) warn(message string, err error) {
+	now := time.Now().UnixMilli()
+	last := l.warnedAtMs.Load()
+	if l.term.Err() != nil || now-last < warnInterval.Milliseconds() {
+		return
 	}
-	if e.cursor != nil {
-		o.settleAfter(ctx, e.cursor.group)
+	won := l.warnedAtMs.CompareAndSwap(last, now)
+	if won {
+		l.all.cfg.Logger.Warn(message, "group_log", l.log.Slot, "error", err)
 	}
-	switch a := result.(type) {
-	case acceptedHere:
-		limit := time.NewTimer(rollTimeout)
-		defer limit.Stop()
-		select {
-		case <-a.roll.written:
-			return &transactAnswer{a.roll.stored, a.duplicate}, nil
-		case <-limit.C:
-		case <-ctx.Done():
-		case <-o.term.Done():
-		}
-	case *accepted:
-		if a.unfinished == nil {
-			return &transactAnswer{a.stored, a.duplicate}, nil
-		}
-	}
-	return nil, problem.New(problem.OutcomeUnknown,
-		"the transaction was accepted, but not all of its records are stored yet; repeat it with the same commit or Idempotency-Key to learn the result")
-}
-
-// accept returns the result of e's entry, but does not write an entry that is bound to change nothing.
-func (o *office) accept(ctx context.Context, e *transact) (result any, err error) {
-	refusal := o.void(e.cursor)
-	var full error
-	if len(e.outputs) > 0 {
-		full = o.node.Writable()
-	}
-	err = o.locked(func(s *state) error {
-		first, err := s.ledger.repeat(e.idempotency)
-		switch {
-		case err != nil:
-			return err
-		case first != nil && first.unfinished != nil:
-			result = acceptedHere{first, o.roll(first.unfinished)}
-			return nil
-		case first != nil:
-			result = first
-			return nil
-		case refusal != nil:
-			return refusal
-		}
-		now := time.Now()
-		if e.cursor != nil {
-			if _, err := s.groups[e.cursor.group].hear(e.cursor, now); err != nil {
-				return err
-			}
-		}
-		if _, _, err := e.check(s, now.UnixMilli()); err != nil {
-			return err
-		}
-		return full
-	})
-	if err != nil {
-		return nil, o.confirm(ctx, err)
-	}
-	if result != nil {
-		return result, nil
-	}
-	if e.cursor != nil {
-		if err := o.align(ctx, e.cursor.group); err != nil {
-			return nil, err
-		}
-	}
-	return o.propose(ctx, e)
 }

@@ -120,7 +120,7 @@ func (s *sim) deliver(cur *cursor, pl *plan, reply func(simAnswer)) {
 		for _, at := range pl.next.parts {
 			p := s.partition(at.topic, at.index)
 			if s.tenures[text][p] = p.tenure; p.owner != cur.member {
-				s.t.Fatalf("%s was given %v, which %s owns", cur.member, p.lane, p.owner)
+				s.t.Fatalf("%s was given %v, which %s owns", cur.member, p.partitionID, p.owner)
 			}
 		}
 		parsed, err := parseCursor(text, simGroup, cur.member)
@@ -146,7 +146,11 @@ func outputsOf(cur *cursor) (outputs []output) {
 	for _, at := range cur.parts {
 		if at.gave {
 			run := record.Run{Base: at.from, Count: int(at.next - at.from), Data: make([]byte, at.next-at.from)}
-			outputs = append(outputs, output{at.topic, 1, []cluster.Share{{Partition: at.index, Run: run}}})
+			if len(outputs) == 0 || outputs[len(outputs)-1].topic != at.topic {
+				outputs = append(outputs, output{topic: at.topic, partitions: cluster.MaxPartitions})
+			}
+			last := &outputs[len(outputs)-1]
+			last.shares = append(last.shares, cluster.Share{Partition: at.index, Run: run})
 		}
 	}
 	return outputs
@@ -156,8 +160,10 @@ func outputsOf(cur *cursor) (outputs []output) {
 func (s *sim) pending(p *simPartition, offset record.Offset) bool {
 	return slices.ContainsFunc(s.leader.ledger.unfinished, func(t *transaction) bool {
 		return t.index > s.rolled && slices.ContainsFunc(t.outputs, func(o output) bool {
-			run := o.shares[0].Run
-			return p.lane == lane{o.topic, o.shares[0].Partition} && run.Base <= offset && offset < run.Base+record.Offset(run.Count)
+			return slices.ContainsFunc(o.shares, func(share cluster.Share) bool {
+				run := share.Run
+				return p.partitionID == partitionID{o.topic, share.Partition} && run.Base <= offset && offset < run.Base+record.Offset(run.Count)
+			})
 		})
 	})
 }
@@ -170,12 +176,14 @@ func (s *sim) rollForward() {
 		}
 		s.rolled = t.index
 		for _, o := range t.outputs {
-			p, run := s.partition(o.topic, o.shares[0].Partition), o.shares[0].Run
-			for offset := run.Base; offset < run.Base+record.Offset(run.Count); offset++ {
-				if p.done[offset] {
-					s.t.Fatalf("record %d of %v came out twice", offset, p.lane)
+			for _, share := range o.shares {
+				p, run := s.partition(o.topic, share.Partition), share.Run
+				for offset := run.Base; offset < run.Base+record.Offset(run.Count); offset++ {
+					if p.done[offset] {
+						s.t.Fatalf("record %d of %v came out twice", offset, p.partitionID)
+					}
+					p.handle(offset)
 				}
-				p.handle(offset)
 			}
 		}
 	}

@@ -90,7 +90,7 @@ type simTopic struct {
 
 // simPartition is the trivial model that the state machine is checked against.
 type simPartition struct {
-	lane
+	partitionID
 	// handled counts, for each record, how often it was processed or came out of the pipeline.
 	handled []int
 	// done is false for a record until it is handled, and again after a reset to before it.
@@ -117,7 +117,7 @@ func newSim(t *testing.T, mode simMode, seed uint64, met map[problem.Code]int) *
 }
 
 func (t *simTopic) grow() {
-	t.partitions = append(t.partitions, &simPartition{lane: lane{t.id, len(t.partitions)}})
+	t.partitions = append(t.partitions, &simPartition{partitionID: partitionID{t.id, len(t.partitions)}})
 }
 
 func (t *simTopic) ref() topicRef { return topicRef{t.id, string(t.id), len(t.partitions)} }
@@ -191,14 +191,14 @@ func (s *sim) run() {
 		next := s.events[0]
 		s.events, s.now = s.events[1:], next.at
 		if next.do(); s.now.After(deadline) {
-			s.t.Fatalf("stuck: %+v", s.leader.groups[simGroup].describe())
+			s.t.Fatalf("stuck: %+v", s.leader.groups[simGroup].describe(s.now))
 		}
 	}
 	s.restart()
 	for _, p := range s.partitions() {
 		for offset, n := range p.handled {
 			if s.exactlyOnce && n != 1 {
-				s.t.Fatalf("record %d of %v was handled %d times", offset, p.lane, n)
+				s.t.Fatalf("record %d of %v was handled %d times", offset, p.partitionID, n)
 			}
 		}
 	}
@@ -223,7 +223,7 @@ func (s *sim) restart() {
 		s.t.Fatalf("counted %d bytes and %d members, but there are %d and %d", s.follower.bytes, s.follower.members, restored.bytes, restored.members)
 	}
 	s.leader = restored
-	s.leader.takeOffice(s.now)
+	s.leader.beginLeading(s.now)
 	s.term++
 }
 
@@ -280,13 +280,13 @@ func (s *sim) apply(cmd command, cur *cursor) (any, error) {
 func (s *sim) checkCommit(p *simPartition, to record.Offset, cur *cursor, err error, isTransaction bool) {
 	switch {
 	case cur == nil || err != nil || to < p.committed:
-		s.t.Fatalf("%v went from %d to %d, by cursor %+v with error %v", p.lane, p.committed, to, cur, err)
+		s.t.Fatalf("%v went from %d to %d, by cursor %+v with error %v", p.partitionID, p.committed, to, cur, err)
 	case s.tenures[cur.String()][p] != p.tenure || cur.session < s.usedSession[cur.member]:
-		s.t.Fatalf("two owners: %s committed %v at %d with a stale cursor, while %s owns it", cur.member, p.lane, to, p.owner)
+		s.t.Fatalf("two owners: %s committed %v at %d with a stale cursor, while %s owns it", cur.member, p.partitionID, to, p.owner)
 	}
 	for offset := p.committed; offset < to; offset++ {
 		if !p.done[offset] && (!isTransaction || !s.pending(p, offset)) {
-			s.t.Fatalf("record %d of %v was skipped", offset, p.lane)
+			s.t.Fatalf("record %d of %v was skipped", offset, p.partitionID)
 		}
 	}
 	p.committed = to

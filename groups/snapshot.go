@@ -46,10 +46,13 @@ func (s *state) code(c *codec) {
 			c.require(s.adopt(g))
 		}
 	})
+	var lastIndex uint64
 	list(c, &s.ledger.unfinished, pointee(func(c *codec, t *transaction) {
 		c.uint(&t.index)
+		c.require(lastIndex < t.index && t.index <= s.index)
+		lastIndex = t.index
 		optional(c, &t.idempotency, codeIdempotency)
-		list(c, &t.outputs, codeOutput)
+		codeOutputs(c, &t.outputs)
 	}))
 	finished := s.ledger.finished
 	list(c, &finished, pointee(func(c *codec, r *receipt) {

@@ -135,6 +135,10 @@ func (s *state) ensureTopic(g *group, ref topicRef) (t *topic, grew bool) {
 	return t, grew
 }
 
+var errStateFull = problem.New(problem.Overloaded,
+	"the positions and commit metadata of the groups that share this group's log have reached %d MiB; delete groups that are no longer used",
+	maxStateBytes>>20)
+
 // room refuses a request that would take the state past its bound. g may be nil.
 func (s *state) room(g *group, refs []topicRef, metadataBytes int) error {
 	need := metadataBytes
@@ -144,9 +148,25 @@ func (s *state) room(g *group, refs []topicRef, metadataBytes int) error {
 		}
 	}
 	if need > 0 && s.bytes+need > maxStateBytes {
-		return problem.New(problem.Overloaded,
-			"the positions and commit metadata of the groups that share this group's log have reached %d MiB; delete groups that are no longer used",
-			maxStateBytes>>20)
+		return errStateFull
+	}
+	return nil
+}
+
+// checkGrowth refuses to follow topics that have grown, if that would take the state past twice its bound.
+// Applying an entry does not check this, so the leader does before it proposes one. g may be nil.
+func (s *state) checkGrowth(g *group, refs []topicRef) error {
+	if g == nil {
+		return nil
+	}
+	need := 0
+	for _, ref := range refs {
+		if t := g.byID[ref.ID]; t != nil {
+			need += max(ref.Partitions-len(t.partitions), 0) * partitionBytes
+		}
+	}
+	if need > 0 && s.bytes+need > 2*maxStateBytes {
+		return errStateFull
 	}
 	return nil
 }

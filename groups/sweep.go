@@ -18,38 +18,38 @@ const (
 	fanOut = 32
 )
 
-func (o *office) ring() {
+func (l *leader) wakeSweeper() {
 	select {
-	case o.alarm <- struct{}{}:
+	case l.sweepNow <- struct{}{}:
 	default:
 	}
 }
 
 // sweep does what no request asks for, until the term ends: it expires members, completes
 // overdue moves and follows topic changes. It sleeps until a deadline or a change.
-func (o *office) sweep() {
+func (l *leader) sweep() {
 	timer := time.NewTimer(time.Hour)
 	defer timer.Stop()
 	var aligned *cluster.Metadata
-	for o.term.Err() == nil {
-		meta := o.node.Metadata()
-		next, err := o.sweepOnce()
+	for l.term.Err() == nil {
+		meta := l.node.Metadata()
+		next, err := l.sweepOnce()
 		if err == nil && meta != aligned {
-			if err = o.alignAll(); err == nil {
+			if err = l.alignAll(); err == nil {
 				aligned = meta
 			}
 		}
 		if err != nil {
-			o.all.cfg.Logger.Debug("group upkeep will be retried", "group_log", o.log.Slot, "error", err)
-			pause(o.term, retryPause)
+			l.all.cfg.Logger.Debug("group upkeep will be retried", "group_log", l.log.Slot, "error", err)
+			pause(l.term, retryPause)
 			continue
 		}
 		timer.Reset(time.Until(next))
 		select {
 		case <-timer.C:
-		case <-o.alarm:
+		case <-l.sweepNow:
 		case <-meta.Superseded():
-		case <-o.term.Done():
+		case <-l.term.Done():
 		}
 	}
 }
@@ -61,14 +61,14 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-func (o *office) sweepOnce() (next time.Time, err error) {
+func (l *leader) sweepOnce() (next time.Time, err error) {
 	now := time.Now()
 	next = now.Add(time.Hour)
 	var work errgroup.Group
 	work.SetLimit(fanOut)
 	var entries []command
 	var unknown []string
-	err = o.locked(func(s *state) error {
+	err = l.locked(func(s *state) error {
 		for _, g := range s.groups {
 			var due []command
 			due, next = g.due(now, next)
@@ -83,10 +83,11 @@ func (o *office) sweepOnce() (next time.Time, err error) {
 		return next, err
 	}
 	for _, e := range entries {
-		work.Go(func() error { _, err := o.propose(o.term, e); return err })
+		work.Go(func() error { _, err := l.propose(l.term, e); return err })
 	}
+	l.probe(l.term, unknown...)
 	for _, name := range unknown {
-		work.Go(func() error { o.probe(o.term, name); return o.settle(o.term, name) })
+		work.Go(func() error { return l.settle(l.term, name) })
 	}
 	if again := now.Add(time.Second); len(entries)+len(unknown) > 0 && again.Before(next) {
 		next = again
@@ -95,96 +96,139 @@ func (o *office) sweepOnce() (next time.Time, err error) {
 }
 
 // settle completes the group's moves that are ready.
-func (o *office) settle(ctx context.Context, name string) error {
+func (l *leader) settle(ctx context.Context, name string) error {
 	var e *release
-	err := o.locked(func(s *state) error {
+	err := l.locked(func(s *state) error {
 		if g := s.groups[name]; g != nil && len(g.moving) > 0 {
 			e = g.releasable(time.Now())
 		}
 		return nil
 	})
 	if e != nil {
-		_, err = o.propose(ctx, e)
+		_, err = l.propose(ctx, e)
 	}
 	return err
 }
 
 // settleAfter is settle for a request that has done its work, and must not fail any more.
-func (o *office) settleAfter(ctx context.Context, name string) {
-	if o.settle(ctx, name) != nil {
-		o.ring()
+func (l *leader) settleAfter(ctx context.Context, name string) {
+	if l.settle(ctx, name) != nil {
+		l.wakeSweeper()
 	}
 }
 
-// probe bounds what earlier leaders gave of the group's moving partitions by those partitions' ends,
+// probe bounds what earlier leaders gave of the groups' moving partitions by those partitions' ends,
 // so that an idle owner that has committed everything need not be heard from first.
-func (o *office) probe(ctx context.Context, name string) {
-	meta := o.node.Metadata()
-	var moves []move
-	var ps []cluster.Partition
-	_ = o.locked(func(s *state) error {
-		if g := s.groups[name]; g != nil {
-			for _, p := range g.moving {
-				if t, ok := meta.TopicByID(p.topic.id); ok && p.given.unknown && p.index < t.Partitions {
-					moves, ps = append(moves, p.move()), append(ps, cluster.Partition{Topic: t, Index: p.index})
-				}
+// It asks for all at once, so partitions with no leader cost one probeTimeout together.
+func (l *leader) probe(ctx context.Context, names ...string) {
+	type groupMove struct {
+		group string
+		move  move
+	}
+	meta := l.node.Metadata()
+	var partitions []cluster.Partition
+	movesOf := map[partitionID][]groupMove{}
+	for _, name := range names {
+		for _, mv := range l.unprobedMoves(name) {
+			id := partitionID{mv.topic, mv.index}
+			p, exists := id.in(meta)
+			if !exists {
+				continue
 			}
+			if movesOf[id] == nil {
+				partitions = append(partitions, p)
+			}
+			movesOf[id] = append(movesOf[id], groupMove{name, mv})
 		}
-		return nil
-	})
-	if len(ps) == 0 {
+	}
+	if len(partitions) == 0 {
 		return
 	}
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	bounds := o.node.Bounds(ctx, ps)
-	_ = o.locked(func(s *state) error {
-		for i, b := range bounds {
-			if b.Err == nil {
-				s.groups[name].capGiven(moves[i], b.End)
-			}
+	for i, b := range l.node.Bounds(ctx, partitions) {
+		if b.Err != nil {
+			continue
 		}
-		return nil
-	})
+		_ = l.locked(func(s *state) error {
+			for _, found := range movesOf[partitionID{partitions[i].Topic.ID, partitions[i].Index}] {
+				s.groups[found.group].capGiven(found.move, b.End)
+			}
+			return nil
+		})
+	}
 }
 
-func (o *office) alignAll() error {
-	meta := o.node.Metadata()
-	var behind []string
-	if err := o.locked(func(s *state) error {
-		for _, g := range s.groups {
-			if g.differences(meta) != nil {
-				behind = append(behind, g.name)
-			}
-		}
+// unprobedMoves returns the group's moves of partitions that an earlier leader may have given records of.
+func (l *leader) unprobedMoves(name string) (moves []move) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	g := l.state.groups[name]
+	if g == nil {
 		return nil
-	}); err != nil {
-		return err
 	}
+	for _, p := range g.moving {
+		if p.given.unknown {
+			moves = append(moves, p.move())
+		}
+	}
+	return moves
+}
+
+// forEach calls do with each item, at most fanOut at a time, and waits for all.
+func forEach[T any](items []T, do func(T)) {
+	var work errgroup.Group
+	work.SetLimit(fanOut)
+	for _, item := range items {
+		work.Go(func() error {
+			do(item)
+			return nil
+		})
+	}
+	_ = work.Wait() // No call returns an error.
+}
+
+func (l *leader) alignAll() error {
+	meta := l.node.Metadata()
+	var behind []string
+	l.eachGroup(func(g *group) {
+		if g.differences(meta) != nil {
+			behind = append(behind, g.name)
+		}
+	})
 	var work errgroup.Group
 	work.SetLimit(fanOut)
 	for _, name := range behind {
-		work.Go(func() error { return o.align(o.term, name) })
+		work.Go(func() error { return l.align(l.term, name) })
 	}
 	return work.Wait()
 }
 
 // align brings the group's topics up to this node's metadata.
-func (o *office) align(ctx context.Context, name string) error {
-	meta := o.node.Metadata()
+func (l *leader) align(ctx context.Context, name string) error {
+	meta := l.node.Metadata()
 	var e *align
-	if err := o.locked(func(s *state) error { e = s.groups[name].differences(meta); return nil }); e == nil {
+	err := l.locked(func(s *state) error {
+		g := s.groups[name]
+		e = g.differences(meta)
+		if e != nil && s.checkGrowth(g, e.grown) != nil {
+			// The group's polls report this. Its other requests, which may make room, must still work.
+			e.grown = nil
+		}
+		return nil
+	})
+	if e == nil || len(e.deleted)+len(e.grown) == 0 {
 		return err
 	}
 	if len(e.deleted) > 0 {
 		// A topic may also be missing because this node has not yet heard of it. Dropping it then would lose commits.
-		meta, err := o.node.Sync(ctx)
+		meta, err := l.node.Sync(ctx)
 		if err != nil {
 			return err
 		}
 		e.deleted = slices.DeleteFunc(e.deleted, func(id cluster.TopicID) bool { _, ok := meta.TopicByID(id); return ok })
 	}
-	_, err := o.propose(ctx, e)
+	_, err = l.propose(ctx, e)
 	return err
 }
 

@@ -83,6 +83,8 @@ type accepted struct {
 	unfinished *transaction
 	stored     []stored
 	duplicate  bool
+	// write is the work on unfinished, if the replica that gave this result leads.
+	write *transactionWrite
 }
 
 // transact commits one poll, if it has a cursor, and decides its outputs in the same step.

@@ -1,7 +1,6 @@
 package server
 
 import (
-	"net/http"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -100,5 +99,7 @@ func (rq *request) sendCommits(commits []groups.Commit, err error) error {
 	if err != nil {
 		return err
 	}
-	return rq.sendJSON(http.StatusOK, api.OffsetList{Offsets: converted(commits, commitAnswer)})
+	// A commit has had its effect by now, so its answer is counted but never refused.
+	rq.answerMemory.set(max(rq.answerMemory.bytes, groups.SizeOfCommits(commits)))
+	return sendList(rq, "offsets", commits, commitAnswer)
 }

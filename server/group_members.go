@@ -38,13 +38,38 @@ func (s *Server) Poll(c echo.Context, group api.GroupName, member api.MemberName
 	if err != nil {
 		return err
 	}
-	return rq.sendRecords(polled.Slices, o.base64, marshal(struct {
-		Cursor     string               `json:"cursor"`
-		Assignment []api.TopicPartition `json:"assignment"`
-		Skipped    []api.SkippedRange   `json:"skipped"`
-	}{polled.Cursor, assignmentAnswer(polled.Assignment), converted(polled.Skipped, func(s groups.Skipped) api.SkippedRange {
-		return api.SkippedRange{Topic: s.Topic, Partition: s.Partition, FromOffset: int64(s.From), ToOffset: int64(s.To)}
-	})}))
+	return rq.sendPolled(polled, o.base64)
+}
+
+// sendPolled answers with an api.PollResult.
+func (rq *request) sendPolled(polled *groups.Polled, base64 bool) error {
+	size := encodedSize(polled.Slices, base64) + int64(len(polled.Cursor))
+	size += int64(len(polled.Assignment)+len(polled.Skipped)+1) * listItemBytes
+	a := rq.newAnswer(typeJSON, size)
+	a.b = append(a.b, `{"records":[`...)
+	if err := a.records(polled.Slices, base64, ','); err != nil {
+		return err
+	}
+	if err := a.room(len(polled.Cursor) + listItemBytes); err != nil {
+		return err
+	}
+	// A cursor is base64url, which needs no escapes.
+	a.b = append(a.b, `],"cursor":"`...)
+	a.b = append(a.b, polled.Cursor...)
+	a.b = append(a.b, `","assignment":`...)
+	if err := appendList(a, polled.Assignment, assignedAnswer); err != nil {
+		return err
+	}
+	a.b = append(a.b, `,"skipped":`...)
+	if err := appendList(a, polled.Skipped, skippedAnswer); err != nil {
+		return err
+	}
+	a.b = append(a.b, "}\n"...)
+	return a.finish()
+}
+
+func skippedAnswer(s groups.Skipped) api.SkippedRange {
+	return api.SkippedRange{Topic: s.Topic, Partition: s.Partition, FromOffset: int64(s.From), ToOffset: int64(s.To)}
 }
 
 func (rq *request) readPoll(group, member string) (p groups.Poll, o readOptions, err error) {
@@ -95,7 +120,7 @@ func (s *Server) Heartbeat(c echo.Context, group api.GroupName, member api.Membe
 	if err != nil {
 		return err
 	}
-	return rq.sendJSON(http.StatusOK, api.HeartbeatResult{Assignment: assignmentAnswer(assignment)})
+	return sendList(rq, "assignment", assignment, assignedAnswer)
 }
 
 // LeaveGroup removes a member. One that is already gone is no error.

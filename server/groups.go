@@ -3,19 +3,24 @@ package server
 import (
 	"net/http"
 	"slices"
+	"strconv"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/brocklog/brock/groups"
-	"github.com/brocklog/brock/internal/timeparse"
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/server/api"
 )
 
 // groups returns the way to the coordinators, once this node knows of every earlier topic change.
 func (rq *request) groups() (groups.Client, error) {
 	_, err := rq.metadata()
-	return groups.NewClient(rq.server.node), err
+	memory := groups.Memory{ReserveRequest: rq.reserve, ReserveAnswer: rq.reserveAnswer}
+	return groups.NewClient(rq.server.node, memory), err
 }
+
+// reserveAnswer counts memory that an answer is made from against the bound on answers.
+func (rq *request) reserveAnswer(bytes int64) error { return rq.answerMemory.grow(rq.ctx(), bytes) }
 
 // ListGroups answers with a page of the groups that the caller may use.
 func (s *Server) ListGroups(c echo.Context, params api.ListGroupsParams) error {
@@ -24,24 +29,39 @@ func (s *Server) ListGroups(c echo.Context, params api.ListGroupsParams) error {
 	if err != nil {
 		return err
 	}
-	names, err := client.Names(rq.ctx())
+	listed, err := client.List(rq.ctx())
 	if err != nil {
 		return err
 	}
-	names = slices.DeleteFunc(names, func(name string) bool { return !rq.sees("group", name) })
-	page, hasMore, err := listPage(names, func(name string) string { return name }, params.Limit, params.After)
+	listed = slices.DeleteFunc(listed, func(g groups.Listed) bool { return !rq.sees("group", g.Name) })
+	page, hasMore, err := listPage(listed, func(g groups.Listed) string { return g.Name }, params.Limit, params.After)
 	if err != nil {
 		return err
 	}
-	found, err := client.DescribeAll(rq.ctx(), page)
+	var size int64
+	for _, g := range page {
+		size += g.SizeBytes
+	}
+	a := rq.newAnswer(typeJSON, size)
+	a.b = append(a.b, `{"groups":[`...)
+	first := true
+	err = client.DescribeEach(rq.ctx(), page, func(g groups.Group) error {
+		if !first {
+			a.b = append(a.b, ',')
+		}
+		first = false
+		return a.group(g)
+	})
 	if err != nil {
 		return err
 	}
-	return rq.sendJSON(http.StatusOK, api.GroupList{Groups: converted(found, groupAnswer), HasMore: hasMore})
+	a.b = strconv.AppendBool(append(a.b, `],"has_more":`...), hasMore)
+	a.b = append(a.b, "}\n"...)
+	return a.finish()
 }
 
 // GetGroup answers with a group's members and lag.
-func (s *Server) GetGroup(c echo.Context, group api.GroupName) error {
+func (s *Server) GetGroup(c echo.Context, group api.GroupName, params api.GetGroupParams) error {
 	rq := requestOf(c)
 	client, err := rq.groups()
 	if err != nil {
@@ -51,7 +71,16 @@ func (s *Server) GetGroup(c echo.Context, group api.GroupName) error {
 	if err != nil {
 		return err
 	}
-	return rq.sendJSON(http.StatusOK, groupAnswer(g))
+	// A client that does not know of the mark would take the partition's lag of 0 to mean that the group has caught up.
+	if count, why := g.Unavailable(); count > 0 && !orZero(params.Partial) {
+		return problem.New(problem.Unavailable, "%v; add partial=true to see the rest of the group", why)
+	}
+	a := rq.newAnswer(typeJSON, int64(2*len(g.Partitions)+len(g.Members)+1)*listItemBytes)
+	if err := a.group(g); err != nil {
+		return err
+	}
+	a.b = append(a.b, '\n')
+	return a.finish()
 }
 
 // DeleteGroup forgets a group that has no members.
@@ -82,31 +111,4 @@ func orZero[T any](field *T) (v T) {
 		v = *field
 	}
 	return v
-}
-
-func groupAnswer(g groups.Group) api.Group {
-	return api.Group{
-		Name: g.Name, State: g.State, Lag: g.Lag, Partitions: converted(g.Partitions, progressAnswer),
-		Members: converted(g.Members, func(m groups.Member) api.GroupMember {
-			return api.GroupMember{Name: m.Name, LastSeen: timeparse.FormatTime(m.LastSeen.UnixMilli()), Assignment: assignmentAnswer(m.Assignment)}
-		}),
-	}
-}
-
-func progressAnswer(p groups.Progress) api.GroupPartition {
-	out := api.GroupPartition{Topic: p.Topic, Partition: p.Partition, LogEndOffset: int64(p.End), Lag: p.Lag,
-		LagSeconds: float64(p.Age.Milliseconds()) / 1000}
-	if p.Member != "" {
-		out.Member = &p.Member
-	}
-	if p.Committed {
-		out.CommittedOffset = (*int64)(&p.Offset)
-	}
-	return out
-}
-
-func assignmentAnswer(assignment []groups.TopicPartition) []api.TopicPartition {
-	return converted(assignment, func(tp groups.TopicPartition) api.TopicPartition {
-		return api.TopicPartition{Topic: tp.Topic, Partition: tp.Partition}
-	})
 }

@@ -25,11 +25,7 @@ func (s *Server) Transact(c echo.Context, params api.TransactParams) error {
 	if err != nil {
 		return err
 	}
-	rest := marshal(struct {
-		Offsets   []api.CommittedOffset `json:"offsets"`
-		Duplicate bool                  `json:"duplicate"`
-	}{converted(done.Offsets, commitAnswer), done.Duplicate})
-	size := len(rest)
+	size := (len(done.Offsets) + 1) * listItemBytes
 	for _, placed := range done.Placed {
 		size += (len(placed) + 2) * placedBytes
 	}
@@ -40,6 +36,9 @@ func (s *Server) Transact(c echo.Context, params api.TransactParams) error {
 		if i > 0 {
 			a.b = append(a.b, ',')
 		}
+		if err := a.room(4 * listItemBytes); err != nil {
+			return err
+		}
 		// Go and JSON quote a topic's name alike.
 		a.b = append(strconv.AppendQuote(append(a.b, `{"topic":`...), t.Produce[i].Topic.Name), `,"records":`...)
 		if err := a.places(placed); err != nil {
@@ -47,7 +46,12 @@ func (s *Server) Transact(c echo.Context, params api.TransactParams) error {
 		}
 		a.b = append(a.b, '}')
 	}
-	a.b = append(append(a.b, "],"...), rest[1:]...)
+	a.b = append(a.b, `],"offsets":`...)
+	if err := appendList(a, done.Offsets, commitAnswer); err != nil {
+		return err
+	}
+	a.b = strconv.AppendBool(append(a.b, `,"duplicate":`...), done.Duplicate)
+	a.b = append(a.b, "}\n"...)
 	return a.finish()
 }
 

@@ -76,7 +76,13 @@ func (c *Client) offsets(ctx context.Context, k call) ([]CommittedOffset, error)
 
 // Group describes a group's members and lag.
 func (c *Client) Group(ctx context.Context, name string) (*Group, error) {
-	return answer[Group](ctx, c, request(api.NewGetGroupRequest(root, name)).naming(name))
+	return answer[Group](ctx, c, request(api.NewGetGroupRequest(root, name, nil)).naming(name))
+}
+
+// PartialGroup is Group, but marks the partitions that have no leader as Unavailable where Group would fail.
+func (c *Client) PartialGroup(ctx context.Context, name string) (*Group, error) {
+	partial := true
+	return answer[Group](ctx, c, request(api.NewGetGroupRequest(root, name, &api.GetGroupParams{Partial: &partial})).naming(name))
 }
 
 // Groups lists all groups by name.

@@ -157,10 +157,12 @@ type Group struct {
 	Name string `json:"name"`
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
-	// Lag The sum over its partitions.
+	// Lag The sum over its partitions that are available.
 	Lag        int64            `json:"lag"`
 	Members    []GroupMember    `json:"members"`
 	Partitions []GroupPartition `json:"partitions"`
+	// UnavailablePartitions How many of its partitions are `unavailable`, if any are.
+	UnavailablePartitions *int `json:"unavailable_partitions,omitempty"`
 }
 
 // TopicPartition One partition of a topic.
@@ -401,6 +403,8 @@ type GroupPartition struct {
 	Lag int64 `json:"lag"`
 	// LagSeconds How long ago the oldest unread record was stored.
 	LagSeconds float64 `json:"lag_seconds"`
+	// Unavailable True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0.
+	Unavailable *bool `json:"unavailable,omitempty"`
 }
 
 // CommittedOffset A group's position in one partition.

@@ -169,11 +169,13 @@ func observeGroups(meter metric.Meter, coordinator *groups.Coordinators) error {
 	s := instruments{meter: meter}
 	lag := s.gauge("brock.group.lag", "{record}", "Records of a topic that a group has not committed.")
 	members := s.gauge("brock.group.members", "{member}", "A group's members.")
+	unavailable := s.gauge("brock.group.unavailable_partitions", "{partition}", "A group's partitions whose end, and so whose lag, is not known.")
 	rebalances := s.counter("brock.group.rebalances", "{rebalance}", "Changes of a group's assignment.")
 	return s.observe(func(ctx context.Context, o metric.Observer) {
 		for _, g := range coordinator.Stats(ctx) {
 			group := attribute.String("group", g.Name)
 			o.ObserveInt64(members, int64(g.Members), metric.WithAttributes(group))
+			o.ObserveInt64(unavailable, int64(g.UnavailablePartitions), metric.WithAttributes(group))
 			o.ObserveInt64(rebalances, g.Rebalances, metric.WithAttributes(group))
 			for topic, records := range g.Lag {
 				o.ObserveInt64(lag, records, metric.WithAttributes(group, ofTopic(topic)))

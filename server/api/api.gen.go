@@ -208,10 +208,13 @@ type Group struct {
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
 
-	// Lag The sum over its partitions.
+	// Lag The sum over its partitions that are available.
 	Lag        int64            `json:"lag"`
 	Members    []GroupMember    `json:"members"`
 	Partitions []GroupPartition `json:"partitions"`
+
+	// UnavailablePartitions How many of its partitions are `unavailable`, if any are.
+	UnavailablePartitions *int `json:"unavailable_partitions,omitempty"`
 }
 
 // GroupList One page of groups.
@@ -255,6 +258,9 @@ type GroupPartition struct {
 
 	// LagSeconds How long ago the oldest unread record was stored.
 	LagSeconds float64 `json:"lag_seconds"`
+
+	// Unavailable True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0.
+	Unavailable *bool `json:"unavailable,omitempty"`
 }
 
 // Headers Up to 128 strings by name. They keep their order and case.
@@ -962,6 +968,12 @@ type ListGroupsParams struct {
 	After *After `form:"after,omitempty" json:"after,omitempty"`
 }
 
+// GetGroupParams defines parameters for GetGroup.
+type GetGroupParams struct {
+	// Partial If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
+	Partial *bool `form:"partial,omitempty" json:"partial,omitempty"`
+}
+
 // ListCommitsParams defines parameters for ListCommits.
 type ListCommitsParams struct {
 	// Topic Only the commits on this topic.
@@ -1265,7 +1277,7 @@ type ServerInterface interface {
 	DeleteGroup(ctx echo.Context, group GroupName) error
 	// GetGroup Describe a group
 	// (GET /v1/groups/{group})
-	GetGroup(ctx echo.Context, group GroupName) error
+	GetGroup(ctx echo.Context, group GroupName, params GetGroupParams) error
 	// ListCommits Read a group's commits
 	// (GET /v1/groups/{group}/commits)
 	ListCommits(ctx echo.Context, group GroupName, params ListCommitsParams) error
@@ -1491,8 +1503,17 @@ func (w *ServerInterfaceWrapper) GetGroup(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter group: %s", err))
 	}
 
+	// Parameter object where we will unmarshal all parameters from the context
+	var params GetGroupParams
+	// ------------- Optional query parameter "partial" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "partial", ctx.QueryParams(), &params.Partial, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter partial: %s", err))
+	}
+
 	// Invoke the callback with all the unmarshaled arguments
-	err = w.Handler.GetGroup(ctx, group)
+	err = w.Handler.GetGroup(ctx, group, params)
 	return err
 }
 

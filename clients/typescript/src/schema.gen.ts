@@ -297,7 +297,7 @@ export interface paths {
         };
         /**
          * List groups
-         * @description Sorted by name. Shows the groups that the token may use.
+         * @description Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
          */
         get: operations["listGroups"];
         put?: never;
@@ -1313,11 +1313,13 @@ export interface components {
             state: string;
             /**
              * Format: int64
-             * @description The sum over its partitions.
+             * @description The sum over its partitions that are available.
              */
             lag: number;
             members: components["schemas"]["GroupMember"][];
             partitions: components["schemas"]["GroupPartition"][];
+            /** @description How many of its partitions are `unavailable`, if any are. */
+            unavailable_partitions?: number;
         };
         /** @description A member of a group. */
         GroupMember: {
@@ -1359,6 +1361,8 @@ export interface components {
              * @description How long ago the oldest unread record was stored.
              */
             lag_seconds: number;
+            /** @description True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0. */
+            unavailable?: boolean;
         };
         /** @description One page of groups. */
         GroupList: {
@@ -2383,7 +2387,10 @@ export interface operations {
     };
     getGroup: {
         parameters: {
-            query?: never;
+            query?: {
+                /** @description If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503. */
+                partial?: boolean;
+            };
             header?: never;
             path: {
                 /** @description The group's name. */

@@ -212,10 +212,13 @@ type Group struct {
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
 
-	// Lag The sum over its partitions.
+	// Lag The sum over its partitions that are available.
 	Lag        int64            `json:"lag"`
 	Members    []GroupMember    `json:"members"`
 	Partitions []GroupPartition `json:"partitions"`
+
+	// UnavailablePartitions How many of its partitions are `unavailable`, if any are.
+	UnavailablePartitions *int `json:"unavailable_partitions,omitempty"`
 }
 
 // GroupList One page of groups.
@@ -259,6 +262,9 @@ type GroupPartition struct {
 
 	// LagSeconds How long ago the oldest unread record was stored.
 	LagSeconds float64 `json:"lag_seconds"`
+
+	// Unavailable True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0.
+	Unavailable *bool `json:"unavailable,omitempty"`
 }
 
 // Headers Up to 128 strings by name. They keep their order and case.
@@ -966,6 +972,12 @@ type ListGroupsParams struct {
 	After *After `form:"after,omitempty" json:"after,omitempty"`
 }
 
+// GetGroupParams defines parameters for GetGroup.
+type GetGroupParams struct {
+	// Partial If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
+	Partial *bool `form:"partial,omitempty" json:"partial,omitempty"`
+}
+
 // ListCommitsParams defines parameters for ListCommits.
 type ListCommitsParams struct {
 	// Topic Only the commits on this topic.
@@ -1359,7 +1371,7 @@ type ClientInterface interface {
 
 	// ListGroups List groups
 	//
-	// Sorted by name. Shows the groups that the token may use.
+	// Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
 	//
 	// Corresponds with GET /v1/groups (the `ListGroups` operationId).
 	ListGroups(ctx context.Context, params *ListGroupsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -1376,7 +1388,7 @@ type ClientInterface interface {
 	// Its members, and its progress and lag on each partition.
 	//
 	// Corresponds with GET /v1/groups/{group} (the `GetGroup` operationId).
-	GetGroup(ctx context.Context, group GroupName, reqEditors ...RequestEditorFn) (*http.Response, error)
+	GetGroup(ctx context.Context, group GroupName, params *GetGroupParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListCommits Read a group's commits
 	//
@@ -1912,7 +1924,7 @@ func (c *Client) RemoveNode(ctx context.Context, id int, reqEditors ...RequestEd
 
 // ListGroups List groups
 //
-// Sorted by name. Shows the groups that the token may use.
+// Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
 //
 // Corresponds with GET /v1/groups (the `ListGroups` operationId).
 func (c *Client) ListGroups(ctx context.Context, params *ListGroupsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -1949,8 +1961,8 @@ func (c *Client) DeleteGroup(ctx context.Context, group GroupName, reqEditors ..
 // Its members, and its progress and lag on each partition.
 //
 // Corresponds with GET /v1/groups/{group} (the `GetGroup` operationId).
-func (c *Client) GetGroup(ctx context.Context, group GroupName, reqEditors ...RequestEditorFn) (*http.Response, error) {
-	req, err := NewGetGroupRequest(c.Server, group)
+func (c *Client) GetGroup(ctx context.Context, group GroupName, params *GetGroupParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetGroupRequest(c.Server, group, params)
 	if err != nil {
 		return nil, err
 	}
@@ -3048,7 +3060,7 @@ func NewDeleteGroupRequest(server string, group GroupName) (*http.Request, error
 }
 
 // NewGetGroupRequest constructs an http.Request for the GetGroup method
-func NewGetGroupRequest(server string, group GroupName) (*http.Request, error) {
+func NewGetGroupRequest(server string, group GroupName, params *GetGroupParams) (*http.Request, error) {
 	var err error
 
 	var pathParam0 string
@@ -3071,6 +3083,33 @@ func NewGetGroupRequest(server string, group GroupName) (*http.Request, error) {
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Partial != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "partial", *params.Partial, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)

@@ -80,15 +80,28 @@ class Grant(TypedDict):
     """A name, or a prefix that ends in `*`."""
 
 
-class Group(TypedDict):
-    """A consumer group."""
+_Group = TypedDict(  # noqa: UP013
+    "_Group",
+    {
+        "unavailable_partitions": "int",
+    },
+    total=False,
+)
+
+
+class Group(_Group):
+    """A consumer group.
+
+    Optional keys:
+        unavailable_partitions: How many of its partitions are `unavailable`, if any are.
+    """
 
     name: str
     """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
     state: str
     """`empty`, `stable` or `rebalancing`. New states may appear."""
     lag: int
-    """The sum over its partitions."""
+    """The sum over its partitions that are available."""
     members: list[GroupMember]
     partitions: list[GroupPartition]
 
@@ -116,6 +129,7 @@ _GroupPartition = TypedDict(  # noqa: UP013
     {
         "committed_offset": "int",
         "member": "str",
+        "unavailable": "bool",
     },
     total=False,
 )
@@ -127,6 +141,7 @@ class GroupPartition(_GroupPartition):
     Optional keys:
         committed_offset: The next offset to read, if one is committed.
         member: The owner, if there is one.
+        unavailable: True if the partition has no leader, so that its end is not known. `log_end_offset` is then the group's position, and both lags are 0.
     """
 
     topic: str

@@ -282,6 +282,8 @@ class Operations(Transport):
     def get_group(
         self,
         group: str,
+        *,
+        partial: bool | None = None,
     ) -> m.Group:
         """Describe a group.
 
@@ -289,11 +291,13 @@ class Operations(Transport):
 
         Args:
             group: The group's name.
+            partial: If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
         """
         answer = self._call(
             "GET",
             "/v1/groups/{group}",
             path={"group": group},
+            query={"partial": partial},
         )
         return cast(m.Group, self._decode(answer))
 
@@ -635,7 +639,7 @@ class Operations(Transport):
     ) -> m.GroupList:
         """List groups.
 
-        Sorted by name. Shows the groups that the token may use.
+        Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
 
         Args:
             limit: The most entries to return. The default is 1,000.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -34,10 +35,28 @@ func newGroupList() *cobra.Command {
 				return
 			}
 			p.table("GROUP,STATE,MEMBERS,LAG,TOPICS", each(groups, func(g brock.Group) row {
-				return row{g.Name, g.State, len(g.Members), humanize.Comma(g.Lag), cmp.Or(strings.Join(topicsOf(&g), ","), "-")}
+				return row{g.Name, g.State, len(g.Members), groupLag(&g, humanize.Comma(g.Lag)), cmp.Or(strings.Join(topicsOf(&g), ","), "-")}
 			}))
 		})
 	})
+}
+
+// groupLag adds to lag, the known part of the group's, how much is not known.
+func groupLag(g *brock.Group, lag string) string {
+	if g.UnavailablePartitions == nil {
+		return lag
+	}
+	return lag + " + " + counted(*g.UnavailablePartitions, "partition") + " with no leader"
+}
+
+// describeGroup also works while some of the group's partitions have no leader.
+func (r *run) describeGroup(name string) (*brock.Group, error) {
+	g, err := r.client.PartialGroup(r.ctx, name)
+	if errors.Is(err, brock.ErrInvalidRequest) {
+		// The server may be of a release that has no partial answers.
+		return r.client.Group(r.ctx, name)
+	}
+	return g, err
 }
 
 func topicsOf(g *brock.Group) []string {
@@ -53,7 +72,7 @@ func newGroupDescribe() *cobra.Command {
 		Args:    cobra.ExactArgs(1), ValidArgsFunction: firstArgument(groupNames),
 	}
 	return clientCommand(cmd, func(r *run, args []string) error {
-		g, err := r.client.Group(r.ctx, args[0])
+		g, err := r.describeGroup(args[0])
 		if err != nil {
 			return err
 		}
@@ -62,7 +81,7 @@ func newGroupDescribe() *cobra.Command {
 }
 
 func (p *page) group(g *brock.Group) {
-	p.table("", []row{{"Group", g.Name}, {"State", g.State}, {"Lag", counted(g.Lag, "record")}})
+	p.table("", []row{{"Group", g.Name}, {"State", g.State}, {"Lag", groupLag(g, counted(g.Lag, "record"))}})
 	if len(g.Members) > 0 {
 		p.gap()
 		p.table("MEMBER,PARTITIONS,LAST SEEN", each(g.Members, func(m brock.GroupMember) row {
@@ -75,6 +94,9 @@ func (p *page) group(g *brock.Group) {
 	most := slices.Max(each(g.Partitions, func(gp brock.GroupPartition) int64 { return gp.Lag }))
 	p.gap()
 	p.table("TOPIC,PARTITION,MEMBER,COMMITTED,END,BEHIND,LAG,", each(g.Partitions, func(gp brock.GroupPartition) row {
+		if gp.Unavailable != nil && *gp.Unavailable {
+			return row{gp.Topic, gp.Partition, orDash(gp.Member), orDash(gp.CommittedOffset), "?", "?", "?", "no leader"}
+		}
 		behind := time.Duration(gp.LagSeconds * float64(time.Second)).Round(time.Second)
 		return row{
 			gp.Topic, gp.Partition, orDash(gp.Member), orDash(gp.CommittedOffset), gp.LogEndOffset,

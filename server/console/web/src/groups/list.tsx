@@ -1,5 +1,5 @@
 import { type Listing, listGroups } from "../api";
-import { count, largest, sum } from "../format";
+import { count, largest, plural, sum } from "../format";
 import { useLoad } from "../hooks";
 import { href } from "../route";
 import type { GroupList } from "../types";
@@ -15,6 +15,12 @@ export function StateBadge({ state }: { state: string }) {
   return <Badge tone={state === "rebalancing" ? "hot" : "plain"}>{state}</Badge>;
 }
 
+/** Says that a group's lag leaves some partitions out. */
+export function UnavailableBadge({ group }: { group: GroupSummary }) {
+  if (!group.unavailable_partitions) return null;
+  return <Badge tone="bad">{plural(group.unavailable_partitions, "partition")} offline</Badge>;
+}
+
 function Groups({ listing }: { listing: Listing<GroupSummary> }) {
   const worst = largest(listing.items.map((group) => group.lag));
   const columns: Column<GroupSummary>[] = [
@@ -26,7 +32,15 @@ function Groups({ listing }: { listing: Listing<GroupSummary> }) {
       cell: ({ lag }) => <Meter value={lag} of={worst} label={count(lag)} />,
     },
     { title: "Members", class: "number extra", cell: ({ members }) => members.length },
-    { title: "State", class: "number", cell: ({ state }) => <StateBadge state={state} /> },
+    {
+      title: "State",
+      class: "number",
+      cell: (group) => (
+        <>
+          <UnavailableBadge group={group} /> <StateBadge state={group.state} />
+        </>
+      ),
+    },
   ];
   const groups = listing.items;
   return (

@@ -5,10 +5,10 @@ import { href, recordsHref } from "../route";
 import type { Group } from "../types";
 import { Await } from "../ui/feedback";
 import { DeleteCard } from "../ui/form";
-import { Card, Heading, Meter, Stats } from "../ui/layout";
+import { Badge, Card, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 import { LagChart, recordLag } from "./lag";
-import { StateBadge } from "./list";
+import { StateBadge, UnavailableBadge } from "./list";
 import { ResetCard } from "./reset";
 
 type Member = Group["members"][number];
@@ -59,8 +59,9 @@ function Progress({ partitions }: { partitions: Group["partitions"] }) {
     {
       title: "Lag",
       class: "bar",
-      rank: ({ lag }) => lag,
-      cell: ({ lag }) => <Meter value={lag} of={worst} label={count(lag)} />,
+      rank: ({ lag, unavailable }) => (unavailable ? worst + 1 : lag),
+      cell: ({ lag, unavailable }) =>
+        unavailable ? <Badge tone="bad">offline</Badge> : <Meter value={lag} of={worst} label={count(lag)} />,
     },
     {
       title: "Behind by",
@@ -69,7 +70,7 @@ function Progress({ partitions }: { partitions: Group["partitions"] }) {
       cell: (row) => (row.lag_seconds ? age(row.lag_seconds) : none),
     },
     { title: "Committed", class: "number extra", cell: (row) => row.committed_offset ?? none },
-    { title: "End", class: "number extra", cell: (row) => row.log_end_offset },
+    { title: "End", class: "number extra", cell: (row) => (row.unavailable ? none : row.log_end_offset) },
     { title: "Member", class: "name extra", cell: (row) => row.member ?? none },
   ];
   return <Table rows={partitions} columns={columns} id={(row) => `${row.topic}/${row.partition}`} pageSize={25} />;
@@ -77,7 +78,7 @@ function Progress({ partitions }: { partitions: Group["partitions"] }) {
 
 export function GroupPage({ name }: { name: string }) {
   const load = async (signal: AbortSignal) => {
-    const group = await call<Group>(groupPath(name), { signal });
+    const group = await call<Group>(`${groupPath(name)}?partial=true`, { signal });
     return { group, history: recordLag(name, group.lag) };
   };
   const watched = useLoad(name, load, 2000);
@@ -86,7 +87,13 @@ export function GroupPage({ name }: { name: string }) {
       <Heading
         title={name}
         parent={{ label: "Groups", href: href(["groups"]) }}
-        badges={watched.data && <StateBadge state={watched.data.group.state} />}
+        badges={
+          watched.data && (
+            <>
+              <StateBadge state={watched.data.group.state} /> <UnavailableBadge group={watched.data.group} />
+            </>
+          )
+        }
       />
       <Await loaded={watched}>
         {({ group, history }) => (
