@@ -1,7 +1,9 @@
 package timeparse
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -28,7 +30,8 @@ func Time(text string) (ms int64, err error) {
 		}
 		return 0, fmt.Errorf("%.64q is not an RFC 3339 time such as 2026-03-04T10:00:00Z, or a date such as 2026-03-04", text)
 	}
-	if ms = t.UnixMilli(); ms < MinMs || ms > MaxMs {
+	ms = t.UnixMilli()
+	if ms < MinMs || ms > MaxMs {
 		return 0, fmt.Errorf("%.64q is outside the years 0000 to 9999", text)
 	}
 	return ms, nil
@@ -84,6 +87,19 @@ type Position struct {
 	TimeMs        int64
 }
 
+// typedTime matches a date, hours and minutes, and then any seconds and any offset.
+var typedTime = regexp.MustCompile(`(?i)^ *(\d{4}-\d\d-\d\d)[T ](\d\d?:\d\d)(:\d\d(?:\.\d+)?)?(?: ?(?:Z|UTC)| ?([-+ ]\d\d:\d\d))? *$`)
+
+// completeTime makes RFC 3339 of a time as people type it and the console prints it: with no seconds, or no zone, which
+// means UTC. A record's timestamp gets no such help, since a wrong zone there is stored for good.
+func completeTime(text string) string {
+	m := typedTime.FindStringSubmatch(text)
+	if m == nil {
+		return text
+	}
+	return m[1] + "T" + m[2] + cmp.Or(m[3], ":00") + cmp.Or(m[4], "Z")
+}
+
 // ParsePosition reads "earliest", "latest", a time, or a negative duration, which counts back from now.
 func ParsePosition(text string, now time.Time) (Position, error) {
 	switch text {
@@ -99,12 +115,12 @@ func ParsePosition(text string, now time.Time) (Position, error) {
 		}
 		return Position{Timed: true, TimeMs: now.Add(-d).UnixMilli()}, nil
 	}
-	ms, err := Time(text)
+	ms, err := Time(completeTime(text))
 	switch {
 	case err == nil:
 		return Position{Timed: true, TimeMs: ms}, nil
 	case len(text) >= len(time.DateOnly) && text[4] == '-':
-		return Position{}, err
+		return Position{}, fmt.Errorf("%.64q is not a time of the years 0000 to 9999, such as 2026-03-04 10:00 or 2026-03-04T10:00:00+01:00", text)
 	}
 	return Position{}, fmt.Errorf("%.64q is not a position; use earliest, latest, a time such as 2026-03-04T10:00:00Z, or a negative duration such as -15m", text)
 }

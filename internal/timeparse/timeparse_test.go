@@ -67,7 +67,15 @@ func TestPosition(t *testing.T) {
 			t.Errorf("%q: got %+v, %v", text, got, err)
 		}
 	}
-	for _, text := range []string{"", "15m", "-15", "--1s", "17", "Earliest", "2026-13-01"} {
+	for _, text := range []string{
+		"1970-01-01 09:00", "1970-01-01T9:00", "1970-01-01t09:00z", "1970-01-01 09:00:00", "1970-01-01 09:00:00.000", " 1970-01-01 09:00 UTC ",
+		"1970-01-01 10:00+01:00", "1970-01-01T10:00 01:00", "1970-01-01 08:00:00 -01:00",
+	} {
+		if got, err := ParsePosition(text, now); err != nil || got != (Position{Timed: true, TimeMs: 9 * 3_600_000}) {
+			t.Errorf("%q: got %+v, %v", text, got, err)
+		}
+	}
+	for _, text := range []string{"2026-03-04 24:30", "2026-03-04 10:00 CET", "2026-03-04 10", "", "15m", "-15", "--1s", "17", "Earliest", "2026-13-01"} {
 		if got, err := ParsePosition(text, now); err == nil {
 			t.Errorf("%q was read as %+v", text, got)
 		}
