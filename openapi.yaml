@@ -531,15 +531,16 @@ paths:
         | `ndjson` | `application/x-ndjson` | One for each line |
         | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
         | `lines` | `text/plain` | One string for each line |
+        | `form` | | One object of strings, from a URL-encoded form |
         | `raw` | `application/octet-stream` | One, byte for byte |
 
-        Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-        that gives the line, and nothing is stored.
+        With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+        is a 400 that gives the line, and nothing is stored.
       parameters:
         - name: format
           in: query
           description: Overrides `Content-Type`.
-          schema: {type: string, enum: [json, ndjson, csv, tsv, lines, raw]}
+          schema: {type: string, enum: [json, ndjson, csv, tsv, lines, form, raw]}
         - name: split
           in: query
           description: Set to false to keep a top-level JSON array as one record.
@@ -554,7 +555,7 @@ paths:
           description: |
             The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
             `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
-            makes its record keyless, with a warning.
+            makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
           schema: {type: string, example: customer_id}
         - name: timestamp_field
           in: query
@@ -566,7 +567,7 @@ paths:
           schema: {type: string, enum: [s, ms, us, ns]}
         - name: date_order
           in: query
-          description: How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+          description: How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400.
           schema: {type: string, example: dmy}
         - name: timezone
           in: query
@@ -578,7 +579,7 @@ paths:
           schema: {type: integer, minimum: 0}
         - name: keep_headers
           in: query
-          description: Request headers to copy into each record, separated by commas. Credentials are never copied.
+          description: Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied.
           schema: {type: string, example: X-GitHub-Event}
         - name: idempotency_header
           in: query
@@ -604,6 +605,26 @@ paths:
           in: query
           description: Accept a body with no records, which is otherwise a 400.
           schema: {type: boolean}
+        - name: key_fallback
+          in: query
+          description: |
+            The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+            are tried in turn.
+          schema: {type: string, example: /before/id}
+        - name: key_optional
+          in: query
+          description: Store a record that lacks `key_field` as keyless, with a warning.
+          schema: {type: boolean}
+        - name: idempotency_field
+          in: query
+          description: |
+            For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+            and key, whatever else differs. It replaces `Idempotency-Key`.
+          schema: {type: string, example: event_id}
+        - name: invalid_text
+          in: query
+          description: What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning.
+          schema: {type: string, example: replace}
         - $ref: "#/components/parameters/IdempotencyKey"
         - $ref: "#/components/parameters/AccessToken"
       requestBody:
@@ -1409,8 +1430,8 @@ components:
       type: string
       description: |
         `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-        or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-        position becomes offsets once, during the request.
+        or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+        whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
       example: earliest
     Value:
       description: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.

@@ -27,6 +27,15 @@ func TestIngestFormats(t *testing.T) {
 		{"text/csv; charset=windows-1252", "", "n\ncaf\xe9\n", []string{`{"n":"café"}`}},
 		{"text/csv", "delimiter=%3B&skip_rows=1&columns=a,b", "x\n1,5;2\n", []string{`{"a":"1,5","b":"2"}`}},
 		{"text/tab-separated-values", "timestamp_field=t&date_order=dmy&timezone=Europe/Berlin", "t\tn\n04/03/2026 11:00\tx\n", []string{`"2026-03-04T10:00:00.000Z"`}},
+		{"application/json; charset=iso-8859-1", "", `"café"`, []string{`"value":"café"`}},
+		{"application/json; charset=iso-8859-1", "", "\"caf\xe9\"", []string{`"value":"café"`}},
+		{"text/csv; charset=iso-8859-1; header=absent", "columns=n", "café\n", []string{`{"n":"café"}`}},
+		{"text/plain; charset=iso-2022-jp", "", "\x1b$BF|\x1b(B", []string{`"value":"日"`}},
+		{"application/x-www-form-urlencoded; charset=iso-8859-1", "format=form", "b=caf%C3%A9&a=", []string{`{"b":"café","a":""}`}},
+		{"application/x-www-form-urlencoded; charset=iso-8859-1", "format=form&key_field=b", "b=caf%E9", []string{`"key":"café"`}},
+		{"application/json", "format=raw&key_field=/a/b", `{"a": {"b":7}}`, []string{`"key":"7","value_base64":"eyJhIjogeyJiIjo3fX0="`}},
+		{"", "key_field=/after/id&key_fallback=/before/id", `{"before":{"id":1},"after":null}`, []string{`"key":"1"`}},
+		{"text/plain", "format=lines", "{}", []string{`"value":"{}"`}},
 		{"text/plain", "", "one\r\ntwo", []string{`"value":"one"`, `"value":"two"`}},
 		{"application/octet-stream", "", "\x00\xff", []string{`"value_base64":"AP8="`}},
 		{"application/xml; charset=utf-8", "format=raw", "<a/>", []string{`"value_base64":"PGEvPg=="`}},
@@ -56,6 +65,7 @@ func TestIngestRefusalsStoreNothing(t *testing.T) {
 	csv.post(path+"/ingest", "id,namex,Anny,Bob").fails(400, "invalid_request", "no records", "--data-binary")
 	csv.post(path+"/ingest?key_field=name", "id,name1,Ann2,Bob").fails(400, "invalid_request", "--data-binary")
 	csv.post(path+"/ingest?delimiter=;", "a;b\n1;2\n").fails(400, "invalid_request")
+	s.post(path+"/ingest", "a,b\nx,y\n", "Content-Type", "text/csv; header=absent").invalid("columns=")
 	csv.post(path+"/ingest?partition=1", "a\nx\n").fails(404, "partition_not_found")
 	csv.post(path+"/ingest?format=xml", "a\nx\n").fails(400, "invalid_request", "xml")
 	csv.post(path+"/ingest", "a\nx\n\n"+strings.Repeat("y", 2000)).fails(413, "too_large", "line 4")
@@ -69,6 +79,9 @@ func TestIngestRefusalsStoreNothing(t *testing.T) {
 	s.post(path+"/ingest", "").fails(400, "invalid_request", "no records")
 	csv.post(path+"/ingest?allow_empty=true", "a,b\n").is(200, `"count":0`, `"partitions":[]`, `"warnings":[]`)
 	s.get(path+"/partitions/0").is(200, `"log_end_offset":0`)
+
+	s.post(path+"/ingest", "{\n\"a\": 1\n}", "Content-Type", "text/plain").is(200, `"count":3`, "format=json")
+	s.post(path+"/ingest?format=lines&invalid_text=replace", "a\xff").is(200, "1 byte")
 
 	compacted := s.createTopic("prices", `{"compact":true}`)
 	csv.post(compacted+"/ingest?key_field=a", "a,b\nx,1\n,2\n").fails(400, "invalid_request", "line 3", "key")

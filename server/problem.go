@@ -89,6 +89,7 @@ func (rq *request) classify(err error) *problem.Error {
 // fail answers with err as a problem.
 func (rq *request) fail(err error) {
 	answer := rq.describe(err)
+	rq.logRefusedIngest(answer)
 	if rq.Response().Committed {
 		// Part of a success has gone out. Only a broken connection tells the client not to trust it.
 		panic(http.ErrAbortHandler)

@@ -87,6 +87,7 @@ type Server struct {
 	bodies, answers    *budget
 	waits, connections atomic.Int64
 	batches            sharedBatches
+	refusedIngests     refusalLimiter
 
 	adminHash            string
 	backups, skewReports turns

@@ -99,19 +99,19 @@ type IngestParams struct {
 	Key *string `form:"key,omitempty" json:"key,omitempty"`
 	// KeyField The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
 	// `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
-	// makes its record keyless, with a warning.
+	// makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
 	KeyField *string `form:"key_field,omitempty" json:"key_field,omitempty"`
 	// TimestampField The column, member or JSON Pointer that holds each record's timestamp.
 	TimestampField *string `form:"timestamp_field,omitempty" json:"timestamp_field,omitempty"`
 	// TimestampUnit The unit of numeric timestamps, which cannot be read without it.
 	TimestampUnit *TimestampUnit `form:"timestamp_unit,omitempty" json:"timestamp_unit,omitempty"`
-	// DateOrder How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+	// DateOrder How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400.
 	DateOrder *string `form:"date_order,omitempty" json:"date_order,omitempty"`
 	// Timezone The zone of times that state none. The default is UTC.
 	Timezone *string `form:"timezone,omitempty" json:"timezone,omitempty"`
 	// Partition One partition for all records.
 	Partition *int `form:"partition,omitempty" json:"partition,omitempty"`
-	// KeepHeaders Request headers to copy into each record, separated by commas. Credentials are never copied.
+	// KeepHeaders Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied.
 	KeepHeaders *string `form:"keep_headers,omitempty" json:"keep_headers,omitempty"`
 	// IdempotencyHeader The request header that serves as `Idempotency-Key`.
 	IdempotencyHeader *string `form:"idempotency_header,omitempty" json:"idempotency_header,omitempty"`
@@ -125,6 +125,16 @@ type IngestParams struct {
 	SkipRows *int `form:"skip_rows,omitempty" json:"skip_rows,omitempty"`
 	// AllowEmpty Accept a body with no records, which is otherwise a 400.
 	AllowEmpty *bool `form:"allow_empty,omitempty" json:"allow_empty,omitempty"`
+	// KeyFallback The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+	// are tried in turn.
+	KeyFallback *string `form:"key_fallback,omitempty" json:"key_fallback,omitempty"`
+	// KeyOptional Store a record that lacks `key_field` as keyless, with a warning.
+	KeyOptional *bool `form:"key_optional,omitempty" json:"key_optional,omitempty"`
+	// IdempotencyField For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+	// and key, whatever else differs. It replaces `Idempotency-Key`.
+	IdempotencyField *string `form:"idempotency_field,omitempty" json:"idempotency_field,omitempty"`
+	// InvalidText What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning.
+	InvalidText *string `form:"invalid_text,omitempty" json:"invalid_text,omitempty"`
 	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
 	AccessToken *string `form:"access_token,omitempty" json:"access_token,omitempty"`
 	// IdempotencyKey Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
@@ -223,8 +233,8 @@ type ResetRequest struct {
 	DryRun  *bool             `json:"dry_run,omitempty"`
 	Offsets []CommittedOffset `json:"offsets,omitempty"`
 	// To `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-	// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-	// position becomes offsets once, during the request.
+	// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+	// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 	//
 	// Example: earliest
 	To    *string `json:"to,omitempty"`
@@ -362,7 +372,7 @@ type RecordPlace struct {
 	Partition int   `json:"partition"`
 }
 
-// IngestFormat is a string: one of "csv", "json", "lines", "ndjson", "raw", "tsv".
+// IngestFormat is a string: one of "csv", "form", "json", "lines", "ndjson", "raw", "tsv".
 type IngestFormat = api.IngestParamsFormat
 
 // TimestampUnit is a string: one of "ms", "ns", "s", "us".

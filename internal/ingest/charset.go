@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"net/url"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/transform"
 
@@ -18,27 +20,15 @@ import (
 // valid UTF-8, so the check of each line finds it and names the line.
 const undecodable = 0xff
 
-// signatures are the first bytes of files that are often mistaken for text.
-var signatures = []struct{ prefix, what string }{
-	{"PK\x03\x04", "a zip file or an Excel workbook; unpack it, or save the sheet as CSV"},
-	{"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
-	{"\x1f\x8b", "compressed with gzip; unpack it, or send it with Content-Encoding: gzip"},
-	{"\x28\xb5\x2f\xfd", "compressed with zstd; unpack it, or send it with Content-Encoding: zstd"},
-	{"\xff\xfe\x00\x00", "UTF-32; save it as UTF-8"},
-	{"\x00\x00\xfe\xff", "UTF-32; save it as UTF-8"},
-}
-
 // openText returns src as UTF-8. A byte-order mark wins over the charset option.
-func openText(src io.Reader, o *Options) (*text, error) {
+func openText(src io.Reader, o *Options, w *warnings) (*text, error) {
 	charset, err := canonicalCharset(o)
 	if err != nil {
 		return nil, err
 	}
-	t := &text{opts: o, src: src}
-	for _, s := range signatures {
-		if t.startsWith(s.prefix) {
-			return nil, notJSON{problem.Invalid("the data is %s", s.what)}
-		}
+	t := &text{opts: o, warnings: w, src: src}
+	if err := refuseBinary(t); err != nil {
+		return nil, err
 	}
 	first, _ := t.peek(0)
 	second, hasSecond := t.peek(1)
@@ -49,7 +39,7 @@ func openText(src io.Reader, o *Options) (*text, error) {
 		t.pos, charset = 2, "utf-16le"
 	case first == 0xfe && second == 0xff:
 		t.pos, charset = 2, "utf-16be"
-	case !hasSecond || charset != "" && charset != "utf-16le":
+	case !hasSecond || (charset != "" && charset != "utf-16le"):
 	case first != 0 && second == 0:
 		charset = "utf-16le"
 	case first == 0 && second != 0:
@@ -58,8 +48,42 @@ func openText(src io.Reader, o *Options) (*text, error) {
 	if charset == "" {
 		return t, nil
 	}
-	decoded := transform.NewReader(io.MultiReader(bytes.NewReader(t.buf[t.pos:]), remainder{t}), newDecoder(charset))
-	return &text{opts: o, src: decoded, charset: charset}, nil
+	decoded := transform.NewReader(t.unread(), newDecoder(charset))
+	return &text{opts: o, warnings: w, src: decoded, charset: charset, singleByte: singleByteTable(charset)}, nil
+}
+
+// singleByteTable returns nil unless the charset has one byte for each character.
+func singleByteTable(charset string) *charmap.Charmap {
+	encoding, _ := htmlindex.Get(charset)
+	table, _ := encoding.(*charmap.Charmap)
+	return table
+}
+
+// CharsetFor returns the charset in which to read a body of this type. Many senders label
+// UTF-8 as ISO-8859-1, and text in such a charset is hardly ever valid UTF-8 by chance.
+func (m MediaType) CharsetFor(body []byte, format Format) string {
+	if m.Charset == "" || format == Raw {
+		return ""
+	}
+	if format == Form {
+		unescaped, _ := url.QueryUnescape(string(body)) // The Reader reports a bad escape.
+		body = []byte(unescaped)
+	}
+	// UTF-16 and ISO-2022 can be valid UTF-8 too, but then they hold NUL or ESC.
+	if !utf8.Valid(body) || bytes.IndexByte(body, 0) >= 0 {
+		return m.Charset
+	}
+	isJSON := (format == JSON || format == NDJSON) && bytes.IndexByte(body, 0x1b) < 0
+	charset, _ := canonicalCharset(&Options{Charset: m.Charset}) // The Reader reports an unknown one.
+	if isJSON || singleByteTable(charset) != nil {
+		return ""
+	}
+	return m.Charset
+}
+
+// unread returns the rest of the input. The text must not be read after that.
+func (t *text) unread() io.Reader {
+	return io.MultiReader(bytes.NewReader(t.buf[t.pos:]), remainder{t})
 }
 
 // remainder reads what a text has not buffered.
@@ -121,14 +145,10 @@ type strictDecoder struct{ transform.Transformer }
 
 func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, err error) {
 	nDst, nSrc, err = d.Transformer.Transform(dst, src, atEOF)
-	for out := dst[:nDst]; ; {
-		i := bytes.Index(out, []byte(string(utf8.RuneError)))
-		if i < 0 {
-			return nDst, nSrc, err
-		}
-		out[i] = undecodable
-		out = out[i:]
+	if replacement := []byte(string(utf8.RuneError)); bytes.Contains(dst[:nDst], replacement) {
+		nDst = copy(dst, bytes.ReplaceAll(dst[:nDst], replacement, []byte{undecodable}))
 	}
+	return nDst, nSrc, err
 }
 
 // utf16Decoder tells a broken surrogate pair from a real U+FFFD, which x/text's decoder does not.
@@ -162,13 +182,15 @@ func (d utf16Decoder) decode(src []byte) (r rune, size int, ok bool) {
 	if len(src) < 2 {
 		return 0, 2, false
 	}
-	if r = rune(d.order.Uint16(src)); !utf16.IsSurrogate(r) {
+	r = rune(d.order.Uint16(src))
+	if !utf16.IsSurrogate(r) {
 		return r, 2, true
 	}
 	if len(src) < 4 {
 		return 0, 4, false
 	}
-	if r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:]))); r == utf8.RuneError {
+	r = utf16.DecodeRune(r, rune(d.order.Uint16(src[2:])))
+	if r == utf8.RuneError {
 		return 0, 2, false
 	}
 	return r, 4, true

@@ -1,12 +1,12 @@
 package ingest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/timeparse"
 )
@@ -42,148 +42,145 @@ func (f *field) columnsNamed(names []string) (matches []int) {
 		return []int{i}
 	}
 	for i, name := range names {
-		if strings.EqualFold(name, f.name) || len(f.path) == 1 && strings.EqualFold(name, f.path[0]) {
+		if strings.EqualFold(name, f.name) || (len(f.path) == 1 && strings.EqualFold(name, f.path[0])) {
 			matches = append(matches, i)
 		}
 	}
 	return matches
 }
 
-// fieldPicker takes a record's key and timestamp from its value. A nil one takes nothing.
-type fieldPicker struct {
-	opts      *Options
-	warnings  *warnings
-	keyParts  []*field
-	timestamp *field
-	times     *timeParser
-	key       []byte
+// noColumn is the column of a field that the table lacks.
+const noColumn = -1
+
+func (f *field) bindColumn(names []string) error {
+	f.column = noColumn
+	switch matches := f.columnsNamed(names); len(matches) {
+	case 0:
+		return missingField{fmt.Errorf("%s is not a column; the columns are %s", f.label, listNames(names))}
+	case 1:
+		f.column = matches[0]
+		return nil
+	default:
+		return fmt.Errorf("%s could be %.60q or %.60q; spell it exactly", f.label, names[matches[0]], names[matches[1]])
+	}
 }
 
-const (
-	maxKeyParts = 32
-	noKey       = "the record has no key"
-)
+// missingField is the error for a value that has no such field, as opposed to an empty one.
+type missingField struct{ error }
+
+func isMissing(err error) bool { return errors.As(err, new(missingField)) }
+
+// fieldPicker takes a record's key, timestamp and delivery id from its value. A nil one takes nothing.
+type fieldPicker struct {
+	opts     *Options
+	warnings *warnings
+
+	// Each of these is nil unless the options name it.
+	key       *keyPicker
+	timestamp *field
+	times     *timeParser
+	delivery  *field
+
+	deliveryID string // of the last record
+}
 
 func newFieldPicker(o *Options, w *warnings) (*fieldPicker, error) {
-	if o.KeyField == "" && o.TimestampField == "" {
+	if o.KeyField == "" && o.TimestampField == "" && o.IdempotencyField == "" {
 		return nil, nil
 	}
 	p := &fieldPicker{opts: o, warnings: w}
-	names := splitList(o.KeyField)
-	if slices.Contains(names, "") || len(names) > maxKeyParts {
-		return nil, problem.Invalid("%s is %.100q; give 1 to %d names with commas between them", o.name("key_field"), o.KeyField, maxKeyParts)
+	var keyErr, timeErr error
+	if o.KeyField != "" {
+		p.key, keyErr = newKeyPicker(o, w)
 	}
-	for _, name := range names {
-		p.keyParts = append(p.keyParts, newField(o.name("key_field"), name, noKey))
+	if o.TimestampField != "" {
+		p.timestamp = newField(o.name("timestamp_field"), strings.TrimSpace(o.TimestampField), "the record has the server's time")
+		p.times, timeErr = newTimeParser(o)
 	}
-	if o.TimestampField == "" {
-		return p, nil
+	if o.IdempotencyField != "" {
+		p.delivery = newField(o.name("idempotency_field"), strings.TrimSpace(o.IdempotencyField), "a repeat could not be told")
 	}
-	p.timestamp = newField(o.name("timestamp_field"), strings.TrimSpace(o.TimestampField), "the record has the server's time")
-	var err error
-	p.times, err = newTimeParser(o)
-	return p, err
+	return p, cmp.Or(keyErr, timeErr)
 }
 
-func (p *fieldPicker) all() []*field {
-	switch {
-	case p == nil:
-		return nil
-	case p.timestamp == nil:
-		return p.keyParts
-	}
-	return append(slices.Clip(p.keyParts), p.timestamp)
+// required returns the fields that every record must have, besides its key's.
+func (p *fieldPicker) required() []*field {
+	return slices.DeleteFunc([]*field{p.timestamp, p.delivery}, func(f *field) bool { return f == nil })
 }
 
 // namedIn reports whether a row names one of the fields, which marks it as the header.
 func (p *fieldPicker) namedIn(cells []string) bool {
-	return slices.ContainsFunc(p.all(), func(f *field) bool { return len(f.columnsNamed(cells)) > 0 })
+	if p == nil {
+		return false
+	}
+	fields := p.required()
+	if p.key != nil {
+		fields = append(fields, p.key.choices[0]...)
+	}
+	return slices.ContainsFunc(fields, func(f *field) bool { return len(f.columnsNamed(cells)) > 0 })
 }
 
 func (p *fieldPicker) bindColumns(names []string) error {
-	if p != nil && len(p.keyParts) > 1 {
-		// The comma may be part of one column's name.
-		if whole := newField(p.opts.name("key_field"), p.opts.KeyField, noKey); len(whole.columnsNamed(names)) == 1 {
-			p.keyParts = []*field{whole}
+	if p == nil {
+		return nil
+	}
+	if p.key != nil {
+		if err := p.key.bindColumns(names); err != nil {
+			return err
 		}
 	}
-	for _, f := range p.all() {
-		switch matches := f.columnsNamed(names); len(matches) {
-		case 0:
-			return fmt.Errorf("%s is not a column; the columns are %s", f.label, listNames(names))
-		case 1:
-			f.column = matches[0]
-		default:
-			return fmt.Errorf("%s could be %.60q or %.60q; spell it exactly", f.label, names[matches[0]], names[matches[1]])
+	for _, f := range p.required() {
+		if err := f.bindColumn(names); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-func (p *fieldPicker) fill(r *record.Record, src fieldSource, line int) error {
-	if len(p.keyParts) > 0 {
-		var err error
-		if r.Key, err = p.pickKey(src, line); err != nil {
-			return err
-		}
+func (p *fieldPicker) fill(r *record.Record, src fieldSource, line int) (err error) {
+	if p.key != nil {
+		r.Key, err = p.key.pick(src, line)
 	}
-	if p.timestamp == nil {
-		return nil
+	if p.timestamp != nil && err == nil {
+		r.TimestampMs, err = p.pickTimestamp(src, line)
 	}
+	if p.delivery != nil && err == nil {
+		p.deliveryID, err = p.pickDeliveryID(src)
+	}
+	return err
+}
+
+func (p *fieldPicker) pickTimestamp(src fieldSource, line int) (ms int64, err error) {
 	text, err := src.field(p.timestamp)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	spelled := strings.TrimSpace(string(text))
 	if spelled == "" {
 		p.warnings.add(line, p.timestamp.whenEmpty)
-		return nil
+		return record.NoTimestamp, nil
 	}
 	at, warning, err := p.times.parse(spelled)
-	if ms := at.UnixMilli(); err == nil && (ms < timeparse.MinMs || ms > timeparse.MaxMs) {
+	ms = at.UnixMilli()
+	if err == nil && (ms < timeparse.MinMs || ms > timeparse.MaxMs) {
 		err = errors.New("is outside the years 0000 to 9999")
 	}
 	if err != nil {
-		return fmt.Errorf("%s is %.60q, which %w", p.timestamp.label, spelled, err)
+		return 0, fmt.Errorf("%s is %.60q, which %w", p.timestamp.label, spelled, err)
 	}
 	if warning != "" {
 		p.warnings.add(line, warning)
 	}
-	r.TimestampMs = at.UnixMilli()
-	return nil
+	return ms, nil
 }
 
-// pickKey returns nil if a part is empty. Parts are escaped so that different rows never share a key.
-func (p *fieldPicker) pickKey(src fieldSource, line int) ([]byte, error) {
-	p.key = p.key[:0]
-	var empty *field
-	for i, f := range p.keyParts {
-		part, err := src.field(f)
-		if err != nil {
-			return nil, err
-		}
-		if len(part) == 0 && empty == nil {
-			empty = f
-		}
-		if len(p.keyParts) == 1 {
-			p.key = append(p.key, part...)
-			break
-		}
-		if i > 0 {
-			p.key = append(p.key, ':')
-		}
-		for _, c := range part {
-			if c == ':' || c == '\\' {
-				p.key = append(p.key, '\\')
-			}
-			p.key = append(p.key, c)
-		}
+// pickDeliveryID refuses a record that has none, which would otherwise lose its protection unnoticed.
+func (p *fieldPicker) pickDeliveryID(src fieldSource) (string, error) {
+	id, err := src.field(p.delivery)
+	if err == nil && len(id) == 0 {
+		err = errors.New(p.delivery.whenEmpty + "; name a field that every record fills")
 	}
-	if empty != nil {
-		p.warnings.add(line, empty.whenEmpty)
-		return nil, nil
-	}
-	return p.key, nil
+	return string(id), err
 }
 
 // listNames quotes the first few names for a message.

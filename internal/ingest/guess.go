@@ -34,6 +34,16 @@ func guessFormat(in *text, o *Options, w *warnings) Format {
 	return Lines
 }
 
+// warnIfNotLines points out JSON or a table that came labelled as plain text.
+func warnIfNotLines(in *text, o *Options, w *warnings) {
+	in.pin()
+	defer in.unpin()
+	in.skipRows()
+	if startsAsJSON(in) {
+		w.add(in.line+1, "read as lines of text, though it looks like JSON; pass "+o.set("format", "json")+" or "+o.set("format", "lines"))
+	}
+}
+
 // holdsTable looks for a table that could pass for text at its first line, such as one under a
 // title. It sees only head, the bytes that have arrived: waiting for more would hold back a live log.
 func holdsTable(head []byte, isWhole bool, o *Options) (isTable, isSure bool) {

@@ -1,10 +1,8 @@
 package ingest
 
 import (
-	"bytes"
 	"errors"
 	"io"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -160,14 +158,18 @@ func (s *jsonSource) next() ([]byte, int, error) {
 	}
 	raw := in.buf[in.pos : in.pos+e.size]
 	lineAt := func(offset int) int { return line + in.lineEnds(raw[:offset]) }
-	if !utf8.Valid(raw) {
-		err := in.invalidText(lineAt(bytes.IndexRune(raw, utf8.RuneError)))
-		if !jsontext.Value(raw).IsValid(asWritten...) {
-			err = notJSON{err}
+	checked := raw
+	if !isASCII(raw) {
+		var err error
+		checked, err = in.checkText(raw, lineAt)
+		if err != nil && !jsontext.Value(raw).IsValid(asWritten...) {
+			return nil, 0, notJSON{err}
+		} else if err != nil {
+			return nil, 0, err
 		}
-		return nil, 0, err
 	}
-	if err := s.set(raw, &e, line, lineAt, s.advice); err != nil {
+	lineInChecked := func(offset int) int { return line + in.lineEnds(checked[:offset]) }
+	if err := s.set(checked, &e, line, lineInChecked, s.advice); err != nil {
 		return nil, 0, err
 	}
 	in.advance(e.size)

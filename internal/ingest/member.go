@@ -22,7 +22,8 @@ func (v *jsonValue) field(f *field) ([]byte, error) {
 	value := v.value
 	for _, step := range f.path {
 		var err error
-		if value, err = child(value, step); err != nil {
+		value, err = child(value, step)
+		if err != nil {
 			if len(f.path) == 1 && strings.Contains(step, ".") {
 				err = fmt.Errorf("%w. For a nested member write a JSON Pointer: /%s", err, strings.ReplaceAll(step, ".", "/"))
 			}
@@ -37,7 +38,8 @@ func (v *jsonValue) field(f *field) ([]byte, error) {
 		return nil, fmt.Errorf("%s is an object or an array; name a string or a number inside it with a JSON Pointer, such as /customer/id", f.label)
 	case '"':
 		var err error
-		if v.text, err = jsontext.AppendUnquote(v.text[:0], value); err != nil {
+		v.text, err = jsontext.AppendUnquote(v.text[:0], value)
+		if err != nil {
 			return nil, fmt.Errorf("%s holds half of a surrogate pair, which is not text", f.label)
 		}
 		return v.text, nil
@@ -51,15 +53,16 @@ func child(parent []byte, step string) ([]byte, error) {
 	if parent[0] == '[' {
 		if index, err := strconv.Atoi(step); err == nil {
 			for _, element := range children(parent) {
-				if index--; index == -1 {
+				if index == 0 {
 					return element, nil
 				}
+				index--
 			}
 		}
-		return nil, fmt.Errorf("the array has no element %.60q", step)
+		return nil, missingField{fmt.Errorf("the array has no element %.60q", step)}
 	}
 	if parent[0] != '{' {
-		return nil, errors.New("the value is not an object, so it has no members")
+		return nil, missingField{errors.New("the value is not an object, so it has no members")}
 	}
 	var exact, folded []byte
 	var exactCount, foldedCount int
@@ -82,7 +85,7 @@ func child(parent []byte, step string) ([]byte, error) {
 	for name := range children(parent) {
 		names = append(names, string(name))
 	}
-	return nil, fmt.Errorf("there is no such member; the object has %s", listNames(names))
+	return nil, missingField{fmt.Errorf("there is no such member; the object has %s", listNames(names))}
 }
 
 // children yields the members of a compact object, or the elements of a compact array with nil names.
@@ -97,7 +100,8 @@ func children(parent []byte) iter.Seq2[[]byte, []byte] {
 					name, _ = jsontext.AppendUnquote(nil, quoted) // a name that is not text matches nothing
 				}
 			}
-			if value, rest = cutValue(rest); !yield(name, value) {
+			value, rest = cutValue(rest)
+			if !yield(name, value) {
 				return
 			}
 		}

@@ -2,70 +2,19 @@ package ingest
 
 import (
 	"cmp"
-	"mime"
-	"path/filepath"
 	"strings"
 	"unicode/utf8"
 
 	"github.com/brocklog/brock/internal/problem"
 )
 
-// Format names a kind of input.
-type Format string
-
-// The formats. TSV is CSV that expects tabs.
-const (
-	JSON   Format = "json"
-	NDJSON Format = "ndjson"
-	CSV    Format = "csv"
-	TSV    Format = "tsv"
-	Lines  Format = "lines"
-	Raw    Format = "raw"
-)
-
-func (f Format) isTable() bool { return f == CSV || f == TSV }
-
-var formatByMediaType = map[string]Format{
-	"application/json":          JSON,
-	"text/json":                 JSON,
-	"application/x-ndjson":      NDJSON,
-	"application/ndjson":        NDJSON,
-	"application/jsonl":         NDJSON,
-	"application/x-jsonlines":   NDJSON,
-	"text/csv":                  CSV,
-	"application/csv":           CSV,
-	"application/vnd.ms-excel":  CSV, // what browsers on Windows call a .csv file
-	"text/tab-separated-values": TSV,
-	"text/plain":                Lines,
-	"application/octet-stream":  Raw,
-}
-
-// FormatOfMediaType returns the format and charset that a Content-Type names.
-// The format is empty if it names none.
-func FormatOfMediaType(contentType string) (format Format, charset string) {
-	mediaType, params, _ := mime.ParseMediaType(contentType)
-	if strings.HasSuffix(mediaType, "+json") {
-		return JSON, params["charset"]
-	}
-	return formatByMediaType[mediaType], params["charset"]
-}
-
-var formatByExtension = map[string]Format{
-	".json": JSON, ".geojson": JSON, ".ndjson": NDJSON, ".jsonl": NDJSON,
-	".csv": CSV, ".tsv": TSV, ".tab": TSV, ".log": Lines, ".bin": Raw,
-}
-
-// FormatOfFileName returns the format that a file's extension names, or "".
-// Spreadsheets save tables as .txt, so that extension names none.
-func FormatOfFileName(name string) Format {
-	return formatByExtension[strings.ToLower(filepath.Ext(name))]
-}
-
 // Options say how to read the input. They hold the user's text as typed;
 // NewReader checks it.
 type Options struct {
 	// Format is guessed from the start of the input when empty.
 	Format Format
+	// FormatImplied says that Format comes from a media type or a file's name, which are often wrong.
+	FormatImplied bool
 	// KeepArray stores a top-level JSON array as one record.
 	KeepArray bool
 
@@ -73,22 +22,34 @@ type Options struct {
 	Key *string
 	// KeyField lists columns, members or JSON Pointers, separated by commas.
 	KeyField string
+	// KeyFallback lists the fields to use where KeyField's are missing or empty. It holds
+	// one or more alternatives, each of as many fields as KeyField has.
+	KeyFallback string
+	// KeyOptional makes a record that lacks its key's fields keyless, not an error.
+	KeyOptional bool
+	// IdempotencyField names the field that [Reader.DeliveryID] returns.
+	IdempotencyField string
 
 	TimestampField string
 	// TimestampUnit is s, ms, us or ns, for timestamps that are numbers.
 	TimestampUnit string
 	// Timezone is an IANA name or an offset, for times that carry none.
 	Timezone string
-	// DateOrder is dmy or mdy, for dates such as 03/04/2026.
+	// DateOrder is dmy, mdy or ymd, for dates such as 03/04/2026.
 	DateOrder string
 
-	Charset   string
-	Delimiter string
+	Charset string
+	// InvalidText is refuse (the default) or replace, for bytes that are not text in the charset.
+	InvalidText string
+	Delimiter   string
 	// SkipRows drops that many lines. A table's header is then the next row, with no guessing.
 	SkipRows *int
 	// Columns names the columns of a table that has no header, separated by commas.
 	Columns string
 
+	// Live says that the input is a pipe, which may stay open with nothing more to give.
+	// The Reader then waits only briefly for the lines from which it learns the layout.
+	Live bool
 	// AsFlags makes messages spell options as command-line flags, not query parameters.
 	AsFlags bool
 }
@@ -106,6 +67,14 @@ func (o *Options) set(option, value string) string {
 	return o.name(option) + "=" + value
 }
 
+// setBoth spells two options for a message, as they can be pasted.
+func (o *Options) setBoth(first, second string) string {
+	if o.AsFlags {
+		return first + " " + second
+	}
+	return first + "&" + second
+}
+
 // Check refuses options that are wrong whatever the input holds. NewReader does so too, but only once it has input.
 func (o Options) Check() error {
 	if o.Format == "" {
@@ -117,12 +86,12 @@ func (o Options) Check() error {
 	return cmp.Or(o.check(), delimiterErr, charsetErr, fieldErr)
 }
 
-// check refuses options that contradict each other or that the format would ignore.
+// check refuses options that are malformed or contradict each other.
 func (o *Options) check() error {
 	switch o.Format {
-	case JSON, NDJSON, CSV, TSV, Lines, Raw:
+	case JSON, NDJSON, CSV, TSV, Lines, Form, Raw:
 	default:
-		return problem.Invalid("%s is %.40q; use json, ndjson, csv, tsv, lines or raw", o.name("format"), o.Format)
+		return problem.Invalid("%s is %.40q; use json, ndjson, csv, tsv, lines, form or raw", o.name("format"), o.Format)
 	}
 	switch {
 	case o.Key != nil && o.KeyField != "":
@@ -131,11 +100,21 @@ func (o *Options) check() error {
 		return problem.Invalid("%s is not valid UTF-8", o.name("key"))
 	case !utf8.ValidString(o.Columns):
 		return problem.Invalid("%s is not valid UTF-8", o.name("columns"))
+	case o.InvalidText != "" && o.InvalidText != "refuse" && o.InvalidText != "replace":
+		return problem.Invalid("%s is %.40q; use refuse or replace", o.name("invalid_text"), o.InvalidText)
 	case o.SkipRows != nil && *o.SkipRows < 0:
 		return problem.Invalid("%s is %d; it counts lines, so it cannot be negative", o.name("skip_rows"), *o.SkipRows)
 	}
+	return o.checkEffects()
+}
 
-	hasFields, isText, timed := o.Format != Lines && o.Format != Raw, o.Format != Raw, o.TimestampField != ""
+// checkEffects refuses an option that would be ignored.
+func (o *Options) checkEffects() error {
+	hasFields := o.Format != Lines
+	isText := o.Format != Raw
+	keyed := o.KeyField != ""
+	timed := o.TimestampField != ""
+	needsKey := "it needs " + o.name("key_field")
 	needsFields := "format " + string(o.Format) + " has no fields; pass " + o.set("format", "csv") + " or " + o.set("format", "json")
 	needsTable := "it is for tables, and the format is " + string(o.Format) + "; pass " + o.set("format", "csv")
 	needsText := "format raw stores the bytes as they are"
@@ -145,7 +124,10 @@ func (o *Options) check() error {
 		given, applies bool
 		why            string
 	}{
-		{"key_field", o.KeyField != "", hasFields, needsFields},
+		{"key_field", keyed, hasFields, needsFields},
+		{"key_fallback", o.KeyFallback != "", keyed, needsKey},
+		{"key_optional", o.KeyOptional, keyed, needsKey},
+		{"idempotency_field", o.IdempotencyField != "", hasFields, needsFields},
 		{"timestamp_field", timed, hasFields, needsFields},
 		{"timestamp_unit", o.TimestampUnit != "", timed, needsTime},
 		{"timezone", o.Timezone != "", timed, needsTime},
@@ -153,7 +135,9 @@ func (o *Options) check() error {
 		{"delimiter", o.Delimiter != "", o.Format.isTable(), needsTable},
 		{"columns", o.Columns != "", o.Format.isTable(), needsTable},
 		{"charset", o.Charset != "", isText, needsText},
+		{"invalid_text", o.InvalidText == "replace", isText, needsText},
 		{"skip_rows", o.SkipRows != nil, isText, needsText},
+		{"skip_rows", o.SkipRows != nil, o.Format != Form, "a form is one line"},
 	} {
 		if rule.given && !rule.applies {
 			return problem.Invalid("%s would have no effect: %s", o.name(rule.option), rule.why)

@@ -1,8 +1,6 @@
 package ingest
 
 import (
-	"bytes"
-	"fmt"
 	"io"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -25,6 +23,7 @@ type source interface {
 type fieldSource interface {
 	source
 	// field returns the text of a part of the current value. It is empty for null.
+	// The error is a missingField if the value has no such part.
 	field(f *field) ([]byte, error)
 }
 
@@ -32,14 +31,14 @@ type fieldSource interface {
 type Reader struct {
 	opts     Options
 	source   source
-	fields   *fieldPicker // nil if neither key nor timestamp comes from the data
+	fields   *fieldPicker // nil if the options name no field
 	key      []byte
 	line     int
 	warnings warnings
 }
 
 // NewReader checks the options and reads as much of src as it needs to learn
-// its layout: a few rows of a table, the first bytes of anything else.
+// its layout: the first screenfuls of a table, the first bytes of anything else.
 func NewReader(src io.Reader, opts Options) (*Reader, error) {
 	r := &Reader{opts: opts}
 	o := &r.opts
@@ -51,38 +50,50 @@ func NewReader(src io.Reader, opts Options) (*Reader, error) {
 	if o.Key != nil {
 		r.key = append([]byte{}, *o.Key...)
 	}
-	if o.Format == Raw {
-		r.source = &rawSource{src: src}
-		return r, nil
-	}
-
-	in, err := openText(src, o)
+	var err error
+	r.fields, err = newFieldPicker(o, &r.warnings)
 	if err != nil {
 		return nil, err
 	}
-	if o.Format == "" {
+	r.source, err = r.openSource(src)
+	if err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) openSource(src io.Reader) (source, error) {
+	o := &r.opts
+	switch o.Format {
+	case Raw:
+		return &rawSource{src: src, opts: o}, nil
+	case Form:
+		return &formSource{jsonValue: jsonValue{opts: o}, src: src, warnings: &r.warnings}, nil
+	}
+	in, err := openText(src, o, &r.warnings)
+	if err != nil {
+		return nil, err
+	}
+	switch {
+	case o.Format == "":
 		o.Format = guessFormat(in, o, &r.warnings)
 		if err := o.check(); err != nil {
 			return nil, err
 		}
-	}
-	if r.fields, err = newFieldPicker(o, &r.warnings); err != nil {
-		return nil, err
+	case o.Format == Lines && o.FormatImplied:
+		warnIfNotLines(in, o, &r.warnings)
 	}
 	if o.Format.isTable() {
-		r.source, err = openTable(in, o, r.fields, &r.warnings)
-		return r, err
+		return openTable(in, o, r.fields, &r.warnings)
 	}
 	in.skipRows()
 	switch o.Format {
 	case JSON:
-		r.source = &jsonSource{jsonValue: jsonValue{opts: o}, in: in}
+		return &jsonSource{jsonValue: jsonValue{opts: o}, in: in}, nil
 	case NDJSON:
-		r.source = &ndjsonSource{jsonValue: jsonValue{opts: o}, in: in}
-	default:
-		r.source = &lineSource{in: in}
+		return &ndjsonSource{jsonValue: jsonValue{opts: o}, in: in}, nil
 	}
-	return r, nil
+	return &lineSource{in: in}, nil
 }
 
 // Next returns the next record, or io.EOF. The record's bytes are valid until
@@ -94,7 +105,9 @@ func (r *Reader) Next() (record.Input, error) {
 	}
 	r.line = line
 	in := record.Input{Partition: record.AnyPartition}
-	in.Key, in.Value, in.TimestampMs = r.key, value, record.NoTimestamp
+	in.Key = r.key
+	in.Value = value
+	in.TimestampMs = record.NoTimestamp
 	if r.opts.Format == Raw {
 		in.Kind = record.Binary
 	}
@@ -109,44 +122,14 @@ func (r *Reader) Next() (record.Input, error) {
 // Line is the line, counted from 1, on which the last record began.
 func (r *Reader) Line() int { return r.line }
 
+// DeliveryID is the last record's IdempotencyField, which is never empty. Call it only if that option is set.
+func (r *Reader) DeliveryID() string { return r.fields.deliveryID }
+
 // Format is the format being read, which matters when it was guessed.
 func (r *Reader) Format() Format { return r.opts.Format }
 
 // Warnings describes what was skipped or assumed so far, one sentence for each kind.
 func (r *Reader) Warnings() []string { return r.warnings.sentences() }
-
-// warnings counts each kind of warning and keeps its first case, so that it
-// stays small whatever the input.
-type warnings []warning
-
-type warning struct {
-	text      string
-	firstLine int
-	count     int
-}
-
-// add notes a warning. text must come from a bounded set.
-func (w *warnings) add(line int, text string) {
-	for i := range *w {
-		if (*w)[i].text == text {
-			(*w)[i].count++
-			return
-		}
-	}
-	*w = append(*w, warning{text, line, 1})
-}
-
-func (w warnings) sentences() []string {
-	all := make([]string, len(w))
-	for i, one := range w {
-		if one.count == 1 {
-			all[i] = fmt.Sprintf("line %d: %s", one.firstLine, one.text)
-		} else {
-			all[i] = fmt.Sprintf("line %d and %d more: %s", one.firstLine, one.count-1, one.text)
-		}
-	}
-	return all
-}
 
 // lineSource gives each line that is not blank as a JSON string.
 type lineSource struct {
@@ -161,29 +144,4 @@ func (s *lineSource) next() ([]byte, int, error) {
 	}
 	s.value = recordjson.AppendString(s.value[:0], line)
 	return s.value, s.in.line, nil
-}
-
-// rawSource gives the whole input as one value, unless it is empty.
-type rawSource struct {
-	src  io.Reader
-	done bool
-}
-
-func (s *rawSource) next() ([]byte, int, error) {
-	if s.done {
-		return nil, 0, io.EOF
-	}
-	s.done = true
-	var value bytes.Buffer
-	n, err := value.ReadFrom(io.LimitReader(s.src, maxItemBytes+1))
-	switch {
-	case err != nil:
-		return nil, 0, err
-	case n == 0:
-		return nil, 0, io.EOF
-	case n > maxItemBytes:
-		return nil, 0, problem.New(problem.TooLarge,
-			"format raw makes one record, and the input is over %d MiB; split it", maxItemBytes>>20)
-	}
-	return value.Bytes(), 1, nil
 }

@@ -134,6 +134,7 @@ func TestLinesAndRaw(t *testing.T) {
 		{"not shift_jis", "a\n\x93\n", Options{Format: Lines, Charset: "shift_jis"}, list("line 2", "shift_jis")},
 		{"workbook", "PK\x03\x04....", Options{Format: CSV}, list("Excel", "CSV")},
 		{"gzip", "\x1f\x8b\x08", lines, list("gzip")},
+		{"pdf", "%PDF-1.7\n", lines, list("PDF")},
 	})
 }
 

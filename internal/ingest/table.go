@@ -224,4 +224,9 @@ func countCells(n int) string {
 	return fmt.Sprintf("%d cells", n)
 }
 
-func (s *tableSource) field(f *field) ([]byte, error) { return s.rows.cell(f.column), nil }
+func (s *tableSource) field(f *field) ([]byte, error) {
+	if f.column == noColumn {
+		return nil, missingField{fmt.Errorf("%s is not a column", f.label)}
+	}
+	return s.rows.cell(f.column), nil
+}

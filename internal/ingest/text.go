@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"unicode/utf8"
+
+	"golang.org/x/text/encoding/charmap"
 
 	"github.com/brocklog/brock/internal/problem"
 )
@@ -20,11 +21,17 @@ var utf8BOM = []byte("\xef\xbb\xbf")
 // text is a buffered reader of UTF-8 that counts lines and can rewind. It never
 // reads further than it must, so it keeps up with a pipe that stays open.
 type text struct {
-	opts *Options
-	src  io.Reader
-	err  error // from src; reported once buf is used up
+	opts     *Options
+	warnings *warnings
+	src      io.Reader
+	err      error // from src; reported once buf is used up
 	// charset is what the input was decoded from, or "" for UTF-8.
 	charset string
+	// singleByte is the charset's table, if it has one byte for each character.
+	singleByte *charmap.Charmap
+	// sawUTF8 says that some text so far was UTF-8 beyond ASCII, so no other charset explains the input.
+	sawUTF8 bool
+	scratch []byte // for checkText
 
 	buf []byte
 	place
@@ -51,7 +58,8 @@ func (t *text) fill() bool {
 	for t.err == nil {
 		var n int
 		n, t.err = t.src.Read(t.buf[len(t.buf):cap(t.buf)])
-		if t.buf = t.buf[:len(t.buf)+n]; n > 0 {
+		t.buf = t.buf[:len(t.buf)+n]
+		if n > 0 {
 			return true
 		}
 	}
@@ -119,7 +127,8 @@ func (t *text) rawLine() ([]byte, error) {
 		if end < len(t.buf) {
 			return t.takeLine(end, end+1), nil
 		}
-		if searched = end - t.pos; searched > maxItemBytes {
+		searched = end - t.pos
+		if searched > maxItemBytes {
 			return nil, tooLong(t.line+1, "the line")
 		}
 		if t.fill() {
@@ -143,10 +152,10 @@ func (t *text) takeLine(end, next int) []byte {
 // validLine is rawLine for text that will be stored.
 func (t *text) validLine() ([]byte, error) {
 	line, err := t.rawLine()
-	if err == nil && !utf8.Valid(line) {
-		return nil, t.invalidText(t.line)
+	if err != nil || isASCII(line) {
+		return line, err
 	}
-	return line, err
+	return t.checkText(line, func(int) int { return t.line })
 }
 
 // filledLine returns the next line that is not blank. It drops the byte-order
@@ -194,15 +203,6 @@ func (t *text) lineEnds(ahead []byte) int {
 		n--
 	}
 	return n
-}
-
-func (t *text) invalidText(line int) error {
-	if t.charset != "" {
-		return problem.Invalid("line %d is not valid %s; pass the encoding that the data was saved in as %s",
-			line, t.charset, t.opts.name("charset"))
-	}
-	return problem.Invalid("line %d is not valid UTF-8; save the data as UTF-8, or name its encoding, such as %s",
-		line, t.opts.set("charset", "windows-1252"))
 }
 
 func tooLong(line int, what string) error {

@@ -4,15 +4,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math/big"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
 	_ "time/tzdata" // The container image has no zone files.
 
 	"github.com/brocklog/brock/internal/problem"
-	"github.com/brocklog/brock/internal/timeparse"
 )
 
 // timeParser reads timestamps as files spell them. Its errors continue the
@@ -34,16 +33,18 @@ func newTimeParser(o *Options) (*timeParser, error) {
 	if !ok {
 		return nil, problem.Invalid("%s is %.40q; use s, ms, us or ns", o.name("timestamp_unit"), o.TimestampUnit)
 	}
-	if o.DateOrder != "" && o.DateOrder != "dmy" && o.DateOrder != "mdy" {
-		return nil, problem.Invalid("%s is %.40q; use dmy or mdy", o.name("date_order"), o.DateOrder)
+	if o.DateOrder != "" && !slices.Contains(dateOrders, o.DateOrder) {
+		return nil, problem.Invalid("%s is %.40q; use dmy, mdy or ymd", o.name("date_order"), o.DateOrder)
 	}
 	p := &timeParser{opts: o, unit: unit}
 	// In a URL an unescaped + arrives as a space.
-	if p.zone, ok = fixedZone(strings.Replace(o.Timezone, " ", "+", 1)); ok {
+	p.zone, ok = fixedZone(strings.Replace(o.Timezone, " ", "+", 1))
+	if ok {
 		return p, nil
 	}
 	var err error
-	if p.zone, err = time.LoadLocation(o.Timezone); err != nil {
+	p.zone, err = time.LoadLocation(o.Timezone)
+	if err != nil {
 		return nil, problem.Invalid("%s %.60q is not known; use a name such as Europe/Berlin, or an offset such as -05:00",
 			o.name("timezone"), o.Timezone)
 	}
@@ -70,8 +71,6 @@ func atoi(digits string) int {
 	return n
 }
 
-var numberPattern = regexp.MustCompile(`^-?\d{1,30}([.,]\d{1,30})?([eE][+-]?\d\d?)?$`)
-
 func (p *timeParser) parse(text string) (at time.Time, warning string, err error) {
 	// The two commonest spellings skip the patterns, which are ten times slower.
 	if len(text) > 10 && text[10] == 'T' {
@@ -83,31 +82,14 @@ func (p *timeParser) parse(text string) (at time.Time, warning string, err error
 			return p.inZone(wall, "")
 		}
 	}
+	if spelled, ok := p.spellDigits(text); ok {
+		return p.parseSpelled(spelled)
+	}
 	if numberPattern.MatchString(text) {
 		at, err = p.parseNumber(text)
 		return at, "", err
 	}
 	return p.parseSpelled(text)
-}
-
-func (p *timeParser) parseNumber(text string) (time.Time, error) {
-	if whole, _, _ := strings.Cut(strings.Replace(text, ",", ".", 1), "."); len(whole) == 5 && !strings.ContainsAny(text, "eE") {
-		return time.Time{}, errors.New("looks like a spreadsheet's count of days; format the column as a date, and save it again")
-	}
-	if p.unit == 0 {
-		return time.Time{}, fmt.Errorf("is a number; say what it counts since 1970 with %s (or ms, us, ns)", p.opts.set("timestamp_unit", "s"))
-	}
-	// Exact arithmetic: a float64 would turn 1772618400.123 into ….122.
-	number, _ := new(big.Rat).SetString(strings.Replace(text, ",", ".", 1))
-	ns := new(big.Int).Mul(number.Num(), big.NewInt(int64(p.unit)))
-	ms := ns.Div(ns, new(big.Int).Mul(number.Denom(), big.NewInt(int64(time.Millisecond))))
-	switch {
-	case !ms.IsInt64() || ms.Int64() > timeparse.MaxMs:
-		return time.Time{}, fmt.Errorf("as %s is past the year 9999; pass a smaller %s", p.opts.TimestampUnit, p.opts.name("timestamp_unit"))
-	case timeparse.CheckMs(ms.Int64()) != nil:
-		return time.Time{}, fmt.Errorf("as %s is before 1973; check %s, or write the time as a date", p.opts.TimestampUnit, p.opts.name("timestamp_unit"))
-	}
-	return time.UnixMilli(ms.Int64()), nil
 }
 
 var (
@@ -128,22 +110,26 @@ func (p *timeParser) parseSpelled(text string) (time.Time, string, error) {
 	} else {
 		text = strings.Replace(text, clock[0], " ", 1)
 	}
-	year, month, day, err := p.parseDate(text)
+	date, err := p.parseDate(text)
 	if err != nil {
 		return time.Time{}, "", err
 	}
-	hour, minute, second := atoi(clock[1]), atoi(clock[2]), atoi(clock[3])
+	year, month, day := date.Date()
+	hour := atoi(clock[1])
+	minute := atoi(clock[2])
+	second := atoi(clock[3])
 	nanos := atoi((clock[4] + "000000000")[:9])
 	if half := strings.ToLower(clock[5]); half != "" {
 		if hour > 12 {
 			return time.Time{}, "", errNotATime
 		}
-		if hour %= 12; half == "p" {
+		hour %= 12
+		if half == "p" {
 			hour += 12
 		}
 	}
 	endOfDay := hour == 24 && minute+second+nanos == 0
-	if hour > 23 && !endOfDay || minute > 59 || second > 60 {
+	if (hour > 23 && !endOfDay) || minute > 59 || second > 60 {
 		return time.Time{}, "", errors.New("is not a time of day")
 	}
 
@@ -179,12 +165,37 @@ func (p *timeParser) inZone(wall time.Time, abbreviation string) (time.Time, str
 	}
 	switch {
 	case len(found) == 0 && abbreviation != "":
-		return time.Time{}, "", fmt.Errorf("names its zone by an abbreviation; pass the zone that uses %s, in the form %s",
-			abbreviation, p.opts.set("timezone", "America/New_York"))
+		return time.Time{}, "", fmt.Errorf("names its zone by an abbreviation; %s", p.adviseZone(wall, abbreviation))
 	case len(found) == 0:
 		return time.Time{}, "", fmt.Errorf("the clocks of %s skipped; check %s", p.zone, p.opts.name("timezone"))
 	case len(found) == 2 && !found[0].Equal(found[1]):
 		return found[0], "the clocks went back, so this time happened twice; the earlier one is stored", nil
 	}
 	return found[0], "", nil
+}
+
+// commonZones are the zones that advice can name.
+var commonZones = []string{
+	"America/New_York", "America/Chicago", "America/Denver", "America/Los_Angeles", "America/Anchorage", "America/Halifax", "Pacific/Honolulu",
+	"Europe/London", "Europe/Lisbon", "Europe/Berlin", "Europe/Athens", "Europe/Moscow", "Africa/Johannesburg", "Asia/Jerusalem",
+	"Asia/Kolkata", "Asia/Shanghai", "Asia/Hong_Kong", "Asia/Seoul", "Asia/Tokyo", "Australia/Perth", "Australia/Sydney", "Pacific/Auckland",
+}
+
+// adviseZone offers only zones that used the abbreviation at that time.
+func (p *timeParser) adviseZone(wall time.Time, abbreviation string) string {
+	var offers []string
+	for _, name := range commonZones {
+		zone, err := time.LoadLocation(name)
+		if err != nil {
+			continue
+		}
+		if used, _ := wall.In(zone).Zone(); used == abbreviation {
+			offers = append(offers, p.opts.set("timezone", name))
+		}
+	}
+	if len(offers) == 0 {
+		return fmt.Sprintf("pass as %s the IANA name of a zone that used %s on that day, or write an offset such as -05:00 in its place",
+			p.opts.name("timezone"), abbreviation)
+	}
+	return "pass the zone that is meant, such as " + strings.Join(offers, " or ")
 }

@@ -30,6 +30,7 @@ func (e Encoding) Valid() bool {
 // Defines values for IngestParamsFormat.
 const (
 	IngestParamsFormatCsv    IngestParamsFormat = "csv"
+	IngestParamsFormatForm   IngestParamsFormat = "form"
 	IngestParamsFormatJSON   IngestParamsFormat = "json"
 	IngestParamsFormatLines  IngestParamsFormat = "lines"
 	IngestParamsFormatNdjson IngestParamsFormat = "ndjson"
@@ -41,6 +42,8 @@ const (
 func (e IngestParamsFormat) Valid() bool {
 	switch e {
 	case IngestParamsFormatCsv:
+		return true
+	case IngestParamsFormatForm:
 		return true
 	case IngestParamsFormatJSON:
 		return true
@@ -441,8 +444,8 @@ type PollResult struct {
 }
 
 // Position `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-// position becomes offsets once, during the request.
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 //
 // Example: earliest
 type Position = string
@@ -582,8 +585,8 @@ type ResetRequest struct {
 	Offsets *[]CommittedOffset `json:"offsets,omitempty"`
 
 	// To `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-	// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-	// position becomes offsets once, during the request.
+	// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+	// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 	//
 	//
 	// Example: earliest
@@ -843,8 +846,8 @@ type After = string
 type Encoding string
 
 // From `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-// position becomes offsets once, during the request.
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 //
 // Example: earliest
 type From = Position
@@ -1011,7 +1014,7 @@ type IngestParams struct {
 
 	// KeyField The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
 	// `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
-	// makes its record keyless, with a warning.
+	// makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
 	KeyField *string `form:"key_field,omitempty" json:"key_field,omitempty"`
 
 	// TimestampField The column, member or JSON Pointer that holds each record's timestamp.
@@ -1020,7 +1023,7 @@ type IngestParams struct {
 	// TimestampUnit The unit of numeric timestamps, which cannot be read without it.
 	TimestampUnit *IngestParamsTimestampUnit `form:"timestamp_unit,omitempty" json:"timestamp_unit,omitempty"`
 
-	// DateOrder How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+	// DateOrder How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400.
 	DateOrder *string `form:"date_order,omitempty" json:"date_order,omitempty"`
 
 	// Timezone The zone of times that state none. The default is UTC.
@@ -1029,7 +1032,7 @@ type IngestParams struct {
 	// Partition One partition for all records.
 	Partition *int `form:"partition,omitempty" json:"partition,omitempty"`
 
-	// KeepHeaders Request headers to copy into each record, separated by commas. Credentials are never copied.
+	// KeepHeaders Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied.
 	KeepHeaders *string `form:"keep_headers,omitempty" json:"keep_headers,omitempty"`
 
 	// IdempotencyHeader The request header that serves as `Idempotency-Key`.
@@ -1049,6 +1052,20 @@ type IngestParams struct {
 
 	// AllowEmpty Accept a body with no records, which is otherwise a 400.
 	AllowEmpty *bool `form:"allow_empty,omitempty" json:"allow_empty,omitempty"`
+
+	// KeyFallback The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+	// are tried in turn.
+	KeyFallback *string `form:"key_fallback,omitempty" json:"key_fallback,omitempty"`
+
+	// KeyOptional Store a record that lacks `key_field` as keyless, with a warning.
+	KeyOptional *bool `form:"key_optional,omitempty" json:"key_optional,omitempty"`
+
+	// IdempotencyField For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+	// and key, whatever else differs. It replaces `Idempotency-Key`.
+	IdempotencyField *string `form:"idempotency_field,omitempty" json:"idempotency_field,omitempty"`
+
+	// InvalidText What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning.
+	InvalidText *string `form:"invalid_text,omitempty" json:"invalid_text,omitempty"`
 
 	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
 	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
@@ -1901,6 +1918,34 @@ func (w *ServerInterfaceWrapper) Ingest(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "allow_empty", ctx.QueryParams(), &params.AllowEmpty, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter allow_empty: %s", err))
+	}
+
+	// ------------- Optional query parameter "key_fallback" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key_fallback", ctx.QueryParams(), &params.KeyFallback, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key_fallback: %s", err))
+	}
+
+	// ------------- Optional query parameter "key_optional" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key_optional", ctx.QueryParams(), &params.KeyOptional, runtime.BindQueryParameterOptions{Type: "boolean", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key_optional: %s", err))
+	}
+
+	// ------------- Optional query parameter "idempotency_field" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "idempotency_field", ctx.QueryParams(), &params.IdempotencyField, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter idempotency_field: %s", err))
+	}
+
+	// ------------- Optional query parameter "invalid_text" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "invalid_text", ctx.QueryParams(), &params.InvalidText, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter invalid_text: %s", err))
 	}
 
 	// ------------- Optional query parameter "access_token" -------------

@@ -276,10 +276,11 @@ export interface paths {
          *     | `ndjson` | `application/x-ndjson` | One for each line |
          *     | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
          *     | `lines` | `text/plain` | One string for each line |
+         *     | `form` | | One object of strings, from a URL-encoded form |
          *     | `raw` | `application/octet-stream` | One, byte for byte |
          *
-         *     Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-         *     that gives the line, and nothing is stored.
+         *     With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+         *     is a 400 that gives the line, and nothing is stored.
          */
         post: operations["ingest"];
         delete?: never;
@@ -760,8 +761,8 @@ export interface components {
         Time: string;
         /**
          * @description `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-         *     or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-         *     position becomes offsets once, during the request.
+         *     or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+         *     whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
          * @example earliest
          */
         Position: string;
@@ -2266,7 +2267,7 @@ export interface operations {
         parameters: {
             query?: {
                 /** @description Overrides `Content-Type`. */
-                format?: "json" | "ndjson" | "csv" | "tsv" | "lines" | "raw";
+                format?: "json" | "ndjson" | "csv" | "tsv" | "lines" | "form" | "raw";
                 /** @description Set to false to keep a top-level JSON array as one record. */
                 split?: boolean;
                 /** @description One key for all records. */
@@ -2274,20 +2275,20 @@ export interface operations {
                 /**
                  * @description The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
                  *     `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
-                 *     makes its record keyless, with a warning.
+                 *     makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
                  */
                 key_field?: string;
                 /** @description The column, member or JSON Pointer that holds each record's timestamp. */
                 timestamp_field?: string;
                 /** @description The unit of numeric timestamps, which cannot be read without it. */
                 timestamp_unit?: "s" | "ms" | "us" | "ns";
-                /** @description How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400. */
+                /** @description How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400. */
                 date_order?: string;
                 /** @description The zone of times that state none. The default is UTC. */
                 timezone?: string;
                 /** @description One partition for all records. */
                 partition?: number;
-                /** @description Request headers to copy into each record, separated by commas. Credentials are never copied. */
+                /** @description Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied. */
                 keep_headers?: string;
                 /** @description The request header that serves as `Idempotency-Key`. */
                 idempotency_header?: string;
@@ -2301,6 +2302,20 @@ export interface operations {
                 skip_rows?: number;
                 /** @description Accept a body with no records, which is otherwise a 400. */
                 allow_empty?: boolean;
+                /**
+                 * @description The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+                 *     are tried in turn.
+                 */
+                key_fallback?: string;
+                /** @description Store a record that lacks `key_field` as keyless, with a warning. */
+                key_optional?: boolean;
+                /**
+                 * @description For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+                 *     and key, whatever else differs. It replaces `Idempotency-Key`.
+                 */
+                idempotency_field?: string;
+                /** @description What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning. */
+                invalid_text?: string;
                 /** @description The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced. */
                 access_token?: components["parameters"]["AccessToken"];
             };

@@ -34,6 +34,7 @@ func (e Encoding) Valid() bool {
 // Defines values for IngestParamsFormat.
 const (
 	IngestParamsFormatCsv    IngestParamsFormat = "csv"
+	IngestParamsFormatForm   IngestParamsFormat = "form"
 	IngestParamsFormatJSON   IngestParamsFormat = "json"
 	IngestParamsFormatLines  IngestParamsFormat = "lines"
 	IngestParamsFormatNdjson IngestParamsFormat = "ndjson"
@@ -45,6 +46,8 @@ const (
 func (e IngestParamsFormat) Valid() bool {
 	switch e {
 	case IngestParamsFormatCsv:
+		return true
+	case IngestParamsFormatForm:
 		return true
 	case IngestParamsFormatJSON:
 		return true
@@ -445,8 +448,8 @@ type PollResult struct {
 }
 
 // Position `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-// position becomes offsets once, during the request.
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 //
 // Example: earliest
 type Position = string
@@ -586,8 +589,8 @@ type ResetRequest struct {
 	Offsets []CommittedOffset `json:"offsets,omitempty"`
 
 	// To `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-	// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-	// position becomes offsets once, during the request.
+	// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+	// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 	//
 	//
 	// Example: earliest
@@ -847,8 +850,8 @@ type After = string
 type Encoding string
 
 // From `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-// or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-// position becomes offsets once, during the request.
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
 //
 // Example: earliest
 type From = Position
@@ -1015,7 +1018,7 @@ type IngestParams struct {
 
 	// KeyField The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
 	// `:`, with `\` escaping any `:` or `\` in a part. A row that lacks the field is a 400. An empty or null one
-	// makes its record keyless, with a warning.
+	// makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
 	KeyField *string `form:"key_field,omitempty" json:"key_field,omitempty"`
 
 	// TimestampField The column, member or JSON Pointer that holds each record's timestamp.
@@ -1024,7 +1027,7 @@ type IngestParams struct {
 	// TimestampUnit The unit of numeric timestamps, which cannot be read without it.
 	TimestampUnit *IngestParamsTimestampUnit `form:"timestamp_unit,omitempty" json:"timestamp_unit,omitempty"`
 
-	// DateOrder How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+	// DateOrder How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400.
 	DateOrder *string `form:"date_order,omitempty" json:"date_order,omitempty"`
 
 	// Timezone The zone of times that state none. The default is UTC.
@@ -1033,7 +1036,7 @@ type IngestParams struct {
 	// Partition One partition for all records.
 	Partition *int `form:"partition,omitempty" json:"partition,omitempty"`
 
-	// KeepHeaders Request headers to copy into each record, separated by commas. Credentials are never copied.
+	// KeepHeaders Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied.
 	KeepHeaders *string `form:"keep_headers,omitempty" json:"keep_headers,omitempty"`
 
 	// IdempotencyHeader The request header that serves as `Idempotency-Key`.
@@ -1053,6 +1056,20 @@ type IngestParams struct {
 
 	// AllowEmpty Accept a body with no records, which is otherwise a 400.
 	AllowEmpty *bool `form:"allow_empty,omitempty" json:"allow_empty,omitempty"`
+
+	// KeyFallback The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+	// are tried in turn.
+	KeyFallback *string `form:"key_fallback,omitempty" json:"key_fallback,omitempty"`
+
+	// KeyOptional Store a record that lacks `key_field` as keyless, with a warning.
+	KeyOptional *bool `form:"key_optional,omitempty" json:"key_optional,omitempty"`
+
+	// IdempotencyField For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+	// and key, whatever else differs. It replaces `Idempotency-Key`.
+	IdempotencyField *string `form:"idempotency_field,omitempty" json:"idempotency_field,omitempty"`
+
+	// InvalidText What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning.
+	InvalidText *string `form:"invalid_text,omitempty" json:"invalid_text,omitempty"`
 
 	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
 	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
@@ -1615,10 +1632,11 @@ type ClientInterface interface {
 	// | `ndjson` | `application/x-ndjson` | One for each line |
 	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
+	// | `form` | | One object of strings, from a URL-encoded form |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
-	// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-	// that gives the line, and nothing is stored.
+	// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+	// is a 400 that gives the line, and nothing is stored.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -1635,10 +1653,11 @@ type ClientInterface interface {
 	// | `ndjson` | `application/x-ndjson` | One for each line |
 	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
+	// | `form` | | One object of strings, from a URL-encoded form |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
-	// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-	// that gives the line, and nothing is stored.
+	// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+	// is a 400 that gives the line, and nothing is stored.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -1655,10 +1674,11 @@ type ClientInterface interface {
 	// | `ndjson` | `application/x-ndjson` | One for each line |
 	// | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 	// | `lines` | `text/plain` | One string for each line |
+	// | `form` | | One object of strings, from a URL-encoded form |
 	// | `raw` | `application/octet-stream` | One, byte for byte |
 	//
-	// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-	// that gives the line, and nothing is stored.
+	// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+	// is a 400 that gives the line, and nothing is stored.
 	//
 	// Takes a body of the `text/plain` content type.
 	//
@@ -2408,10 +2428,11 @@ func (c *Client) CreateTopic(ctx context.Context, topic TopicName, body CreateTo
 // | `ndjson` | `application/x-ndjson` | One for each line |
 // | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
+// | `form` | | One object of strings, from a URL-encoded form |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
-// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-// that gives the line, and nothing is stored.
+// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+// is a 400 that gives the line, and nothing is stored.
 //
 // Takes any type of body and a specified content type.
 //
@@ -2438,10 +2459,11 @@ func (c *Client) IngestWithBody(ctx context.Context, topic TopicName, params *In
 // | `ndjson` | `application/x-ndjson` | One for each line |
 // | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
+// | `form` | | One object of strings, from a URL-encoded form |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
-// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-// that gives the line, and nothing is stored.
+// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+// is a 400 that gives the line, and nothing is stored.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -2468,10 +2490,11 @@ func (c *Client) Ingest(ctx context.Context, topic TopicName, params *IngestPara
 // | `ndjson` | `application/x-ndjson` | One for each line |
 // | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
 // | `lines` | `text/plain` | One string for each line |
+// | `form` | | One object of strings, from a URL-encoded form |
 // | `raw` | `application/octet-stream` | One, byte for byte |
 //
-// Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-// that gives the line, and nothing is stored.
+// With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+// is a 400 that gives the line, and nothing is stored.
 //
 // Takes a body of the `text/plain` content type.
 //
@@ -4020,6 +4043,54 @@ func NewIngestRequestWithBody(server string, topic TopicName, params *IngestPara
 		if params.AllowEmpty != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "allow_empty", *params.AllowEmpty, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.KeyFallback != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key_fallback", *params.KeyFallback, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.KeyOptional != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key_optional", *params.KeyOptional, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "boolean", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.IdempotencyField != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "idempotency_field", *params.IdempotencyField, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.InvalidText != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "invalid_text", *params.InvalidText, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

@@ -488,8 +488,8 @@ class ResetRequest(_ResetRequest):
         dry_run: Answer with the offsets, and change nothing.
         offsets
         to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-            or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-            position becomes offsets once, during the request.
+            or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+            whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
         topic
     """
 
