@@ -24,19 +24,35 @@ func (l *Log) SaveCheckpoint(index Index, snapshot []byte) error {
 	if err := e.save(func(other *Log) bool { return other == l && l.saved.Applied < index }); err != nil {
 		return err
 	}
-	if err := e.space.reserve(2 * int64(len(snapshot))); err != nil {
-		return err
-	}
-	content := append(binary.LittleEndian.AppendUint64(nil, uint64(index)), snapshot...)
-	if err := writeTwin(l.checkpointPath(), content); err != nil {
+	content := binary.LittleEndian.AppendUint64(nil, uint64(index))
+	content = append(content, snapshot...)
+	l.checkpointMu.Lock()
+	defer l.checkpointMu.Unlock()
+	if err := l.writeCheckpoint(content); err != nil {
 		return err
 	}
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if l.dropped {
-		return errors.Join(ErrDropped, os.Remove(l.checkpointPath()))
-	}
 	l.checkpoint = index
+	return nil
+}
+
+// writeCheckpoint needs checkpointMu.
+func (l *Log) writeCheckpoint(content []byte) error {
+	e := l.engine
+	if err := e.space.reserve(2 * int64(len(content))); err != nil {
+		return err
+	}
+	if err := writeTwin(l.checkpointPath(), content); err != nil {
+		return err
+	}
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	if l.dropped {
+		// The drop may have come too early to remove this file.
+		_ = os.Remove(l.checkpointPath()) // the next start removes it otherwise
+		return ErrDropped
+	}
 	return nil
 }
 

@@ -218,6 +218,7 @@ func (e *Engine) replace(old []*segment, with *segment, gently func() bool) erro
 		return err
 	}
 	for _, s := range old {
+		s.removed.Store(true)
 		s.releaseGently(gently)
 		e.step("segment removed")
 	}

@@ -34,6 +34,8 @@ type Options struct {
 	MinFreeBytes int64
 	// MaxOpenStores bounds the sealed stores that stay open for reading. See FilesPerStore.
 	MaxOpenStores int
+	// ScrubInterval is how often a pass of the background scrub begins. With 0 there is none.
+	ScrubInterval time.Duration
 	Logger        *slog.Logger
 
 	// onStep lets a test look at the directory between the steps of a change.
@@ -69,6 +71,9 @@ type Engine struct {
 	// progress holds a Progress.
 	progress       atomic.Uint64
 	progressAtOpen Progress
+	// scrubber and stopScrub are nil if the scrub is off.
+	scrubber  *scrubber
+	stopScrub func()
 	// findings is the damage that Open met.
 	findings []string
 
@@ -131,6 +136,9 @@ func Open(opts Options) (*Engine, error) {
 		_ = e.closeFiles() // the reason to report is err
 		return nil, fmt.Errorf("cannot use the data directory %s: %w", opts.Dir, err)
 	}
+	if opts.ScrubInterval > 0 {
+		e.startScrub(opts.ScrubInterval)
+	}
 	return e, nil
 }
 
@@ -164,6 +172,9 @@ func (e *Engine) lockDir(dir string) (err error) {
 
 // Close seals what has been applied and releases the directory. Every other call must have returned.
 func (e *Engine) Close() error {
+	if e.stopScrub != nil {
+		e.stopScrub()
+	}
 	e.writeMu.Lock()
 	defer e.writeMu.Unlock()
 	if e.lock == nil {

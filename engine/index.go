@@ -183,12 +183,23 @@ func (f *indexFile) load(path string) error {
 	return nil
 }
 
+// condemn keeps later readers from a body that was sound when it was mapped. Earlier ones may still hold it.
+func (f *indexFile) condemn(damage error) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.damage = damage
+	f.body.Store(nil)
+}
+
 func (f *indexFile) close() error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.damage = ErrDropped
-	if f.body.Swap(nil) == nil {
+	f.body.Store(nil)
+	mapping := f.mapping
+	f.mapping = nil
+	if mapping == nil {
 		return nil
 	}
-	return unix.Munmap(f.mapping)
+	return unix.Munmap(mapping)
 }

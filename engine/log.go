@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync"
 	"sync/atomic"
 
 	"github.com/brocklog/brock/internal/record"
@@ -24,8 +25,10 @@ type Log struct {
 	// extents hold the applied entries, in order. The compactor changes them under mu alone.
 	extents    []*extent
 	checkpoint Index
-	importing  bool
-	dropped    bool
+	// checkpointMu is held to write the checkpoint's file. It comes before the engine's mu.
+	checkpointMu sync.Mutex
+	importing    bool
+	dropped      bool
 	// blind says that a gap between extents may be a segment whose index is unreadable.
 	blind   bool
 	damaged atomic.Bool

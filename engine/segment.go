@@ -31,6 +31,8 @@ type segment struct {
 
 	// holds counts the catalogue and each reader. The last to let go removes the files.
 	holds atomic.Int64
+	// removed says that the catalogue no longer lists it.
+	removed atomic.Bool
 	// gate is read-locked to use store, and locked to open or close it.
 	gate     sync.RWMutex
 	store    *store

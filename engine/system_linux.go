@@ -51,3 +51,13 @@ func nextHole(f *os.File, offset int64) (from, to int64) {
 	}
 	return from, to
 }
+
+// evict drops a file's pages from the cache, but for those that are mapped or not yet written. A failure costs nothing.
+func evict(path string) {
+	f, err := os.Open(path)
+	if err != nil {
+		return
+	}
+	defer f.Close()
+	_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED)
+}
