@@ -11,7 +11,8 @@ info:
     does invalid UTF-8.
 
     **Answers.** The API grows, so ignore fields and events that you do not know, and treat `code`, `cause` and `state`
-    as open strings. Lists are never `null`. A field with nothing to say is left out. No GET changes anything.
+    as open strings. Lists are never `null`. A field with nothing to say is left out. No GET changes anything,
+    and HEAD works wherever GET does.
 
     **Errors.** Every failure is an RFC 9457 problem with a stable `code`. Unless that code is `outcome_unknown` or
     `internal`, the attempt stored no record. After those two, repeat a write only under an `Idempotency-Key` or
@@ -22,8 +23,8 @@ info:
     the majority answers 503 within 5 s.
 
     **Limits.** A body holds up to 16 MiB after decompression, nested up to 512 deep. One request stores up to 32 MiB and
-    500,000 records. A key has up to 32 KiB, and a record up to 128 headers. A node also bounds its memory, open waits,
-    partitions, groups and members, and answers 429 at a bound.
+    500,000 records, or 48 MiB with the lengths that are stored beside them. A key has up to 32 KiB, and a record up to
+    128 headers. A node also bounds its memory, open waits, partitions, groups and members, and answers 429 at a bound.
 servers:
   - url: http://127.0.0.1:7092
 security:
@@ -1402,7 +1403,7 @@ components:
           schema:
             $ref: "#/components/schemas/Problem"
     Failure:
-      description: Any other failure, such as 405 `method_not_allowed`, or 500 `data_corrupt` or `internal`.
+      description: Any other failure, such as 405 `method_not_allowed`, 408 `request_timeout` for a body that stalled, or 500 `data_corrupt` or `internal`.
       content:
         application/problem+json:
           schema:
@@ -1896,8 +1897,9 @@ components:
       type: string
       description: |
         Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
-        `data`. An `id` comes at once and after each batch, and a comment every 15 s. A stream that must end sends a
-        `problem` event with a Problem.
+        `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
+        15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
+        meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
 
     PollRequest:
       type: object

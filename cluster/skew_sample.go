@@ -21,6 +21,8 @@ const (
 const (
 	// skewReadBytes bounds what one report reads, however large the records are.
 	skewReadBytes = 64 << 20
+	// It holds only a step of that for each of its readers.
+	skewStepBytes = 2 << 20
 	skewReaders   = 8
 	// The shares of one request are stored at slightly different moments, and a window that
 	// held only some would show skew that is not there. So the window's start moves back to
@@ -195,24 +197,27 @@ func (t *skewTail) storedAt(ctx context.Context, back int64) (int64, error) {
 // tally counts the keys of the partition's last records.
 func (t *skewTail) tally(ctx context.Context, records, maxBytes int64) (keyTally, error) {
 	tally := keyTally{keys: map[string]*keyCount{}}
-	slice, err := t.source.Read(ctx, t.partition, t.end-record.Offset(records), t.end, Budget{Records: int(records), Bytes: maxBytes})
-	if problem.Is(err, problem.OffsetExpired) {
-		// Retention is at the reader's heels, so settle for the newer half.
-		if records == 1 {
-			return tally, nil
+	for next := t.end - record.Offset(records); next < t.end && maxBytes > 0; {
+		slice, err := t.source.Read(ctx, t.partition, next, t.end, Budget{Records: int(t.end - next), Bytes: min(maxBytes, skewStepBytes)})
+		if problem.Is(err, problem.OffsetExpired) {
+			// Retention is at the reader's heels, so settle for the newer half.
+			next += (t.end - next + 1) / 2
+			continue
 		}
-		return t.tally(ctx, records/2, maxBytes)
-	} else if err != nil {
-		return tally, err
-	}
-	for _, run := range slice.Runs {
-		scanner := run.Scanner()
-		for scanner.Scan() {
-			tally.add(&scanner.Record)
+		if err != nil || slice.Next <= next {
+			return tally, err
 		}
-		if err := scanner.Err(); err != nil {
-			return tally, fmt.Errorf("sample %s/%d: %w", t.partition.Topic.Name, t.partition.Index, err)
+		for _, run := range slice.Runs {
+			scanner := run.Scanner()
+			for scanner.Scan() {
+				tally.add(&scanner.Record)
+			}
+			if err := scanner.Err(); err != nil {
+				return tally, fmt.Errorf("sample %s/%d: %w", t.partition.Topic.Name, t.partition.Index, err)
+			}
 		}
+		next = slice.Next
+		maxBytes -= slice.SizeBytes
 	}
 	return tally, nil
 }

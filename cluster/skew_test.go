@@ -95,7 +95,7 @@ func (m *skewModel) Read(_ context.Context, p Partition, from, end record.Offset
 	for _, r := range m.logs[p.Index][from:end] {
 		run.Data = record.Append(run.Data, &record.Record{Key: r.key}, 0)
 	}
-	return Slice{Runs: []record.Run{run}}, nil
+	return Slice{Runs: []record.Run{run}, Next: end}, nil
 }
 
 func (m *skewModel) report(t *testing.T) SkewReport {

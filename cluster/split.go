@@ -48,6 +48,15 @@ func (t *Topic) Check(in *record.Input, name func() string) error {
 	return nil
 }
 
+// CheckEncodedSize refuses a request whose records would not fit one entry of a log.
+func CheckEncodedSize(bytes int64) error {
+	if bytes <= record.MaxEncodedBytes {
+		return nil
+	}
+	return problem.New(problem.TooLarge, "the records take %d bytes as they are stored, with a length before every key, value and header; "+
+		"one request stores at most %d (48 MiB), so split it, or give the records fewer headers", bytes, record.MaxEncodedBytes)
+}
+
 // Split checks records and encodes them by partition. The offsets that it returns count from each share's start.
 // field names the list in errors.
 func (n *Node) Split(t *Topic, records []record.Input, field string) ([]Share, []Placed, error) {
@@ -114,6 +123,9 @@ func split(t *Topic, records []record.Input, field string, id *Idempotency) ([]S
 	}
 	if total > record.MaxRequestBytes {
 		return nil, nil, problem.New(problem.TooLarge, "one request stores at most %d bytes (32 MiB), not %d; split it", record.MaxRequestBytes, total)
+	}
+	if err := CheckEncodedSize(record.EncodedSize(records)); err != nil {
+		return nil, nil, err
 	}
 	nowMs := time.Now().UnixMilli()
 	for i := range records {

@@ -40,10 +40,14 @@ func marshal(v any) []byte {
 // sendJSON answers with a value of package api.
 func (rq *request) sendJSON(status int, v any) error {
 	body := marshal(v)
-	if err := rq.answerMemory.grow(rq.ctx(), int64(len(body))); err != nil && rq.Request().Method == http.MethodGet {
-		// Only a read may be refused now: any other request has had its effect.
-		return err
+	// Only a read may be refused now: any other request has had its effect.
+	if rq.onlyReads() {
+		if err := rq.answerMemory.grow(rq.ctx(), int64(cap(body))-rq.answerMemory.bytes); err != nil {
+			return err
+		}
 	}
+	// What the answer was made from is garbage by now, however slowly the client reads.
+	rq.answerMemory.set(int64(cap(body)))
 	return rq.send(status, typeJSON, body)
 }
 

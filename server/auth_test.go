@@ -116,7 +116,10 @@ func TestNoRouteBypassesTheSpec(t *testing.T) {
 	server := s.nodes[0].server
 	for _, route := range server.router().Routes() {
 		if _, page := server.pages[route.Path]; !page && !isProbe(route.Path) && route.Path != "/openapi.yaml" {
-			s.do(route.Method, echoParameter.ReplaceAllString(route.Path, "1"), "").fails(401, "unauthenticated")
+			refused := s.do(route.Method, echoParameter.ReplaceAllString(route.Path, "1"), "").is(401)
+			if route.Method != http.MethodHead {
+				refused.fails(401, "unauthenticated")
+			}
 		}
 	}
 }

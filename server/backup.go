@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -13,6 +14,10 @@ import (
 // problem answer. After it, fail breaks the connection, so no client takes a part for the whole.
 func (s *Server) Backup(c echo.Context) error {
 	rq := requestOf(c)
+	if c.Request().Method == http.MethodHead {
+		setArchiveHeaders(c.Response().Header())
+		return c.NoContent(http.StatusOK)
+	}
 	if !s.backups.enter(rq.ctx()) {
 		return problem.New(problem.Overloaded, "this node is already sending %d backups; try again when one has ended", turnsAtOnce)
 	}
@@ -43,11 +48,14 @@ func (w archiveWriter) Write(b []byte) (int, error) {
 		return 0, err
 	}
 	if !w.answer.Committed {
-		header := w.answer.Header()
-		header["Content-Type"] = typeBytes
-		header.Set("Content-Disposition", `attachment; filename="brock-`+time.Now().UTC().Format("20060102T150405Z")+`.backup"`)
-		// Otherwise nginx copies the archive to a file of its own.
-		header.Set("X-Accel-Buffering", "no")
+		setArchiveHeaders(w.answer.Header())
 	}
 	return w.answer.Write(b)
+}
+
+func setArchiveHeaders(header http.Header) {
+	header["Content-Type"] = typeBytes
+	header.Set("Content-Disposition", `attachment; filename="brock-`+time.Now().UTC().Format("20060102T150405Z")+`.backup"`)
+	// Otherwise nginx copies the archive to a file of its own.
+	header.Set("X-Accel-Buffering", "no")
 }

@@ -2,6 +2,8 @@ package server
 
 import (
 	"context"
+	"fmt"
+	"runtime/debug"
 	"strconv"
 	"sync"
 	"time"
@@ -106,7 +108,14 @@ func (shared *sharedBatches) update(b *batch, change func()) {
 }
 
 // fillBatch waits for records, or for the time to send a comment.
-func (s *Server) fillBatch(ctx context.Context, b *batch) error {
+func (s *Server) fillBatch(ctx context.Context, b *batch) (err error) {
+	// This goroutine is no handler's, so nothing else would keep its panic from ending the process.
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.log.Error("a stream's read panicked", "topic", b.at.name, "cause", cause, "stack", string(debug.Stack()))
+			err = fmt.Errorf("the read panicked: %v", cause)
+		}
+	}()
 	at := b.at
 	b.next, b.events = at.id, keepAlive
 	next := at.id
@@ -156,6 +165,9 @@ func (s *Server) fetchAfter(ctx context.Context, at streamPosition, id string, b
 // encodeEvents puts the id inside the last record's event, so that a client has
 // both or neither. On one partition every record has an id, and a resume repeats nothing.
 func encodeEvents(slices []cluster.Slice, at streamPosition, next string) ([]byte, error) {
+	if !hasRecords(slices) {
+		return positionEvent(next), nil
+	}
 	events := make([]byte, 0, encodedSize(slices, at.options.base64)+int64(len(next))+recordjson.Overhead)
 	var after record.Offset
 	err := eachRecord(slices, at.options.base64, func(encoder *recordjson.Encoder, r *record.Record) error {

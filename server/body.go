@@ -24,8 +24,6 @@ const (
 	// A client earns another ClientTimeout with each progressBytes that it sends, for up to maxUploadTime.
 	progressBytes = 64 << 10
 	maxUploadTime = 5 * time.Minute
-	// How much of a refused body is read, so that its sender gets to see the answer.
-	maxDiscardBytes = 128 << 20
 )
 
 // body returns the request's body, decompressed. The caller may overwrite it.
@@ -79,10 +77,8 @@ func (rq *request) receive() error {
 	if _, told := errors.AsType[*problem.Error](err); told {
 		return err
 	}
-	// The connection is of no more use, so there is nothing left to discard.
-	rq.bodyRead = true
 	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return problem.Invalid("the body stalled after %d bytes; send at least %d KiB every %v, and all of it within %v",
+		return problem.New(problem.RequestTimeout, "the body stalled after %d bytes, and nothing was stored; try again, and send at least %d KiB every %v, and all of it within %v",
 			len(rq.bodyBuffer.b), progressBytes>>10, rq.server.cfg.ClientTimeout, maxUploadTime)
 	}
 	return problem.Invalid("the body was cut short after %d bytes: %v", len(rq.bodyBuffer.b), err)
@@ -171,22 +167,6 @@ func (u *upload) Read(b []byte) (int, error) {
 func (rq *request) extendReadDeadline() {
 	// It fails only on a closed connection, as the next read then does.
 	_ = http.NewResponseController(rq.Response()).SetReadDeadline(time.Now().Add(rq.server.cfg.ClientTimeout))
-}
-
-// discardBody prepares to refuse a request whose body is still on its way, and
-// returns what to call once the answer is written. The answer leaves at once.
-// The rest of the body is then read and dropped, because many clients read no
-// answer until they have sent everything, and would see only a reset.
-func (rq *request) discardBody() (afterAnswer func()) {
-	r, control := rq.Request(), http.NewResponseController(rq.Response())
-	rq.Response().Header().Set("Connection", "close")
-	// These fail only on a closed connection, where there is nothing left to do.
-	_ = control.EnableFullDuplex()
-	return func() {
-		_ = control.Flush()
-		rq.extendReadDeadline()
-		_, _ = io.CopyN(io.Discard, r.Body, maxDiscardBytes)
-	}
 }
 
 var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}

@@ -213,14 +213,14 @@ func partitionStream(t *testing.T, s *site, topic string) {
 	s.produce(path, batchOf(3, `{"value":#}`))
 	stream := s.follow(path + "?offset=1")
 	expect(t, "X-Accel-Buffering", stream.response.Header.Get("X-Accel-Buffering"), "no")
-	expect(t, "the first event", stream.next(), serverEvent{id: "1"})
+	expect(t, "the first event", stream.next(), serverEvent{kind: "position", id: "1"})
 	s.produce(path, `{"value":"a\n\ndata: b"}`)
 	for offset := int64(1); offset <= 3; offset++ {
 		r, id := stream.record()
 		expect(t, "offset and id", fmt.Sprint(r.Offset, " ", id), fmt.Sprint(offset, offset+1))
 	}
 	resumed := s.follow(path+"?from=earliest", "Last-Event-ID", "3")
-	expect(t, "the first event", resumed.next(), serverEvent{id: "3"})
+	expect(t, "the first event", resumed.next(), serverEvent{kind: "position", id: "3"})
 	r, _ := resumed.record()
 	expect(t, "the value", string(r.Value), `"a\n\ndata: b"`)
 	s.get(path, "Accept", "text/event-stream", "Last-Event-ID", "x").invalid("Last-Event-ID")

@@ -25,11 +25,11 @@ func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		case isProbe(c.Path()):
 		case surplus:
 			return problem.New(problem.Overloaded,
-				"this node has its limit of %d connections open; try again shortly, or raise --max-connections", s.cfg.MaxConnections)
+				"this node has its limit of %d connections open; try again shortly, or raise --max-connections, which the limit on open files must allow", s.cfg.MaxConnections)
 		case s.cfg.AdminToken == "" && !s.knowsHost(r.Host):
 			return problem.New(problem.Forbidden,
 				"the Host %.300q is not one of this server's names; start it with --allow-host for that name, or set BROCK_ADMIN_TOKEN", r.Host)
-		case r.Method == http.MethodGet:
+		case rq.onlyReads():
 			if strings.HasPrefix(c.Path(), "/v1/") {
 				header := c.Response().Header()
 				header["Cache-Control"], header["X-Content-Type-Options"] = noStore, noSniff

@@ -304,6 +304,9 @@ func checkAgainstSpec(response *http.Response, body []byte) error {
 	if failed := response.StatusCode >= http.StatusBadRequest; failed != (contentType == "application/problem+json") {
 		return fmt.Errorf("a %d has the Content-Type %q", response.StatusCode, contentType)
 	}
+	if response.Request.Method == http.MethodHead {
+		return nil // The spec lists only the GET.
+	}
 	router, err := specRouter()
 	if err != nil {
 		return err

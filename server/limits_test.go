@@ -100,7 +100,7 @@ func TestStalledClientsAreDroppedButWaitsAreNot(t *testing.T) {
 		t.Errorf("a client that sent 9 bytes of its body holds %d", held)
 	}
 
-	inBody.reply().invalid("stalled")
+	expect(t, "retriable", inBody.reply().fails(http.StatusRequestTimeout, "request_timeout", "stalled").Retriable, true)
 	if _, err := io.ReadAll(inHeaders); err != nil {
 		t.Errorf("a client that stalls in its headers: %v", err)
 	}

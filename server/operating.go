@@ -24,7 +24,7 @@ func (s *Server) GetReadiness(c echo.Context) error {
 	if s.leaving.Load() {
 		return errStopping()
 	}
-	if err := s.node.Ready(c.Request().Context()); err != nil {
+	if err := s.node.Ready(requestOf(c).ctx()); err != nil {
 		return problem.New(problem.Unavailable, "%v", err)
 	}
 	return s.GetHealth(c)
@@ -70,7 +70,7 @@ func (s *Server) RemoveNode(c echo.Context, id int) error {
 	if id < 1 || int64(id) > math.MaxUint32 {
 		return problem.New(problem.NotFound, "there is no node %d; GET /v1/cluster lists the nodes", id)
 	}
-	if err := s.node.RemoveNode(c.Request().Context(), cluster.NodeID(id)); err != nil {
+	if err := s.node.RemoveNode(requestOf(c).ctx(), cluster.NodeID(id)); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusAccepted)

@@ -26,6 +26,7 @@ var problemKinds = map[problem.Code]struct {
 	problem.GroupNotFound:        {http.StatusNotFound, "Group not found", false},
 	problem.NotFound:             {http.StatusNotFound, "Not found", false},
 	problem.MethodNotAllowed:     {http.StatusMethodNotAllowed, "Method not allowed", false},
+	problem.RequestTimeout:       {http.StatusRequestTimeout, "Request timeout", true},
 	problem.TopicExists:          {http.StatusConflict, "Topic exists", false},
 	problem.TokenExists:          {http.StatusConflict, "Token exists", false},
 	problem.OffsetConflict:       {http.StatusConflict, "Offset conflict", false},
@@ -80,7 +81,7 @@ func (rq *request) classify(err error) *problem.Error {
 	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 		return problem.From(err)
 	}
-	if rq.Request().Method == http.MethodGet || rq.endWait != nil {
+	if rq.onlyReads() || rq.endWait != nil {
 		return problem.New(problem.Unavailable, "the request was interrupted; try again")
 	}
 	return problem.New(problem.OutcomeUnknown, "the request was interrupted, and may have taken effect")
@@ -95,17 +96,34 @@ func (rq *request) fail(err error) {
 		panic(http.ErrAbortHandler)
 	}
 	header := rq.Response().Header()
+	header["X-Content-Type-Options"] = noSniff
+	if rq.mustClose(answer) {
+		header.Set("Connection", "close")
+	}
+	if answer.Retriable && rq.resumesStream() {
+		rq.postponeStream(answer)
+		return
+	}
 	if answer.Retriable {
 		header.Set("Retry-After", "1")
 	}
 	if answer.Status == http.StatusUnauthorized && header.Get("WWW-Authenticate") == "" {
 		header.Set("WWW-Authenticate", "Bearer")
 	}
-	header["X-Content-Type-Options"] = noSniff
-	// HTTP/2 can refuse the rest of a body by itself.
-	unread := rq.Request().ContentLength != 0 && !rq.bodyRead && rq.Request().ProtoMajor == 1
-	if unread {
-		defer rq.discardBody()()
-	}
 	_ = rq.send(answer.Status, typeProblem, marshal(answer)) // A client that has left needs no answer.
+}
+
+// mustClose reports whether the connection should end with this refusal.
+func (rq *request) mustClose(refusal api.Problem) bool {
+	r := rq.Request()
+	if r.ProtoMajor != 1 {
+		// HTTP/2 can refuse one request, and the rest of its body, by itself.
+		return false
+	}
+	// The answer must not wait for a body that nobody wants. Closing drops the rest; see conn.Close.
+	if r.ContentLength != 0 && !rq.bodyRead {
+		return true
+	}
+	// A crowd that was told to come back must not keep the connections that others need.
+	return refusal.Status == http.StatusTooManyRequests && rq.server.crowded()
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/recordjson"
 )
 
@@ -26,7 +27,8 @@ type request struct {
 	// caller is that token, or nil without authentication.
 	caller *cluster.Token
 
-	meta *cluster.Metadata
+	detached context.Context
+	meta     *cluster.Metadata
 	// parser reads records, which are valid until the handler returns.
 	parser recordjson.Parser
 
@@ -102,7 +104,20 @@ func (rq *request) recycle() {
 	requests.Put(rq)
 }
 
-func (rq *request) ctx() context.Context { return rq.Request().Context() }
+// ctx does not end when the client stops sending, since one that has closed only its half of the
+// connection still wants its answer. All work but a wait has a time limit of its own.
+func (rq *request) ctx() context.Context {
+	if rq.detached == nil {
+		rq.detached = context.WithoutCancel(rq.Request().Context())
+	}
+	return rq.detached
+}
+
+// onlyReads reports whether the request's method changes nothing.
+func (rq *request) onlyReads() bool {
+	method := rq.Request().Method
+	return method == http.MethodGet || method == http.MethodHead
+}
 
 // header is Header.Get for a name in canonical form, without the cost of making it so.
 func (rq *request) header(canonical string) string {
@@ -150,12 +165,15 @@ func (rq *request) reserve(bytes int64) error { return rq.bodyMemory.grow(rq.ctx
 // ends when the client leaves or the server stops. Call it at most once.
 func (rq *request) wait() (context.Context, error) {
 	s := rq.server
+	if err := rq.reserveHead(); err != nil {
+		return nil, err
+	}
 	if s.waits.Add(1) > int64(s.cfg.MaxWaits) {
 		s.waits.Add(-1)
 		return nil, problem.New(problem.Overloaded,
 			"this node has its limit of %d long polls and streams open; try again shortly, or raise --max-waits", s.cfg.MaxWaits)
 	}
-	ctx, cancel := context.WithCancel(rq.ctx())
+	ctx, cancel := context.WithCancel(rq.Request().Context())
 	unhook := context.AfterFunc(s.stopping, cancel)
 	rq.endWait = func() {
 		unhook()
@@ -163,4 +181,41 @@ func (rq *request) wait() (context.Context, error) {
 		s.waits.Add(-1)
 	}
 	return ctx, nil
+}
+
+// reserveHead counts an unusually large request line and header, which a wait keeps alive for long.
+func (rq *request) reserveHead() error {
+	const (
+		usualBytes = 16 << 10
+		fieldBytes = 128 // what a map's entry adds to a name and a value
+	)
+	size := len(rq.Request().RequestURI)
+	for name, values := range rq.Request().Header {
+		for _, value := range values {
+			size += len(name) + len(value) + fieldBytes
+		}
+	}
+	if size <= usualBytes {
+		return nil
+	}
+	return rq.reserve(int64(size))
+}
+
+// reserveEncoded makes the request count for at least the stored form of its records,
+// which can be a hundred times its body. It refuses what is too large to store.
+func (rq *request) reserveEncoded(parts ...cluster.Produce) error {
+	var size int64
+	for _, p := range parts {
+		size += record.EncodedSize(p.Records)
+	}
+	if err := cluster.CheckEncodedSize(size); err != nil {
+		return err
+	}
+	return rq.reserve(size - rq.bodyMemory.bytes)
+}
+
+// reserveDescription counts the memory that it takes to describe that many partitions, before any is asked.
+func (rq *request) reserveDescription(partitions int) error {
+	const bytesEach = 1 << 10
+	return rq.answerMemory.grow(rq.ctx(), int64(partitions)*bytesEach)
 }

@@ -16,7 +16,7 @@ import (
 )
 
 // routes registers the generated routes. It builds each one's chain once,
-// where Echo would for every request, and lets HEAD reach the probes.
+// where Echo would for every request, and answers HEAD wherever it answers GET.
 type routes struct{ *echo.Echo }
 
 func (r routes) add(method, path string, h echo.HandlerFunc, chain []echo.MiddlewareFunc) *echo.Route {
@@ -27,9 +27,7 @@ func (r routes) add(method, path string, h echo.HandlerFunc, chain []echo.Middle
 }
 
 func (r routes) GET(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) *echo.Route {
-	if isProbe(path) {
-		r.add(http.MethodHead, path, h, m)
-	}
+	r.add(http.MethodHead, path, h, m)
 	return r.add(http.MethodGet, path, h, m)
 }
 

@@ -25,18 +25,17 @@ import (
 
 // The defaults of Config.
 const (
-	DefaultMaxBodyBytes   = 16 << 20
-	DefaultBufferBytes    = 128 << 20
-	DefaultMaxWaits       = 4096
-	DefaultMaxConnections = 8192
-	DefaultClientTimeout  = 15 * time.Second
+	DefaultMaxBodyBytes     = 16 << 20
+	DefaultBufferBytes      = 128 << 20
+	DefaultMaxWaits         = 4096
+	DefaultMaxConnections   = 8192
+	DefaultClientTimeout    = 15 * time.Second
+	DefaultIdleTimeout      = 2 * time.Minute
+	DefaultSpareConnections = 1024
 )
 
-const (
-	idleTimeout = 2 * time.Minute
-	// maxHeaderBytes has room for the longest key, percent-encoded in a query.
-	maxHeaderBytes = 128 << 10
-)
+// maxHeaderBytes has room for the longest key, percent-encoded in a query.
+const maxHeaderBytes = 128 << 10
 
 // Config sets up a Server. A zero field takes its default.
 type Config struct {
@@ -65,6 +64,11 @@ type Config struct {
 	// MaxWaits bounds the long polls and event streams that are open.
 	MaxWaits       int
 	MaxConnections int
+	// SpareConnections are accepted beyond MaxConnections, to answer probes and to
+	// tell other clients why they are refused. Any more wait in the kernel's queue.
+	SpareConnections int
+	// IdleTimeout is how long a connection may stay open between requests.
+	IdleTimeout time.Duration
 	// ClientTimeout is how long a client may stall while it sends a request.
 	// It may stall twice as long while it reads an answer.
 	ClientTimeout time.Duration
@@ -89,8 +93,8 @@ type Server struct {
 	batches            sharedBatches
 	refusedIngests     refusalLimiter
 
-	adminHash            string
-	backups, skewReports turns
+	adminHash                     string
+	backups, skewReports, scrapes turns
 
 	// leaving fails the readiness check; stopping ends waits and streams.
 	leaving  atomic.Bool
@@ -107,6 +111,8 @@ func New(cfg Config) (*Server, error) {
 	cfg.BufferBytes = cmp.Or(cfg.BufferBytes, DefaultBufferBytes)
 	cfg.MaxWaits = cmp.Or(cfg.MaxWaits, DefaultMaxWaits)
 	cfg.MaxConnections = cmp.Or(cfg.MaxConnections, DefaultMaxConnections)
+	cfg.SpareConnections = cmp.Or(cfg.SpareConnections, DefaultSpareConnections)
+	cfg.IdleTimeout = cmp.Or(cfg.IdleTimeout, DefaultIdleTimeout)
 	cfg.ClientTimeout = cmp.Or(cfg.ClientTimeout, DefaultClientTimeout)
 
 	if err := cfg.Check(); err != nil {
@@ -121,14 +127,17 @@ func New(cfg Config) (*Server, error) {
 		bodies:  newBudget("request bodies", cfg.BufferBytes/2),
 		answers: newBudget("answers that clients have yet to read", cfg.BufferBytes/2),
 	}
-	s.adminHash, s.backups, s.skewReports = hashSecret(cfg.AdminToken), newTurns(), newTurns()
+	s.adminHash = hashSecret(cfg.AdminToken)
+	s.backups = make(turns, turnsAtOnce)
+	s.skewReports = make(turns, turnsAtOnce)
+	s.scrapes = make(turns, scrapesAtOnce)
 	s.stopping, s.stop = context.WithCancel(context.Background())
 	// There is no WriteTimeout, which would cut waits: each connection times its
 	// own writes. ReadTimeout stops running once the body has been read.
 	s.http = &http.Server{
 		Handler:        s.router(),
 		ReadTimeout:    cfg.ClientTimeout,
-		IdleTimeout:    idleTimeout,
+		IdleTimeout:    cfg.IdleTimeout,
 		MaxHeaderBytes: maxHeaderBytes,
 		ErrorLog:       slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}

@@ -21,6 +21,10 @@ func (s *Server) GetTopicSkew(c echo.Context, name api.TopicName, params api.Get
 	if err != nil {
 		return err
 	}
+	const bytesPerKey = 128
+	if err := rq.answerMemory.grow(rq.ctx(), int64(sample)*bytesPerKey); err != nil {
+		return err
+	}
 	if !s.skewReports.enter(rq.ctx()) {
 		return problem.New(problem.Overloaded, "this node is busy with other skew reports; try again shortly")
 	}

@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/server/api"
 )
 
 // A stream's batch is encoded whole, so it is kept well below what a fetch may ask for.
@@ -50,17 +52,16 @@ func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOpti
 	if err != nil {
 		return err
 	}
-	header := rq.Response().Header()
-	header["Content-Type"] = typeEvents
-	// These ask nginx, and proxies that compress, to pass each event on as it comes.
-	header.Set("X-Accel-Buffering", "no")
-	header.Set("Cache-Control", "no-store, no-transform")
+	rq.beginEvents()
+	if rq.Request().Method == http.MethodHead {
+		return nil
+	}
 
 	o.wait = keepAliveInterval
 	o.budget = cluster.Budget{Records: min(o.budget.Records, maxBatchRecords), Bytes: min(o.budget.Bytes, maxBatchBytes)}
 	at := streamPosition{topic: t.ID, name: t.Name, partition: partition, id: id, options: o}
 	crowd := 0
-	for open := rq.sendEvents(fmt.Appendf(nil, "id: %s\n\n", id)); open; {
+	for open := rq.sendEvents(positionEvent(id)); open; {
 		batch := rq.server.batchAt(at, crowd)
 		if err = rq.awaitBatch(ctx, batch); err == nil {
 			rq.server.cfg.Telemetry.Fetched(batch.sizes)
@@ -73,6 +74,34 @@ func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOpti
 		}
 	}
 	return nil
+}
+
+func (rq *request) beginEvents() {
+	header := rq.Response().Header()
+	header["Content-Type"] = typeEvents
+	// These ask nginx, and proxies that compress, to pass each event on as it comes.
+	header.Set("X-Accel-Buffering", "no")
+	header.Set("Cache-Control", "no-store, no-transform")
+	rq.Response().WriteHeader(http.StatusOK)
+}
+
+// positionEvent carries an id and no record. Some clients ignore the id of an event with
+// no data line, so it has an empty one, and a type that keeps it from a handler of records.
+func positionEvent(id string) []byte {
+	return fmt.Appendf(nil, "event: position\ndata:\nid: %s\n\n", id)
+}
+
+// resumesStream reports whether the request is the reconnect of an event stream.
+func (rq *request) resumesStream() bool {
+	return rq.Request().Method == http.MethodGet && strings.HasSuffix(rq.Path(), "/records") &&
+		rq.header("Last-Event-Id") != "" && rq.accepted() == asEvents
+}
+
+// postponeStream refuses a reconnect with a stream that ends at once. An EventSource tries again
+// after that, while any status but 200 closes it for good. The id is sent back so that it is kept.
+func (rq *request) postponeStream(refusal api.Problem) {
+	rq.beginEvents()
+	rq.sendEvents(fmt.Appendf(nil, "event: problem\nid: %s\ndata: %s\n", rq.header("Last-Event-Id"), marshal(refusal)))
 }
 
 // awaitBatch waits for a batch that the caller is still allowed to read.

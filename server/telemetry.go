@@ -1,6 +1,9 @@
 package server
 
 import (
+	"bytes"
+	"maps"
+	"net/http"
 	"regexp"
 	"strings"
 	"sync"
@@ -17,9 +20,40 @@ func (s *Server) GetMetrics(c echo.Context) error {
 	if s.cfg.Telemetry == nil {
 		return problem.New(problem.NotFound, "metrics are off; start the server without OTEL_SDK_DISABLED")
 	}
-	s.cfg.Telemetry.ServeHTTP(c.Response(), c.Request())
-	return nil
+	rq := requestOf(c)
+	page, err := s.renderMetrics(rq)
+	if err != nil {
+		return err
+	}
+	if err := rq.answerMemory.grow(rq.ctx(), int64(page.body.Cap())); err != nil {
+		return err
+	}
+	maps.Copy(c.Response().Header(), page.header)
+	return rq.send(page.status, page.header["Content-Type"], page.body.Bytes())
 }
+
+// renderMetrics makes the whole page before any is sent. A collection takes many times
+// the memory of its text, so a slow reader must not be able to keep one alive.
+func (s *Server) renderMetrics(rq *request) (*renderedPage, error) {
+	if !s.scrapes.enter(rq.ctx()) {
+		return nil, problem.New(problem.Overloaded, "this node is busy with other scrapes; try again shortly")
+	}
+	defer s.scrapes.leave()
+	page := &renderedPage{status: http.StatusOK, header: http.Header{}}
+	s.cfg.Telemetry.ServeHTTP(page, rq.Request())
+	return page, nil
+}
+
+// renderedPage is an http.ResponseWriter that keeps the answer.
+type renderedPage struct {
+	status int
+	header http.Header
+	body   bytes.Buffer
+}
+
+func (p *renderedPage) Header() http.Header         { return p.header }
+func (p *renderedPage) WriteHeader(status int)      { p.status = status }
+func (p *renderedPage) Write(b []byte) (int, error) { return p.body.Write(b) }
 
 var echoParameter = regexp.MustCompile(`:(\w+)`)
 
@@ -51,6 +85,9 @@ func (s *Server) measure(e *echo.Echo) {
 func (rq *request) store(p cluster.Produce) (cluster.Produced, error) {
 	telemetry := rq.server.cfg.Telemetry
 	telemetry.AddTraceHeaders(rq.ctx(), p)
+	if err := rq.reserveEncoded(p); err != nil {
+		return cluster.Produced{}, err
+	}
 	produced, err := rq.server.node.Produce(rq.ctx(), p)
 	if err == nil && !produced.Duplicate {
 		telemetry.Produced(p.Topic.Name, p.Records)
@@ -66,6 +103,9 @@ func (rq *request) transact(client groups.Client, t groups.Transaction) (*groups
 		parts[i] = cluster.Produce{Topic: out.Topic, Records: out.Records}
 	}
 	telemetry.AddTraceHeaders(rq.ctx(), parts...)
+	if err := rq.reserveEncoded(parts...); err != nil {
+		return nil, err
+	}
 	done, err := client.Transact(rq.ctx(), t)
 	if err == nil && !done.Duplicate {
 		for _, p := range parts {

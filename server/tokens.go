@@ -1,6 +1,7 @@
 package server
 
 import (
+	"bytes"
 	"crypto/rand"
 	"net/http"
 	"slices"
@@ -89,11 +90,26 @@ func (s *Server) ListTokens(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	answer := api.TokenList{Tokens: []api.Token{}}
-	for _, token := range meta.Tokens() {
-		answer.Tokens = append(answer.Tokens, tokenAnswer(token))
+	// With many grants the list can be larger than the whole budget, so it is written in chunks.
+	const usualTokenBytes = 256
+	tokens := meta.Tokens()
+	if err := rq.answerMemory.grow(rq.ctx(), min(int64(len(tokens))*usualTokenBytes, chunkBytes)); err != nil {
+		return err
 	}
-	return rq.sendJSON(http.StatusOK, answer)
+	a := rq.newAnswer(typeJSON, int64(len(tokens))*usualTokenBytes)
+	a.b = append(a.b, `{"tokens":[`...)
+	for i, token := range tokens {
+		if i > 0 {
+			a.b = append(a.b, ',')
+		}
+		entry := bytes.TrimSpace(marshal(tokenAnswer(token)))
+		if err := a.room(len(entry)); err != nil {
+			return err
+		}
+		a.b = append(a.b, entry...)
+	}
+	a.b = append(a.b, "]}\n"...)
+	return a.finish()
 }
 
 // DeleteToken revokes a token.

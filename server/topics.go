@@ -30,7 +30,14 @@ func (s *Server) ListTopics(c echo.Context, params api.ListTopicsParams) error {
 	if err != nil {
 		return err
 	}
-	var partitions []cluster.Partition
+	count := 0
+	for _, t := range topics {
+		count += t.Partitions
+	}
+	if err := rq.reserveDescription(count); err != nil {
+		return err
+	}
+	partitions := make([]cluster.Partition, 0, count)
 	for _, t := range topics {
 		partitions = append(partitions, t.All()...)
 	}
@@ -49,6 +56,9 @@ func (s *Server) GetTopic(c echo.Context, name api.TopicName) error {
 	rq := requestOf(c)
 	t, err := rq.topic(name)
 	if err != nil {
+		return err
+	}
+	if err := rq.reserveDescription(t.Partitions); err != nil {
 		return err
 	}
 	return rq.sendTopic(http.StatusOK, t, nil)
@@ -90,7 +100,7 @@ func (s *Server) DeleteTopic(c echo.Context, name api.TopicName) error {
 	if err := cluster.CheckName("topic", name); err != nil {
 		return err
 	}
-	if err := s.node.DeleteTopic(c.Request().Context(), name); err != nil {
+	if err := s.node.DeleteTopic(requestOf(c).ctx(), name); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
@@ -129,6 +139,14 @@ func (rq *request) settings(topic string) (patch cluster.SettingsPatch, err erro
 	}
 	var given api.TopicSettings
 	if err := rq.decode(&given); err != nil {
+		return patch, err
+	}
+	// The answer describes the topic, and cannot be refused once the change is made.
+	partitions := min(orZero(given.Partitions), cluster.MaxPartitions)
+	if existing, err := rq.server.node.Metadata().Topic(topic); err == nil {
+		partitions = max(partitions, existing.Partitions)
+	}
+	if err := rq.reserveDescription(partitions); err != nil {
 		return patch, err
 	}
 	patch = cluster.SettingsPatch{

@@ -6,14 +6,13 @@ import (
 )
 
 const (
-	turnsAtOnce = 2
-	turnTimeout = 2 * time.Second
+	turnsAtOnce   = 2
+	scrapesAtOnce = 8
+	turnTimeout   = 2 * time.Second
 )
 
 // turns bounds how many of one kind of heavy work run at once.
 type turns chan struct{}
-
-func newTurns() turns { return make(turns, turnsAtOnce) }
 
 // enter waits briefly for a turn. If it got one, call leave.
 func (t turns) enter(ctx context.Context) bool {

@@ -89,7 +89,7 @@ func (t *Transport) warn(message, peer, reason string) {
 
 func (t *Transport) reportHandshake(peer string, err error) {
 	if isWrongSecret(err) {
-		t.warn("wrong cluster secret: give every node the same --cluster-secret", peer, err.Error())
+		t.warn("wrong cluster secret: give every node the same BROCK_CLUSTER_SECRET", peer, err.Error())
 		return
 	}
 	t.cfg.Logger.Debug("a handshake with another node failed", "peer", peer, "error", err)

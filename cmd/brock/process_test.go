@@ -56,6 +56,12 @@ type process struct {
 // launch takes variables, as NAME=value, and then arguments, as a shell does.
 func launch(t *testing.T, dir string, words ...string) *process {
 	t.Helper()
+	return launchWith(t, dir, func(*exec.Cmd) {}, words...)
+}
+
+// launchWith lets a test change the command before it starts.
+func launchWith(t *testing.T, dir string, change func(*exec.Cmd), words ...string) *process {
+	t.Helper()
 	env := []string{asBrock, "BROCK_LISTEN=127.0.0.1:0", "GORACE=atexit_sleep_ms=0"}
 	for strings.Contains(words[0], "=") {
 		env, words = append(env, words[0]), words[1:]
@@ -68,6 +74,7 @@ func launch(t *testing.T, dir string, words ...string) *process {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*longEnough)
 	p := &process{t: t, cmd: exec.CommandContext(ctx, self, words...), logPath: log.Name(), exited: make(chan struct{})}
 	p.cmd.Dir, p.cmd.Env, p.cmd.Stdout, p.cmd.Stderr = dir, env, log, log
+	change(p.cmd)
 	t.Cleanup(cancel)
 	check(t, p.cmd.Start())
 	go func() {

@@ -43,6 +43,7 @@ func newServe() *cobra.Command {
 			defer stop()
 			// A second signal ends the process at once, which loses nothing that was acknowledged.
 			context.AfterFunc(ctx, stop)
+			o.bufferGiven = cmd.Flags().Changed("buffer-bytes")
 			return serve(ctx, &o)
 		},
 	}
@@ -59,6 +60,14 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	slog.SetDefault(log)
+	surviveHangups(ctx, log)
+	files, err := fitFiles(openFileLimit(), o.http.MaxConnections, o.node.PeerListen != "")
+	if err != nil {
+		return err
+	}
+	files.apply(o)
+	memory := fitMemory(containerMemoryLimit(), o.http.BufferBytes, o.bufferGiven)
+	o.http.BufferBytes = memory.bufferBytes
 	o.http.Logger, o.node.Logger, o.groups.Logger = log, log, log
 	if o.http.TLS, err = server.LoadTLS(o.tlsCert, o.tlsKey, log); err != nil {
 		return err
@@ -81,7 +90,7 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		// A goroutine in a sync keeps its processor for a while, and must queue for one afterwards.
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
-	go paceCollector(ctx, o.http.BufferBytes)
+	go paceCollector(ctx, memory.heapBytes)
 	o.http.Telemetry, err = telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})
 	if err != nil {
 		return err
@@ -105,7 +114,27 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	o.announce(log, localURL)
+	files.announce(log, o)
+	memory.announce(log)
 	return run(ctx, log, node, api, listener)
+}
+
+// surviveHangups keeps the server going when its terminal or the reader of its log goes away,
+// or when a tool sends SIGHUP to ask for a reload. By default each of these ends a process in silence.
+func surviveHangups(ctx context.Context, log *slog.Logger) {
+	signal.Ignore(syscall.SIGPIPE)
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	go func() {
+		for {
+			select {
+			case <-hangups:
+				log.Info("SIGHUP ignored: settings are read only at the start, and TLS files whenever they change")
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
 }
 
 // run serves until a signal or a failure, and then stops in the order that fails the fewest requests.

@@ -34,6 +34,8 @@ type serveOptions struct {
 	logFormat       string
 	pprofListen     string
 	traceHeaders    bool
+	// bufferGiven says that --buffer-bytes was set, and must not be fitted to a container.
+	bufferGiven bool
 
 	http   server.Config
 	node   cluster.Config
@@ -67,15 +69,16 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.secretFile, "cluster-secret-file", "", "read BROCK_CLUSTER_SECRET, which the nodes share, from this `file`")
 
 	sizeFlag(flags, &o.http.MaxBodyBytes, "max-body-bytes", server.DefaultMaxBodyBytes, 1<<10, record.MaxRequestBytes, "the largest request body, after decompression")
-	sizeFlag(flags, &o.http.BufferBytes, "buffer-bytes", server.DefaultBufferBytes, 8<<20, 1<<40, "the memory for the bodies and answers in flight; past it, requests get 429")
+	sizeFlag(flags, &o.http.BufferBytes, "buffer-bytes", server.DefaultBufferBytes, minBufferBytes, 1<<40, "the memory for the bodies and answers in flight; past it, requests get 429")
 	countFlag(flags, &o.http.MaxConnections, "max-connections", server.DefaultMaxConnections, "the most open connections")
 	countFlag(flags, &o.http.MaxWaits, "max-waits", server.DefaultMaxWaits, "the most open long polls and event streams")
 	countFlag(flags, &o.node.MaxPartitions, "max-partitions", 10_000, "the most partition replicas on one node")
 	countFlag(flags, &o.groups.MaxGroups, "max-groups", groups.DefaultMaxGroups, "the most consumer groups")
 	countFlag(flags, &o.groups.MaxMembers, "max-members", groups.DefaultMaxMembers, "the most members of consumer groups")
 	durationFlag(flags, &o.http.ClientTimeout, "client-timeout", server.DefaultClientTimeout, "how long a client may stall while it sends; twice that while it reads")
+	durationFlag(flags, &o.http.IdleTimeout, "idle-timeout", server.DefaultIdleTimeout, "how long a connection may stay open between requests; make it longer than a proxy's")
 
-	flags.BoolVar(&o.traceHeaders, "trace-headers", false, "add a traceparent header to the records of each traced request")
+	flags.BoolVar(&o.traceHeaders, "trace-headers", false, "add traceparent and tracestate headers to the records of each traced request")
 	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log: text or json")
 	flags.StringVar(&o.pprofListen, "pprof-listen", "", "a loopback `address` to serve Go's CPU and heap profiles on, at /debug/pprof/")

@@ -21,6 +21,7 @@ const (
 	GroupNotFound        Code = "group_not_found"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
+	RequestTimeout       Code = "request_timeout"
 	TopicExists          Code = "topic_exists"
 	TokenExists          Code = "token_exists"
 	OffsetConflict       Code = "offset_conflict"

@@ -13,6 +13,9 @@ const (
 	MaxHeaders        = 128
 	MaxRequestBytes   = 32 << 20
 	MaxRequestRecords = 500_000
+	// MaxEncodedBytes bounds a request's records as they are stored. Size leaves out the lengths
+	// before each field, so records with many tiny headers reach this limit before MaxRequestBytes.
+	MaxEncodedBytes = 48 << 20
 )
 
 // ValueKind says which field a value came by, and so goes back in.

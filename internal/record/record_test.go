@@ -2,6 +2,7 @@ package record
 
 import (
 	"bytes"
+	"math/rand/v2"
 	"testing"
 )
 
@@ -60,4 +61,21 @@ func FuzzRecordRoundTrip(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEncodedSizeIsWhatAppendWrites(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	field := func() []byte { return make([]byte, random.IntN(1<<random.IntN(16))) }
+	for range 500 {
+		r := Record{TimestampMs: int64(random.Uint64()) >> random.IntN(64), Value: field()}
+		if random.IntN(2) == 0 {
+			r.Key = field()
+		}
+		for range random.IntN(2) * random.IntN(MaxHeaders+1) {
+			r.Headers = append(r.Headers, Header{Name: field(), Value: field()})
+		}
+		if got, want := r.EncodedSize(), len(Append(nil, &r, 0)); got != want {
+			t.Fatalf("got %d, want %d", got, want)
+		}
+	}
 }

@@ -2,6 +2,7 @@ package record
 
 import (
 	"encoding/binary"
+	"math/bits"
 
 	"github.com/brocklog/brock/internal/wire"
 )
@@ -58,6 +59,37 @@ func Append(dst []byte, r *Record, gap Offset) []byte {
 	}
 	return dst
 }
+
+// EncodedSize is the bytes that Append writes for r with no gap. For a record with
+// NoTimestamp it is an upper bound, whatever time the record is then given.
+func (r *Record) EncodedSize() int {
+	const flagBytes = 1
+	zigzag := uint64(r.TimestampMs<<1) ^ uint64(r.TimestampMs>>63)
+	size := flagBytes + uvarintSize(zigzag) + fieldSize(r.Value)
+	if r.Key != nil {
+		size += fieldSize(r.Key)
+	}
+	if len(r.Headers) > 0 {
+		size += uvarintSize(uint64(len(r.Headers)))
+	}
+	for _, h := range r.Headers {
+		size += fieldSize(h.Name) + fieldSize(h.Value)
+	}
+	return size
+}
+
+// EncodedSize is the sum of the records' encoded sizes.
+func EncodedSize(records []Input) int64 {
+	var size int64
+	for i := range records {
+		size += int64(records[i].EncodedSize())
+	}
+	return size
+}
+
+func fieldSize(b []byte) int { return uvarintSize(uint64(len(b))) + len(b) }
+
+func uvarintSize(v uint64) int { return (bits.Len64(v|1) + 6) / 7 }
 
 func appendBytes(dst, b []byte) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(b))), b...)

@@ -10,10 +10,12 @@ import (
 	"sync"
 	"time"
 
+	"go.opentelemetry.io/contrib/propagators/autoprop"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetricgrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlpmetric/otlpmetrichttp"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracegrpc"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
+	"go.opentelemetry.io/otel/propagation"
 	sdkmetric "go.opentelemetry.io/otel/sdk/metric"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 )
@@ -93,6 +95,22 @@ func metricExporter(ctx context.Context, log *slog.Logger) (exporter sdkmetric.E
 		return nil
 	}
 	return exporter
+}
+
+// propagator follows OTEL_PROPAGATORS.
+func propagator(log *slog.Logger) propagation.TextMapPropagator {
+	names := strings.Fields(strings.ReplaceAll(strings.ToLower(os.Getenv("OTEL_PROPAGATORS")), ",", " "))
+	if len(names) == 0 {
+		return propagation.TraceContext{}
+	}
+	known, err := autoprop.TextMapPropagator(names...)
+	if err != nil {
+		log.Warn("part of OTEL_PROPAGATORS is ignored; use tracecontext, baggage, b3, b3multi, jaeger, xray, ottrace or none", "error", err)
+	}
+	if known == nil {
+		return propagation.TraceContext{}
+	}
+	return known
 }
 
 // failureLog reports export failures, at most one a minute, so an absent collector cannot flood the log.

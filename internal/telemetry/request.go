@@ -27,8 +27,8 @@ type Request struct {
 
 // requestSeries holds nothing that a client can choose freely, which bounds their number.
 type requestSeries struct {
-	method, route string
-	status        int
+	method, route, scheme string
+	status                int
 }
 
 // Begin starts to measure r, and returns the request to serve in its place. route is
@@ -38,12 +38,15 @@ func (t *Telemetry) Begin(r *http.Request, route string, traced bool) (Request, 
 	if t == nil {
 		return Request{}, r
 	}
-	m := Request{t: t, series: requestSeries{method: knownMethod(r.Method), route: route}, began: time.Now()}
+	m := Request{t: t, series: requestSeries{method: knownMethod(r.Method), route: route, scheme: "http"}, began: time.Now()}
+	if r.TLS != nil {
+		m.series.scheme = "https"
+	}
 	if t.tracer == nil || !traced {
 		return m, r
 	}
-	ctx := propagation.TraceContext{}.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
-	ctx, m.span = t.tracer.Start(ctx, m.series.method+" "+route, serverSpan...)
+	ctx := t.propagator.Extract(r.Context(), propagation.HeaderCarrier(r.Header))
+	ctx, m.span = t.tracer.Start(ctx, m.series.spanName(), serverSpan...)
 	if m.span.IsRecording() {
 		m.span.SetAttributes(attribute.String("url.path", r.URL.EscapedPath()))
 	}
@@ -62,7 +65,6 @@ func (m Request) End(status int) {
 	if m.span != nil && m.span.IsRecording() {
 		m.span.SetAttributes(m.series.attributes()...)
 		if status >= http.StatusInternalServerError {
-			m.span.SetAttributes(attribute.String("error.type", strconv.Itoa(status)))
 			m.span.SetStatus(codes.Error, http.StatusText(status))
 		}
 		m.span.End()
@@ -72,19 +74,36 @@ func (m Request) End(status int) {
 }
 
 func (s requestSeries) attributes() []attribute.KeyValue {
-	all := []attribute.KeyValue{attribute.String("http.request.method", s.method), attribute.Int("http.response.status_code", s.status)}
+	all := []attribute.KeyValue{
+		attribute.String("http.request.method", s.method),
+		attribute.String("url.scheme", s.scheme),
+		attribute.Int("http.response.status_code", s.status),
+	}
+	// By OpenTelemetry's conventions, a 4xx is the client's error and not the server's.
+	if s.status >= http.StatusInternalServerError {
+		all = append(all, attribute.String("error.type", strconv.Itoa(s.status)))
+	}
 	if s.route != "" {
 		all = append(all, attribute.String("http.route", s.route))
 	}
 	return all
 }
 
+func (s requestSeries) spanName() string {
+	if s.method == otherMethod {
+		return "HTTP " + s.route
+	}
+	return s.method + " " + s.route
+}
+
+const otherMethod = "_OTHER"
+
 func knownMethod(method string) string {
 	switch method {
 	case http.MethodPost, http.MethodGet, http.MethodPut, http.MethodPatch, http.MethodDelete, http.MethodHead, http.MethodOptions:
 		return method
 	}
-	return "_OTHER"
+	return otherMethod
 }
 
 // requestMetrics builds each series' attributes once, so that counting a request allocates nothing.

@@ -44,7 +44,7 @@ const (
 type Config struct {
 	Version string
 	Logger  *slog.Logger
-	// TraceHeaders adds a traceparent header to the records of sampled requests.
+	// TraceHeaders adds traceparent and tracestate headers to the records of sampled requests.
 	TraceHeaders bool
 }
 
@@ -54,6 +54,8 @@ type Telemetry struct {
 	tracers *sdktrace.TracerProvider // nil unless traces are exported
 	tracer  trace.Tracer
 	meter   metric.Meter
+	// propagator reads a caller's context from the headers of a request.
+	propagator propagation.TextMapPropagator
 
 	traceHeaders bool
 	requests     requestMetrics
@@ -93,7 +95,7 @@ func Start(ctx context.Context, cfg Config) (*Telemetry, error) {
 		t.tracers = sdktrace.NewTracerProvider(options...)
 		t.tracer = t.tracers.Tracer(scope)
 		otel.SetTracerProvider(t.tracers)
-		otel.SetTextMapPropagator(propagation.TraceContext{})
+		t.propagator = propagator(log)
 	} else if cfg.TraceHeaders {
 		log.Warn("--trace-headers does nothing until traces are exported; set OTEL_EXPORTER_OTLP_ENDPOINT")
 	}

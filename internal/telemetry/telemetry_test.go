@@ -137,7 +137,7 @@ func TestExport(t *testing.T) {
 			if err := flush(t, tel); err != nil {
 				t.Fatal(err)
 			}
-			for _, want := range []string{`"GET /v1/topics/{topic}"`, "STATUS_CODE_ERROR", requestDuration, "orders-log", "v9.9"} {
+			for _, want := range []string{`"GET /v1/topics/{topic}"`, "STATUS_CODE_ERROR", "url.scheme", "error.type", requestDuration, "orders-log", "v9.9"} {
 				if !strings.Contains(got.String(), want) {
 					t.Errorf("the receiver did not get %s in:\n%s", want, got)
 				}
@@ -161,6 +161,7 @@ func TestSettings(t *testing.T) {
 		{[]string{endpoint, "OTEL_TRACES_EXPORTER=none"}, false, "exporting metrics"},
 		{[]string{endpoint, "OTEL_TRACES_EXPORTER=zipkin"}, false, "use otlp or none"},
 		{[]string{endpoint, "OTEL_EXPORTER_OTLP_PROTOCOL=thrift"}, false, "must be http/protobuf or grpc"},
+		{[]string{endpoint, "OTEL_PROPAGATORS=b3,smoke"}, true, "part of OTEL_PROPAGATORS is ignored"},
 		{[]string{"OTEL_EXPORTER_OTLP_ENDPOINT=no-scheme:4318"}, false, "must be a URL"},
 	} {
 		tel, log := start(t, Config{}, c.env...)
@@ -207,7 +208,7 @@ func TestClientsCannotAddSeries(t *testing.T) {
 	}
 	scrape := httptest.NewRecorder()
 	tel.ServeHTTP(scrape, httptest.NewRequest("GET", "/metrics", nil))
-	want := `http_server_request_duration_seconds_count{http_request_method="_OTHER",http_response_status_code="405",http_route="/v1/topics/{topic}"} 50`
+	want := `http_server_request_duration_seconds_count{http_request_method="_OTHER",http_response_status_code="405",http_route="/v1/topics/{topic}",url_scheme="http"} 50`
 	if !strings.Contains(scrape.Body.String(), want) {
 		t.Errorf("want %s in:\n%s", want, scrape.Body)
 	}
@@ -255,6 +256,48 @@ func TestTraceHeaders(t *testing.T) {
 		if len(records[1].Headers) != 1 || len(records[2].Headers) != record.MaxHeaders || len(records[3].Headers) != 0 {
 			t.Errorf("%+v: a record with its own context, or with no room, was changed", c)
 		}
+	}
+}
+
+func TestPropagatorsChooseWhichContextIsContinued(t *testing.T) {
+	const w3c, b3 = "4bf92f3577b34da6a3ce929d0e0e4736", "80f198ee56343ba864fe8b2a57d3eff7"
+	endpoint := "OTEL_EXPORTER_OTLP_ENDPOINT=" + receive(t, overHTTP, io.Discard)
+	for propagators, want := range map[string]string{"": w3c + " vendor=7", "smoke": w3c + " vendor=7", "B3, baggage": b3, "none": ""} {
+		tel, _ := start(t, Config{TraceHeaders: true}, endpoint, "OTEL_PROPAGATORS="+propagators)
+		r := httptest.NewRequest("POST", "/", nil)
+		r.Header.Set("traceparent", "00-"+w3c+"-00f067aa0ba902b7-01")
+		r.Header.Set("tracestate", "vendor=7")
+		r.Header.Set("b3", b3+"-e457b5a2e4d86bd1-1")
+		_, r = tel.Begin(r, "/", true)
+		records := make([]record.Input, 2)
+		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &cluster.Topic{Settings: cluster.Settings{MaxRecordBytes: 1000}}, Records: records})
+		tel.Close()
+		headers := records[0].Headers
+		got := strings.Split(string(headers[0].Value), "-")[1]
+		if got != w3c && got != b3 {
+			got = ""
+		}
+		if len(headers) == 2 && string(headers[1].Name) == "tracestate" {
+			got += " " + string(headers[1].Value)
+		}
+		if got != want {
+			t.Errorf("with OTEL_PROPAGATORS=%s the record continues %q, want %q", propagators, got, want)
+		}
+		if &records[1].Headers[0] != &headers[0] {
+			t.Error("records that shared their headers have a copy each")
+		}
+	}
+}
+
+func TestServerErrorsHaveAType(t *testing.T) {
+	tel, _ := start(t, Config{})
+	defer tel.Close()
+	serve(tel, "GET", "https://localhost/", 503)
+	scrape := httptest.NewRecorder()
+	tel.ServeHTTP(scrape, httptest.NewRequest("GET", "/metrics", nil))
+	want := `_count{error_type="503",http_request_method="GET",http_response_status_code="503",http_route="/v1/topics/{topic}",url_scheme="https"} 1`
+	if !strings.Contains(scrape.Body.String(), want) {
+		t.Errorf("want %s in:\n%s", want, scrape.Body)
 	}
 }
 

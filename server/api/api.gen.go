@@ -186,8 +186,9 @@ type CommittedOffset struct {
 type Duration = string
 
 // EventStream Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
-// `data`. An `id` comes at once and after each batch, and a comment every 15 s. A stream that must end sends a
-// `problem` event with a Problem.
+// `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
+// 15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
+// meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
 type EventStream = string
 
 // Grant One thing that a token may do. A poll needs both `group` and `consume`.

@@ -25,7 +25,7 @@ type progress struct {
 	status int
 	// declared is the handler's Content-Length, or -1.
 	declared, written int64
-	typed, duplex     bool
+	typed             bool
 	begun, chunked    bool
 	closing           bool
 }
@@ -64,7 +64,7 @@ func (r *response) begin(next []byte, ended bool) {
 	}
 	r.WriteHeader(http.StatusOK)
 	c := r.conn
-	r.begun, r.closing = true, r.closing || c.server.stopping.Load() || !r.duplex && !c.body.skip()
+	r.begun, r.closing = true, r.closing || c.server.stopping.Load() || !c.body.skip()
 	b := append(c.out.AvailableBuffer(), r.date.now()...)
 	if len(r.held) > 0 {
 		next = r.held
@@ -142,7 +142,7 @@ func (r *response) finish() (reusable bool) {
 	return reusable
 }
 
-// FlushError, SetReadDeadline and EnableFullDuplex serve http.ResponseController.
+// FlushError and SetReadDeadline serve http.ResponseController.
 func (r *response) FlushError() error {
 	r.begin(nil, false)
 	return r.noted(r.conn.out.Flush())
@@ -150,11 +150,6 @@ func (r *response) FlushError() error {
 
 func (r *response) SetReadDeadline(deadline time.Time) error {
 	r.conn.body.deadline = deadline
-	return nil
-}
-
-func (r *response) EnableFullDuplex() error {
-	r.duplex = true
 	return nil
 }
 

@@ -1182,8 +1182,9 @@ export interface components {
         NDJSONRecords: string;
         /**
          * @description Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
-         *     `data`. An `id` comes at once and after each batch, and a comment every 15 s. A stream that must end sends a
-         *     `problem` event with a Problem.
+         *     `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
+         *     15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
+         *     meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
          */
         EventStream: string;
         /**
@@ -1600,7 +1601,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description Any other failure, such as 405 `method_not_allowed`, or 500 `data_corrupt` or `internal`. */
+        /** @description Any other failure, such as 405 `method_not_allowed`, 408 `request_timeout` for a body that stalled, or 500 `data_corrupt` or `internal`. */
         Failure: {
             headers: {
                 [name: string]: unknown;
