@@ -1,9 +1,10 @@
 # The fault harness needs root on Linux. docs/guarantees.md describes it.
 # CHAOS_FLAGS takes its flags, such as -seed 7 or -nodes 1.
 CHAOS := bin/chaos
+RELEASED_BINARY = bin/brock-$(shell cat .ci/released)
 FUZZ_TIME ?= 20s
 
-.PHONY: chaos chaos-build chaos-long chaos-scenarios chaos-mutants fuzz
+.PHONY: chaos chaos-build chaos-long chaos-scenarios chaos-mutants chaos-upgrade fuzz
 
 chaos-build:
 	cd loadtest && go build -o ../$(CHAOS) ./cmd/chaos
@@ -19,6 +20,14 @@ chaos-scenarios: chaos-build
 
 chaos-mutants: chaos-build
 	$(CHAOS) $(CHAOS_FLAGS) mutants
+
+chaos-upgrade: chaos-build $(RELEASED_BINARY)
+	$(CHAOS) $(CHAOS_FLAGS) upgrade $(RELEASED_BINARY)
+
+$(RELEASED_BINARY):
+	set -e; source=$$(mktemp -d); trap 'rm -rf "$$source"' EXIT; \
+		git archive -o "$$source/tree.tar" "$$(cat .ci/released)"; cd "$$source"; tar -xf tree.tar; \
+		CGO_ENABLED=0 go build -trimpath -buildvcs=false -o "$(CURDIR)/$@" ./cmd/brock
 
 # go test takes one fuzz target at a time.
 fuzz:

@@ -34,6 +34,7 @@ var faults = []fault{
 	{"connections break", false, (*world).resetConnections},
 	{"disks are slow", false, (*world).slowDisks},
 	{"a node is wiped", true, (*world).wipeOne},
+	{"a directory is rolled back", true, (*world).rollBack},
 	{"a node is replaced", true, (*world).replaceNode},
 	{"the cluster grows or shrinks", true, (*world).resize},
 }
@@ -180,6 +181,19 @@ func (w *world) wipeOne() {
 	w.rest(0, 2*time.Second)
 	w.startAll()
 	w.disturb(m)
+	w.awaitWhole()
+}
+
+// rollBack puts a node's directory back to what it was some seconds before, as a restored VM snapshot does.
+func (w *world) rollBack() {
+	m := w.victim()
+	snapshot := w.image(m)
+	w.rest(500*time.Millisecond, 3*time.Second)
+	w.note("roll %s back", m)
+	w.kill(m)
+	w.swapDir(m, snapshot)
+	w.rest(0, 2*time.Second)
+	w.startAll()
 	w.awaitWhole()
 }
 

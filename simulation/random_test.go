@@ -13,7 +13,7 @@ import (
 var (
 	runs      = flag.Uint64("runs", 4, "number of random runs")
 	firstSeed = flag.Uint64("seed", 1, "seed of the first random run; the others count on from it")
-	rounds    = flag.Int("faults", 8, "faults in a random run")
+	rounds    = flag.Int("faults", 12, "faults in a random run")
 )
 
 // probes has a partition for each node to lead, so that a failover can be timed.

@@ -43,6 +43,7 @@ var faults = []fault{
 	{"full-disk", 1, destructive, (*run).fillDisk},
 	{"failing-sync", 1, destructive, (*run).failSyncs},
 	{"wipe", 1, clustered | destructive, (*run).wipe},
+	{"roll-back", 1, clustered | destructive, (*run).rollBack},
 	{"damage", 1, clustered | destructive, (*run).damage},
 	{"replace-node", 1, clustered | destructive, (*run).replaceNode},
 }
@@ -57,8 +58,8 @@ func FaultNames() []string {
 }
 
 func (p Plan) deck() ([]fault, error) {
-	if p.Nodes != 1 && p.Nodes != 3 {
-		return nil, errors.New("a run has 1 node or 3")
+	if p.Nodes != 1 && p.Nodes != 3 && p.Nodes != 5 {
+		return nil, errors.New("a run has 1, 3 or 5 nodes")
 	}
 	for _, name := range p.Faults {
 		if !slices.Contains(FaultNames(), name) {
@@ -92,7 +93,7 @@ func (r *run) killSome() error {
 	nodes := r.Nodes()
 	r.random.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
 	r.rest(0, time.Second)
-	r.kill(nodes[:min(len(nodes), pick(r.random, []int{1, 1, 2, 3}))]...)
+	r.kill(nodes[:min(len(nodes), pick(r.random, []int{1, 1, 2, len(nodes)}))]...)
 	r.rest(0, 2*time.Second)
 	return nil
 }
@@ -141,24 +142,36 @@ func (r *run) partition() error {
 	return err
 }
 
+// cutNetwork turns on a minority of the nodes.
 func (r *run) cutNetwork() error {
-	a := r.victim()
-	others := r.Nodes(a)
-	b, c := others[0], others[1]
+	nodes := r.Nodes()
+	r.random.Shuffle(len(nodes), func(i, j int) { nodes[i], nodes[j] = nodes[j], nodes[i] })
+	size := 1 + r.random.IntN(len(nodes)/2)
+	few, rest := nodes[:size], nodes[size:]
 	net := r.Network
+	isolate := func(a, b *rig.Node) error { return net.Isolate(a, b) }
 	shape := pick(r.random, []struct {
-		name string
-		cut  func() error
+		name     string
+		from, to []*rig.Node
+		cut      func(from, to *rig.Node) error
 	}{
-		{"is cut off", func() error { return net.Isolate(a, b, c) }},
-		{"is cut off from " + b.String(), func() error { return net.Isolate(a, b) }},
-		{"and all others are alone", func() error { return errors.Join(net.Isolate(a, b, c), net.Isolate(b, c)) }},
-		{"loses the packets it sends", func() error { return errors.Join(net.Drop(a, b), net.Drop(a, c)) }},
-		{"hears but is not heard", func() error { return errors.Join(net.DropDialled(a, b), net.DropDialled(a, c)) }},
-		{"is heard but does not hear", func() error { return errors.Join(net.DropDialled(b, a), net.DropDialled(c, a)) }},
+		{"are cut off from", few, rest, isolate},
+		{"are cut off only from", few, rest[:1], isolate},
+		{"are each alone among", nodes, nodes, net.Drop},
+		{"lose the packets that they send to", few, rest, net.Drop},
+		{"cannot connect to", few, rest, net.DropDialled},
+		{"cannot connect to", rest, few, net.DropDialled},
 	})
-	r.note("%s %s", a, shape.name)
-	return shape.cut()
+	r.note("%v %s %v", shape.from, shape.name, shape.to)
+	var err error
+	for _, from := range shape.from {
+		for _, to := range shape.to {
+			if from != to {
+				err = errors.Join(err, shape.cut(from, to))
+			}
+		}
+	}
+	return err
 }
 
 // jumpClock leaves the clock wrong through the faults that follow.
@@ -177,6 +190,22 @@ func (r *run) wipe() error {
 		return err
 	}
 	return r.interruptCatchUp(n)
+}
+
+// rollBack puts a node's directory back to what it was some seconds before, as a restored VM snapshot does.
+func (r *run) rollBack() error {
+	n := r.victim()
+	r.kill(n)
+	if err := n.SaveData(snapshotSuffix); err != nil {
+		return err
+	}
+	if err := r.awaitWhole(r.load.Topics()...); err != nil {
+		return err
+	}
+	r.rest(500*time.Millisecond, 2*time.Second)
+	r.kill(n)
+	r.note("roll %s back", n)
+	return n.RestoreData(n, snapshotSuffix)
 }
 
 // replaceNode adds a node and removes another, which half of the time is dead by then.

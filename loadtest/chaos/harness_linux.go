@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"time"
 
 	"github.com/brocklog/brock/internal/overlay"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
@@ -16,6 +17,9 @@ import (
 
 // smallSegments makes rolls and rewrites happen every few seconds.
 var smallSegments = []string{"--segment-bytes", "1048576", "--cleanup-interval", "1s"}
+
+// inSyncLag is longer than a copy can be behind while it counts as in sync.
+const inSyncLag = 3 * time.Second
 
 // Harness holds what all runs share. They take turns on its network.
 type Harness struct {

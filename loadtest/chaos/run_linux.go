@@ -1,9 +1,7 @@
 package chaos
 
 import (
-	"compress/gzip"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -67,28 +65,36 @@ func (h *Harness) Run(ctx context.Context, plan Plan) error {
 	if err != nil {
 		return err
 	}
-	return h.withCluster(ctx, name, rig.Config{Binary: binary, Flags: smallSegments}, plan.Nodes, func(b *bed) (err error) {
-		r := &run{bed: b, harness: h, mutant: plan.mutant != nil, rounds: map[string]int{}}
-		if r.journal, err = os.Create(filepath.Join(b.Dir, "faults.log")); err != nil {
-			return err
-		}
-		defer r.journal.Close()
-		clients := workload.Config{Seed: h.Seed, Workloads: workload.All(), Nodes: func() workload.Nodes { return b.api() }}
-		if r.load, err = workload.Start(ctx, clients); err != nil {
-			return err
-		}
-		defer r.load.Abort()
-		b.OnCrash = func(crash error) {
-			r.note("CRASH %v", crash)
-			r.load.History.Report("crash", "at %s: %v", r.load.Now(), crash)
-		}
-		if r.mutant { // a clean stop saves the topics, without which there would be nothing to judge
-			if err := errors.Join(r.victim().Stop(), r.StartAll(ctx)); err != nil {
-				return err
+	return h.withCluster(ctx, name, rig.Config{Binary: binary, Flags: smallSegments}, plan.Nodes, func(b *bed) error {
+		return h.underLoad(b, workload.All(), func(r *run) error {
+			r.mutant = plan.mutant != nil
+			if r.mutant { // a clean stop saves the topics, without which there would be nothing to judge
+				if err := errors.Join(r.victim().Stop(), r.StartAll(ctx)); err != nil {
+					return err
+				}
 			}
-		}
-		return r.judge(r.inject(plan, deck))
+			return r.inject(plan, deck)
+		})
 	})
+}
+
+// underLoad runs the workloads for as long as disturb takes, and then judges their history.
+func (h *Harness) underLoad(b *bed, workloads []workload.Workload, disturb func(*run) error) (err error) {
+	r := &run{bed: b, harness: h, rounds: map[string]int{}}
+	if r.journal, err = os.Create(filepath.Join(b.Dir, "faults.log")); err != nil {
+		return err
+	}
+	defer r.journal.Close()
+	clients := workload.Config{Seed: h.Seed, Workloads: workloads, Nodes: func() workload.Nodes { return b.api() }}
+	if r.load, err = workload.Start(b.ctx, clients); err != nil {
+		return err
+	}
+	defer r.load.Abort()
+	b.OnCrash = func(crash error) {
+		r.note("CRASH %v", crash)
+		r.load.History.Report("crash", "at %s: %v", r.load.Now(), crash)
+	}
+	return r.judge(disturb(r))
 }
 
 // note writes to the journal, with both the history's clock and that of the nodes' logs.
@@ -148,83 +154,4 @@ func (r *run) round(f fault) error {
 // rest sleeps for a random time between two bounds.
 func (r *run) rest(least, most time.Duration) {
 	workload.Sleep(r.ctx, least+time.Duration(r.random.Int64N(int64(most-least))))
-}
-
-func (r *run) judge(interrupted error) error {
-	h, faultTime := r.load.History, r.load.Now()
-	r.note("the faults are over")
-	if interrupted == nil {
-		interrupted = r.awaitWhole(r.load.Topics()...)
-	}
-	if interrupted != nil {
-		h.Report("recovery", "%v", interrupted)
-		r.load.ReadFinal(r.ctx) // what can still be read may tell the cause
-	} else {
-		r.load.Finish(r.ctx, workload.RecoveryLimit)
-	}
-	if interrupted == nil && len(r.Nodes()) > 1 && h.Final != nil {
-		if err := r.readReplicas(); err != nil {
-			h.Report("replicas", "%v", err)
-		}
-	}
-	if len(h.Seen) > 0 {
-		rig.Autopsy(r.Nodes()...)
-	}
-	rig.Kill(r.Nodes()...)
-	r.summarise(faultTime)
-	if violations := h.Check(); len(violations) > 0 {
-		return errors.Join(Violations(violations), r.saveHistory())
-	}
-	return nil
-}
-
-// readReplicas stops the cluster and serves each node's directory alone, since a read through the
-// cluster shows only the leader's copy.
-func (r *run) readReplicas() error {
-	workload.Sleep(r.ctx, 3*time.Second) // a copy counts as in sync while it is up to 2 s behind
-	if err := r.awaitWhole(r.load.Topics()...); err != nil {
-		return err
-	}
-	rig.Kill(r.Nodes()...)
-	h := r.load.History
-	h.Replicas = map[string][]history.Log{}
-	for _, n := range r.Nodes() {
-		r.note("reading the copies of %s", n)
-		if err := r.startSurvivor(n); err != nil {
-			return err
-		}
-		err := workload.Eventually(r.ctx, 10*time.Second, func() (err error) {
-			h.Replicas[n.String()], err = r.load.ReadLogs(r.ctx, only(n))
-			return err
-		})
-		if rig.Kill(n); err != nil {
-			return fmt.Errorf("%s alone: %w", n, err)
-		}
-	}
-	return nil
-}
-
-func (r *run) summarise(faultTime time.Duration) {
-	h := r.load.History
-	tally := h.Tally()
-	if tally.Empty() {
-		h.Report("recovery", "too little succeeded for the run to show anything")
-	}
-	counts := func(m any) string { return strings.Trim(strings.TrimPrefix(fmt.Sprint(m), "map"), "[]") }
-	r.harness.printf(`  %s of faults: %d kills, %d power losses
-  faults:  %s
-  writes:  %s (%d records and %d transactions acknowledged)
-  checked: %d reads, %d polls, %d commits, %d replicas; %d appends and %d commits for linearizability
-  answers: %s`,
-		faultTime.Round(time.Second), r.kills, r.powerLosses, counts(r.rounds), counts(tally.Writes), tally.Records, tally.Transactions,
-		len(h.Reads), len(h.Deliveries), len(h.Commits), len(h.Replicas), len(h.Appends), len(h.Marks), counts(r.load.Answers()))
-}
-
-func (r *run) saveHistory() error {
-	f, err := os.Create(filepath.Join(r.Dir, "history.json.gz"))
-	if err != nil {
-		return err
-	}
-	compressed := gzip.NewWriter(f)
-	return errors.Join(json.NewEncoder(compressed).Encode(r.load.History), compressed.Close(), f.Close())
 }

@@ -52,12 +52,7 @@ func (s *scene) fullDisk() {
 	s.must(n.Disk.Free())
 	s.eventually(func() error { return write().Err() })
 
-	s.eventually(func() error {
-		if found, _ := filepath.Glob(filepath.Join(n.DataDir(), "ballast")); len(found) == 0 {
-			return errors.New("the ballast is not put back")
-		}
-		return nil
-	})
+	s.awaitBallast(n)
 	rig.Kill(n)
 	s.must(n.Disk.Fill(0))
 	s.must(s.StartAll(s.ctx))
@@ -66,6 +61,15 @@ func (s *scene) fullDisk() {
 	s.eventually(func() error { return write().Err() })
 	s.requireBulk(s.api(), "writes", accepted)
 	s.report("produce got 507 while reads, commits, a delete and the compactor went on; a start with 0 bytes free worked; writes resumed")
+}
+
+func (s *scene) awaitBallast(n *rig.Node) {
+	s.eventually(func() error {
+		if found, _ := filepath.Glob(filepath.Join(n.DataDir(), "ballast")); len(found) == 0 {
+			return errors.New("the ballast is missing")
+		}
+		return nil
+	})
 }
 
 // spoil flips a byte in the largest file of a sealed segment in the middle of the chain.

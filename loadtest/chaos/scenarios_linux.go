@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"time"
 
@@ -31,7 +32,12 @@ var scenarios = []scenario{
 	{"grow", 1, smallSegments, (*scene).grow},
 	{"move", 3, nil, (*scene).move},
 	{"last-survivor", 3, nil, (*scene).lastSurvivor},
+	{"two-of-five", 5, nil, (*scene).twoOfFive},
+	{"rolled-back", 3, nil, (*scene).rolledBack},
+	{"copied-directory", 3, nil, (*scene).copiedDirectory},
 	{"full-disk", 1, smallSegments, (*scene).fullDisk},
+	{"unequal-disks", 3, fixedFloor, (*scene).unequalDisks},
+	{"file-limit", 1, smallSegments, (*scene).fileLimit},
 	{"damaged-segment", 1, smallSegments, (*scene).damagedSegment},
 	{"damaged-tail", 1, nil, (*scene).damagedTail},
 	{"healing", 3, smallSegments, (*scene).healing},
@@ -133,6 +139,28 @@ func (s *scene) eventually(try func() error) {
 func (s *scene) createTopic(name string, settings workload.Object) {
 	s.must(s.api().CreateTopic(s.ctx, name, settings))
 	s.must(s.awaitWhole(name))
+}
+
+// awaitCaughtUp waits until every copy of an idle topic has all its records.
+func (s *scene) awaitCaughtUp(topic string) {
+	s.must(s.awaitWhole(topic))
+	workload.Sleep(s.ctx, inSyncLag)
+	s.must(s.awaitWhole(topic))
+}
+
+func (s *scene) logOf(n *rig.Node) string {
+	log, err := os.ReadFile(n.LogPath())
+	s.must(err)
+	return string(log)
+}
+
+func (s *scene) requireLogged(n *rig.Node, text string) {
+	s.must(workload.Eventually(s.ctx, 15*time.Second, func() error {
+		if !strings.Contains(s.logOf(n), text) {
+			return fmt.Errorf("the log of %s does not mention %q", n, text)
+		}
+		return nil
+	}))
 }
 
 func (s *scene) leaderOf(topic string, except ...*rig.Node) *rig.Node {

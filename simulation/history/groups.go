@@ -90,11 +90,10 @@ func (c *checker) checkPipeline() {
 
 // checkReplicas allows for each node being at its own stage of retention and compaction.
 func (c *checker) checkReplicas() {
+	copies := map[Partition]int{}
 	for node, logs := range c.Replicas {
-		if len(logs) != len(c.Final) {
-			c.report("replicas", "%s holds %d of %d partitions", node, len(logs), len(c.Final))
-		}
 		for _, got := range logs {
+			copies[got.Partition]++
 			want := c.final[got.Partition]
 			var equal bool
 			switch c.Policies[got.Partition.Topic] {
@@ -110,6 +109,11 @@ func (c *checker) checkReplicas() {
 				c.report("replicas", "%s differs on %s: it has %d records in [%d, %d), the cluster %d in [%d, %d)",
 					node, got.Partition, len(got.Records), got.Start, got.End, len(want.Records), want.Start, want.End)
 			}
+		}
+	}
+	for p := range c.final {
+		if want := min(Copies, len(c.Replicas)); copies[p] != want {
+			c.report("replicas", "%s has %d copies, not %d", p, copies[p], want)
 		}
 	}
 }

@@ -29,6 +29,9 @@ const (
 	Compacted Policy = "compacted"
 )
 
+// Copies is the number of replicas that each partition of a run has, given enough nodes.
+const Copies = 3
+
 // Partition names one log.
 type Partition struct {
 	Topic string
@@ -140,8 +143,10 @@ type Tally struct {
 	Records, Transactions, Reads int
 }
 
-// Tally counts the history. The clients must have stopped.
+// Tally counts the history so far.
 func (h *History) Tally() Tally {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	t := Tally{Writes: map[Outcome]int{}, Reads: len(h.Reads)}
 	for _, w := range h.Writes {
 		t.Writes[w.Outcome]++

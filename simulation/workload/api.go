@@ -154,3 +154,16 @@ func (n Nodes) ReadLog(ctx context.Context, p history.Partition) (history.Log, e
 		}
 	}
 }
+
+// ReadLogs reads the whole of each partition.
+func (n Nodes) ReadLogs(ctx context.Context, partitions []history.Partition) ([]history.Log, error) {
+	var logs []history.Log
+	for _, p := range partitions {
+		log, err := n.ReadLog(ctx, p)
+		if err != nil {
+			return nil, err
+		}
+		logs = append(logs, log)
+	}
+	return logs, nil
+}

@@ -172,23 +172,10 @@ func (l *Load) ReadFinal(ctx context.Context) {
 	l.Abort()
 	// A last cleanup pass can overtake a read.
 	err := Eventually(ctx, 10*time.Second, func() (err error) {
-		l.History.Final, err = l.ReadLogs(ctx, l.cfg.Nodes())
+		l.History.Final, err = l.cfg.Nodes().ReadLogs(ctx, l.Partitions())
 		return err
 	})
 	if err != nil {
 		l.History.Report("recovery", "%v", err)
 	}
-}
-
-// ReadLogs reads every one of Partitions.
-func (l *Load) ReadLogs(ctx context.Context, nodes Nodes) ([]history.Log, error) {
-	var logs []history.Log
-	for _, p := range l.Partitions() {
-		log, err := nodes.ReadLog(ctx, p)
-		if err != nil {
-			return nil, err
-		}
-		logs = append(logs, log)
-	}
-	return logs, nil
 }

@@ -64,7 +64,7 @@ func (c *Cluster) Add() (*Node, error) {
 		if slices.ContainsFunc(c.nodes, func(n *Node) bool { return n.Host == c.lastHost }) {
 			continue
 		}
-		n := &Node{Host: c.lastHost, cluster: c}
+		n := &Node{Host: c.lastHost, Binary: c.Binary, cluster: c}
 		var err error
 		if n.Disk, err = newDisk(filepath.Join(c.Dir, n.String()+".disk")); err != nil {
 			return nil, err

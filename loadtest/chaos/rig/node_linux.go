@@ -19,6 +19,9 @@ const stopGrace = 45 * time.Second
 type Node struct {
 	Host int
 	Disk *Disk
+	// Binary and FileLimit take effect at the next start. A FileLimit of 0 leaves the limit on open files alone.
+	Binary    string
+	FileLimit int
 
 	cluster *Cluster
 	process *brockproc.Process // nil while the harness keeps it down
@@ -59,8 +62,11 @@ func (n *Node) start(flags ...string) (err error) {
 		return fmt.Errorf("%s is already started", n)
 	}
 	argv := slices.Concat([]string{
-		n.cluster.Binary, "serve", "--data-dir", n.DataDir(), "--listen", address(n.Host) + ":" + httpPort, "--no-auth",
+		n.Binary, "serve", "--data-dir", n.DataDir(), "--listen", address(n.Host) + ":" + httpPort, "--no-auth",
 	}, n.cluster.Flags, flags)
+	if n.FileLimit > 0 {
+		argv = append([]string{"prlimit", fmt.Sprint("--nofile=", n.FileLimit)}, argv...)
+	}
 	env := []string{clockVariable + "=" + n.clockPath()}
 	if len(flags) > 0 {
 		env = append(env, "BROCK_CLUSTER_SECRET=the secret of a throwaway test cluster")
@@ -155,7 +161,7 @@ func (n *Node) Wipe() error { return os.RemoveAll(n.DataDir()) }
 
 // Offline runs a brock command on the data of a node that is down, and returns its output.
 func (n *Node) Offline(args ...string) (string, error) {
-	argv := slices.Concat([]string{n.cluster.Binary}, args, []string{"--data-dir", n.DataDir()})
+	argv := slices.Concat([]string{n.Binary}, args, []string{"--data-dir", n.DataDir()})
 	output, err := brockproc.Command(argv).CombinedOutput()
 	if err != nil {
 		err = fmt.Errorf("brock %v on %s: %w: %s", args, n, err, output)
@@ -163,7 +169,24 @@ func (n *Node) Offline(args ...string) (string, error) {
 	return string(output), err
 }
 
-// SaveData copies the node's data beside its log, for study after the disk is gone.
-func (n *Node) SaveData(suffix string) error {
-	return run("cp", "-a", "--sparse=always", n.DataDir(), filepath.Join(n.cluster.Dir, n.String()+suffix))
+func (n *Node) savedPath(suffix string) string {
+	return filepath.Join(n.cluster.Dir, n.String()+suffix)
+}
+
+// SaveData copies the node's data beside its log, where it outlives the disk.
+func (n *Node) SaveData(suffix string) error { return replaceDir(n.savedPath(suffix), n.DataDir()) }
+
+// RestoreData replaces the data of a node that is down by what owner has saved.
+func (n *Node) RestoreData(owner *Node, suffix string) error {
+	if err := replaceDir(n.DataDir(), owner.savedPath(suffix)); err != nil {
+		return err
+	}
+	return run("sync", "--file-system", n.DataDir()) // a power loss may follow
+}
+
+func replaceDir(dir, source string) error {
+	if err := os.RemoveAll(dir); err != nil {
+		return err
+	}
+	return run("cp", "-a", "--sparse=always", source, dir)
 }

@@ -1,6 +1,7 @@
 package rig
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -42,6 +43,15 @@ func (n *Node) SetClock(ctx context.Context, offset time.Duration) error {
 		}
 	}
 	return fmt.Errorf("the clock of %s did not move", n)
+}
+
+// Healthy returns an error unless the node answers a health check, on a new connection.
+func (n *Node) Healthy(ctx context.Context) error {
+	_, body, err := n.get(ctx, "/healthz")
+	if err == nil && !bytes.Contains(body, []byte(`"ok"`)) {
+		return fmt.Errorf("%s answered a health check with %.200q", n, body)
+	}
+	return err
 }
 
 // Sound returns an error unless the node's metrics show no replica that is damaged or short of copies.

@@ -20,7 +20,7 @@ func Reenter() (int, error) {
 	if os.Geteuid() != 0 {
 		return 0, errors.New("the fault harness needs root, for loop devices and network namespaces")
 	}
-	for _, tool := range []string{"ip", "unshare", "nsenter", "mkfs.ext4"} {
+	for _, tool := range []string{"ip", "unshare", "nsenter", "prlimit", "mkfs.ext4"} {
 		if _, err := exec.LookPath(tool); err != nil {
 			return 0, fmt.Errorf("install iproute2, util-linux and e2fsprogs: %w", err)
 		}

@@ -18,6 +18,7 @@ import (
 )
 
 const usage = `usage: chaos [flags] run [FAULT...]        inject faults under load and check the history
+       chaos [flags] upgrade BINARY        upgrade a cluster from that release, under load
        chaos [flags] scenarios [NAME...]   show single promises
        chaos [flags] mutants [NAME...]     show that the checker can fail
 
@@ -33,7 +34,7 @@ func main() {
 	flag.StringVar(&h.Binary, "binary", "", "a built server to use; mutants and clock jumps still build their own")
 	flag.Uint64Var(&h.Seed, "seed", uint64(time.Now().Unix()), "seed of the faults and the clients")
 	flag.BoolVar(&h.Timed, "timed", false, "fail a scenario that misses a promised time; needs a quiet machine")
-	flag.IntVar(&plan.Nodes, "nodes", 3, "nodes in a run: 1 or 3")
+	flag.IntVar(&plan.Nodes, "nodes", 3, "nodes in a run: 1, 3 or 5")
 	flag.DurationVar(&plan.Duration, "duration", 2*time.Minute, "least length of a run")
 	flag.IntVar(&plan.Kills, "kills", 0, "least number of kills in a run")
 	flag.IntVar(&plan.PowerLosses, "power-losses", 0, "least number of power losses in a run")
@@ -45,6 +46,12 @@ func main() {
 	command := map[string]func(context.Context, []string) error{
 		"scenarios": h.Scenarios,
 		"mutants":   h.Mutants,
+		"upgrade": func(ctx context.Context, binaries []string) error {
+			if len(binaries) != 1 {
+				return errors.New("upgrade takes the binary of one release; `make chaos-upgrade` builds it")
+			}
+			return h.Upgrade(ctx, binaries[0])
+		},
 		"run": func(ctx context.Context, faults []string) error {
 			plan.Faults = faults
 			return h.Run(ctx, plan)
