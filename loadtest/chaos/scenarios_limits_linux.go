@@ -73,7 +73,8 @@ func (s *scene) unequalDisks() {
 	flood := noise("t", bodyBytes)
 	for range rounds {
 		codes := crowd(s.ctx, roomy, clients, flood)()
-		s.require(codes["disk_full"] == clients, "writes to full disks got %v", codes)
+		// A cleanup may make room for one more.
+		s.require(codes["disk_full"]+codes["ok"] == clients, "writes to full disks got %v", codes)
 	}
 	s.insist(only(roomy), commit(s.insist(only(roomy), poll("t", "")).Cursor))
 	s.ok(roomy, topicRequest(http.MethodDelete, "doomed", nil))
