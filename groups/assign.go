@@ -8,7 +8,7 @@ import (
 // assign sets each partition's target. The result is even (no chain of moves could bring two members'
 // loads closer) and sticky (it starts from the present targets, and moves only what evenness needs).
 //
-// Replicas must agree on it, so changing the outcome needs a new formatVersion.
+// Same result everywhere: changing the outcome needs a new formatVersion.
 func assign(g *group) {
 	q := newQuotas(g)
 	q.fill(g)
@@ -19,14 +19,23 @@ func assign(g *group) {
 }
 
 // quotas is how many partitions of each topic each member is to have. Both are known by their place in the group.
+// It lives for one call of assign.
+//
+//  1. load[m] is the sum of count[t][m] over all topics.
+//  2. Only a topic's subscribers have a count in it. After fill, their counts add up to its partitions.
 type quotas struct {
 	count       [][]int32 // by topic, then member; nil for a topic that nobody reads
 	load        []int     // by member
 	subscribers [][]int   // by topic
 }
 
+// newQuotas counts the partitions that can keep their target, or go back to their owner. It takes the target from the rest.
 func newQuotas(g *group) *quotas {
-	q := &quotas{count: make([][]int32, len(g.topics)), load: make([]int, len(g.members)), subscribers: make([][]int, len(g.topics))}
+	q := &quotas{
+		count:       make([][]int32, len(g.topics)),
+		load:        make([]int, len(g.members)),
+		subscribers: make([][]int, len(g.topics)),
+	}
 	for ti, t := range g.topics {
 		for _, m := range g.members {
 			if m.subscribes(t.id) {
@@ -61,12 +70,17 @@ func (q *quotas) fill(g *group) {
 	for ti, t := range g.topics {
 		for _, p := range t.partitions {
 			if p.target == nil && q.count[ti] != nil {
-				q.add(ti, slices.MinFunc(q.subscribers[ti], func(a, b int) int {
-					return cmp.Or(cmp.Compare(q.load[a], q.load[b]), cmp.Compare(q.count[ti][a], q.count[ti][b]))
-				}), 1)
+				q.add(ti, q.leastLoaded(ti), 1)
 			}
 		}
 	}
+}
+
+// leastLoaded returns the topic's subscriber with the fewest partitions in all, and then with the fewest of this topic.
+func (q *quotas) leastLoaded(ti int) int {
+	return slices.MinFunc(q.subscribers[ti], func(a, b int) int {
+		return cmp.Or(cmp.Compare(q.load[a], q.load[b]), cmp.Compare(q.count[ti][a], q.count[ti][b]))
+	})
 }
 
 // hop says that a member can be given one partition of topic by the member from.
@@ -77,12 +91,7 @@ type hop struct{ from, topic int }
 func (q *quotas) level() {
 	settled := make([]bool, len(q.load))
 	for {
-		donor := -1
-		for m, load := range q.load {
-			if !settled[m] && load > 1 && (donor < 0 || load > q.load[donor]) {
-				donor = m
-			}
-		}
+		donor := q.busiest(settled)
 		if donor < 0 {
 			return
 		}
@@ -101,7 +110,22 @@ func (q *quotas) level() {
 	}
 }
 
-// search finds the fewest hops from donor to a member with at least two partitions fewer, or else -1.
+// busiest returns the unsettled member with the most partitions, or -1 if none has more than one.
+func (q *quotas) busiest(settled []bool) int {
+	found := -1
+	for m, load := range q.load {
+		if settled[m] || load <= 1 {
+			continue
+		}
+		if found < 0 || load > q.load[found] {
+			found = m
+		}
+	}
+	return found
+}
+
+// search goes breadth first from donor to the nearest member with at least two partitions fewer. taker is -1 if there is none.
+// reached holds the hop by which it came to each member.
 func (q *quotas) search(donor int) (taker int, reached map[int]hop) {
 	reached = map[int]hop{donor: {}}
 	offered := make([]bool, len(q.count))
@@ -117,14 +141,17 @@ func (q *quotas) search(donor int) (taker int, reached map[int]hop) {
 				offered[ti] = true
 				for _, m := range q.subscribers[ti] {
 					h := hop{from, ti}
-					if q.load[m] <= q.load[donor]-2 && (taker < 0 || q.better(m, h, taker, best)) {
-						taker, best = m, h
+					canTake := q.load[m] <= q.load[donor]-2
+					if canTake && (taker < 0 || q.better(m, h, taker, best)) {
+						taker = m
+						best = h
 					}
 					if taker >= 0 {
 						continue
 					}
 					if _, ok := reached[m]; !ok {
-						reached[m], next = h, append(next, m)
+						reached[m] = h
+						next = append(next, m)
 					}
 				}
 			}
@@ -141,30 +168,37 @@ func (q *quotas) search(donor int) (taker int, reached map[int]hop) {
 // better prefers the less loaded taker, and then the topic that is shared out least evenly.
 func (q *quotas) better(m int, h hop, than int, other hop) bool {
 	surplus := func(m int, h hop) int32 { return q.count[h.topic][h.from] - q.count[h.topic][m] }
-	return cmp.Or(cmp.Compare(q.load[than], q.load[m]), cmp.Compare(surplus(m, h), surplus(than, other))) > 0
+	if q.load[m] != q.load[than] {
+		return q.load[m] < q.load[than]
+	}
+	return surplus(m, h) > surplus(than, other)
 }
 
-// deal turns a topic's quotas into targets. A member keeps first what it is reading, then what
-// it still owns, then what it was promised.
+// claimants lists who may keep a partition, strongest claim first. A member keeps first what
+// it is reading, then what it still owns, then what it was promised.
+var claimants = []func(*partition) *member{
+	func(p *partition) *member {
+		if p.owner == p.target {
+			return p.owner
+		}
+		return nil
+	},
+	func(p *partition) *member { return p.owner },
+	func(p *partition) *member { return p.target },
+}
+
+// deal turns a topic's quotas into targets: by claim, and then in the members' order.
 func (q *quotas) deal(g *group, ti int, t *topic) {
 	left := q.count[ti]
 	if left == nil {
 		return
 	}
 	dealt := make([]bool, len(t.partitions))
-	for _, claimant := range []func(*partition) *member{
-		func(p *partition) *member {
-			if p.owner == p.target {
-				return p.owner
-			}
-			return nil
-		},
-		func(p *partition) *member { return p.owner },
-		func(p *partition) *member { return p.target },
-	} {
+	for _, claimant := range claimants {
 		for i, p := range t.partitions {
 			if m := claimant(p); !dealt[i] && m != nil && left[m.rank] > 0 {
-				p.target, dealt[i] = m, true
+				p.target = m
+				dealt[i] = true
 				left[m.rank]--
 			}
 		}

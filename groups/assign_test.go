@@ -10,9 +10,9 @@ import (
 )
 
 func join(s *state, name string, topics ...topicRef) {
-	e := &attend{group: "g", member: name}
+	e := &updateMember{group: "g", member: name}
 	for _, ref := range topics {
-		e.topics = append(e.topics, wanted{ref, []record.Offset{0}})
+		e.topics = append(e.topics, subscribedTopic{ref, []record.Offset{0}})
 	}
 	s.apply(s.index+1, 0, e)
 }

@@ -14,21 +14,23 @@ type change struct {
 // change answers with the commits that the entry reports, if any.
 func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 	var cur *cursor
-	creates := false
+	mayCreateGroup := false
 	switch e := q.cmd.(type) {
 	case *commit:
-		cur, creates = e.cursor, e.cursor == nil
+		cur = e.cursor
+		mayCreateGroup = e.cursor == nil
 	case *reset:
-		creates = true
+		mayCreateGroup = true
 	case *leave:
 		if l.checkCluster(e.cursor) != nil {
+			// The cursor's member is gone, and leaving twice is harmless.
 			return new([]Commit), nil
 		}
 	}
 	if err := l.checkCluster(cur); err != nil {
 		return nil, err
 	}
-	if err := l.align(ctx, q.group); err != nil {
+	if err := l.syncTopics(ctx, q.group); err != nil {
 		return nil, err
 	}
 	newGroup := false
@@ -36,9 +38,9 @@ func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 		g := s.groups[q.group]
 		if cur != nil {
 			// If the cursor is stale, the entry will say so.
-			_, _ = g.hear(cur, time.Now())
+			_, _ = g.observeCursor(cur, time.Now())
 		}
-		newGroup = creates && g == nil
+		newGroup = mayCreateGroup && g == nil
 		return nil
 	})
 	if err != nil {
@@ -51,7 +53,7 @@ func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 	if err != nil {
 		return nil, err
 	}
-	l.settleAfter(ctx, q.group)
+	l.completeMovesOrRetry(ctx, q.group)
 	commits, _ := result.([]Commit)
 	return &commits, nil
 }

@@ -3,7 +3,6 @@ package groups
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"time"
 
 	"github.com/brocklog/brock/cluster"
@@ -119,7 +118,8 @@ func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 	if err != nil {
 		return nil, err
 	}
-	polled, err := pollRoute.call(ctx, c.node, slotOf(p.Group), &pollRequest{p, cur, time.Now().Add(p.Wait)})
+	request := &pollRequest{Poll: p, cursor: cur, deadline: time.Now().Add(p.Wait)}
+	polled, err := pollRoute.call(ctx, c.node, slotOf(p.Group), request)
 	if err != nil && ctx.Err() != nil {
 		return nil, ctx.Err()
 	}
@@ -138,6 +138,7 @@ func (c Client) Heartbeat(ctx context.Context, group, member, cursorText string)
 	return value(heartbeatRoute.call(ctx, c.node, slotOf(group), &heartbeatRequest{cur}))
 }
 
+// value takes the answer of a route's call out of its pointer.
 func value[T any](v *T, err error) (T, error) {
 	if err != nil {
 		return *new(T), err
@@ -165,95 +166,4 @@ func (c Client) Delete(ctx context.Context, group string) error {
 	}
 	_, err := changeRoute.call(ctx, c.node, slotOf(group), &change{group, &deleteGroup{group}})
 	return err
-}
-
-// Commit commits the cursor if offsets is nil, and otherwise offsets, with the cursor (unless "") as proof
-// of ownership. It returns the commits that now stand for those partitions.
-func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []Commit) ([]Commit, error) {
-	if err := cluster.CheckName("group", group); err != nil {
-		return nil, err
-	}
-	cur, err := c.optionalCursor(cursorText, group, "")
-	if err != nil {
-		return nil, err
-	}
-	if cur == nil && len(offsets) == 0 {
-		return nil, problem.Invalid("there is nothing to commit; give cursor, offsets, or both")
-	}
-	// A cursor cannot have read past the end, so the end need not be asked for.
-	positions, err := c.positions(ctx, offsets, cur == nil)
-	if err != nil {
-		return nil, err
-	}
-	return value(commitRoute.call(ctx, c.node, slotOf(group), &change{group, &commit{group, cur, offsets == nil, positions}}))
-}
-
-// Locate turns a position into an offset for each of a topic's partitions, for Reset.
-func (c Client) Locate(ctx context.Context, t *cluster.Topic, to cluster.Position) ([]Commit, error) {
-	found, err := c.node.Resolve(ctx, t.All(), to)
-	if err != nil {
-		return nil, err
-	}
-	offsets := make([]Commit, len(found))
-	for i, offset := range found {
-		offsets[i] = Commit{TopicPartition: TopicPartition{t.Name, i}, Offset: offset}
-	}
-	return offsets, nil
-}
-
-// Reset moves commits in either direction, also under live members. A dry run only checks.
-func (c Client) Reset(ctx context.Context, group string, offsets []Commit, dryRun bool) ([]Commit, error) {
-	if err := cluster.CheckName("group", group); err != nil {
-		return nil, err
-	}
-	positions, err := c.positions(ctx, offsets, true)
-	if err != nil {
-		return nil, err
-	}
-	if dryRun {
-		return offsets, nil
-	}
-	return value(changeRoute.call(ctx, c.node, slotOf(group), &change{group, &reset{group, positions}}))
-}
-
-// positions checks offsets against the topics and, if checkEnds, against their partitions' ends.
-func (c Client) positions(ctx context.Context, offsets []Commit, checkEnds bool) ([]position, error) {
-	// The offsets are held as they came, as positions, and twice as an entry.
-	if err := c.memory.ReserveRequest(4 * SizeOfCommits(offsets)); err != nil {
-		return nil, err
-	}
-	meta := c.node.Metadata()
-	positions, ps := make([]position, len(offsets)), make([]cluster.Partition, len(offsets))
-	seen := make(map[TopicPartition]bool, len(offsets))
-	for i, o := range offsets {
-		where := fmt.Sprintf("offsets[%d]", i)
-		t, err := meta.Topic(o.Topic)
-		if err != nil {
-			return nil, err
-		}
-		switch ps[i], err = t.Partition(o.Partition); {
-		case err != nil:
-			return nil, err
-		case seen[o.TopicPartition]:
-			return nil, problem.Invalid("%s names %s/%d a second time; give each partition once", where, o.Topic, o.Partition)
-		case o.Offset < 0:
-			return nil, problem.Invalid("%s.offset is %d; give the next offset to read, 0 or more", where, o.Offset)
-		case len(o.Metadata) > MaxMetadataBytes:
-			return nil, problem.New(problem.TooLarge, "%s.metadata is %d bytes; the limit is %d (4 KiB)", where, len(o.Metadata), MaxMetadataBytes)
-		}
-		seen[o.TopicPartition], positions[i] = true, position{refOf(t), o.Partition, o.Offset, o.Metadata}
-	}
-	if !checkEnds {
-		return positions, nil
-	}
-	for i, b := range c.node.Bounds(ctx, ps) {
-		if b.Err != nil {
-			return nil, b.Err
-		}
-		if o := offsets[i]; o.Offset > b.End {
-			return nil, problem.New(problem.OffsetOutOfRange, "offsets[%d]: offset %d is past the end of %s/%d, which is %d; give the next offset to read",
-				i, o.Offset, o.Topic, o.Partition, b.End).WithBounds(int64(b.Start), int64(b.End))
-		}
-	}
-	return positions, nil
 }

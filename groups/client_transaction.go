@@ -37,7 +37,7 @@ type Transacted struct {
 
 // Transact returns once every record is in its partition.
 func (c Client) Transact(ctx context.Context, t Transaction) (*Transacted, error) {
-	e, slot, err := c.scope(t)
+	e, slot, err := c.startEntry(t)
 	if err != nil {
 		return nil, err
 	}
@@ -45,20 +45,9 @@ func (c Client) Transact(ctx context.Context, t Transaction) (*Transacted, error
 	if err != nil {
 		return nil, err
 	}
-	placed := make([][]cluster.Placed, len(merged))
-	var bytes int64
-	for i, m := range merged {
-		var out output
-		if out, placed[i], err = c.split(m, m.Topic.Partitions, e.idempotency); err != nil {
-			return nil, err
-		}
-		for _, share := range out.shares {
-			bytes += share.SizeBytes
-		}
-		e.outputs = append(e.outputs, out)
-	}
-	if bytes > record.MaxRequestBytes || outputBytes(e.outputs) > maxEntryBytes {
-		return nil, problem.New(problem.TooLarge, "one transaction stores at most %d MiB; split it", record.MaxRequestBytes>>20)
+	placed, err := c.addOutputs(e, merged)
+	if err != nil {
+		return nil, err
 	}
 	answer, err := transactRoute.call(ctx, c.node, slot, e)
 	if err != nil {
@@ -67,35 +56,62 @@ func (c Client) Transact(ctx context.Context, t Transaction) (*Transacted, error
 	if len(answer.Stored) != len(merged) {
 		return nil, errOtherTransaction
 	}
-	done := &Transacted{Placed: make([][]cluster.Placed, len(t.Produce)), Offsets: c.offsetsOf(e.cursor), Duplicate: answer.Duplicate}
+	done := &Transacted{
+		Placed:    make([][]cluster.Placed, len(t.Produce)),
+		Offsets:   c.offsetsOf(e.cursor),
+		Duplicate: answer.Duplicate,
+	}
 	for i, m := range merged {
 		out, st := e.outputs[i], answer.Stored[i]
 		if st.Partitions != out.partitions {
 			// The topic has grown since the first attempt.
-			if out, placed[i], err = c.split(m, st.Partitions, e.idempotency); err != nil {
+			out, placed[i], err = c.split(m, st.Partitions, e.idempotency)
+			if err != nil {
 				return nil, err
 			}
 		}
-		if err := anchor(placed[i], out, st); err != nil {
+		if err := addFirstOffsets(placed[i], out, st); err != nil {
 			return nil, err
 		}
 		rest := placed[i]
 		for _, item := range m.items {
 			n := len(t.Produce[item].Records)
-			done.Placed[item], rest = rest[:n], rest[n:]
+			done.Placed[item] = rest[:n]
+			rest = rest[n:]
 		}
 	}
 	return done, nil
+}
+
+// addOutputs encodes the records into e. It returns where each went, with offsets that count from its share's start.
+func (c Client) addOutputs(e *transact, merged []mergedOutput) ([][]cluster.Placed, error) {
+	placed := make([][]cluster.Placed, len(merged))
+	var sizeBytes int64
+	for i, m := range merged {
+		out, places, err := c.split(m, m.Topic.Partitions, e.idempotency)
+		if err != nil {
+			return nil, err
+		}
+		for _, share := range out.shares {
+			sizeBytes += share.SizeBytes
+		}
+		e.outputs = append(e.outputs, out)
+		placed[i] = places
+	}
+	if sizeBytes > record.MaxRequestBytes || outputBytes(e.outputs) > maxEntryBytes {
+		return nil, problem.New(problem.TooLarge, "one transaction stores at most %d MiB; split it", record.MaxRequestBytes>>20)
+	}
+	return placed, nil
 }
 
 // maxEntryBytes leaves room for the cursor within what a group log takes.
 const maxEntryBytes = 44 << 20
 
 var errOtherTransaction = problem.New(problem.IdempotencyConflict,
-	"this Idempotency-Key was used for a transaction to a topic that has since been deleted and created again; use a new key")
+	"this idempotency key was used for a transaction to a topic that has since been deleted and created again; use a new key")
 
-// scope starts the transaction's entry, and picks its log: the group's, or else the first topic's.
-func (c Client) scope(t Transaction) (e *transact, slot int, err error) {
+// startEntry starts the transaction's entry, and picks its log: the group's, or else the first topic's.
+func (c Client) startEntry(t Transaction) (e *transact, slot int, err error) {
 	e = new(transact)
 	var scope string
 	switch {
@@ -103,18 +119,22 @@ func (c Client) scope(t Transaction) (e *transact, slot int, err error) {
 		if err := cluster.CheckName("group", t.Group); err != nil {
 			return nil, 0, err
 		}
-		if e.cursor, err = c.cursor(t.Cursor, t.Group, ""); err != nil {
+		e.cursor, err = c.cursor(t.Cursor, t.Group, "")
+		if err != nil {
 			return nil, 0, err
 		}
-		scope, slot = "group "+t.Group, slotOf(t.Group)
+		scope = "group " + t.Group
+		slot = slotOf(t.Group)
 	case len(t.Produce) > 0:
 		first := t.Produce[0].Topic
-		scope, slot = "topic "+string(first.ID), slotOf(first.Name)
+		scope = "topic " + string(first.ID)
+		slot = slotOf(first.Name)
 	default:
 		return nil, 0, problem.Invalid("the transaction is empty; give produce, commit, or both")
 	}
 	if id := t.Idempotency; id != nil {
-		key := sha256.Sum256(append(id.Key[:len(id.Key):len(id.Key)], scope...))
+		// Groups and topics share a log, and must not share keys.
+		key := sha256.Sum256(slices.Concat(id.Key[:], []byte(scope)))
 		e.idempotency = &cluster.Idempotency{Key: [16]byte(key[:]), Request: id.Request}
 	}
 	return e, slot, nil
@@ -131,19 +151,23 @@ func mergeOutputs(outputs []Output) ([]mergedOutput, error) {
 	var merged []mergedOutput
 	records := 0
 	for item, out := range outputs {
-		if records += len(out.Records); records > record.MaxRequestRecords {
+		records += len(out.Records)
+		if records > record.MaxRequestRecords {
 			return nil, problem.New(problem.TooLarge, "one transaction stores at most %d records; split it", record.MaxRequestRecords)
 		}
 		if len(out.Records) == 0 {
 			continue
 		}
 		for i := range out.Records {
-			if err := out.Topic.Check(&out.Records[i], func() string { return fmt.Sprintf("produce[%d].records[%d]", item, i) }); err != nil {
+			name := func() string { return fmt.Sprintf("produce[%d].records[%d]", item, i) }
+			if err := out.Topic.Check(&out.Records[i], name); err != nil {
 				return nil, err
 			}
 		}
-		if at := slices.IndexFunc(merged, func(m mergedOutput) bool { return m.Topic.ID == out.Topic.ID }); at >= 0 {
-			merged[at].Records, merged[at].items = append(merged[at].Records, out.Records...), append(merged[at].items, item)
+		at := slices.IndexFunc(merged, func(m mergedOutput) bool { return m.Topic.ID == out.Topic.ID })
+		if at >= 0 {
+			merged[at].Records = append(merged[at].Records, out.Records...)
+			merged[at].items = append(merged[at].items, item)
 			continue
 		}
 		if len(merged) == MaxTopics {
@@ -160,8 +184,9 @@ func (c Client) split(m mergedOutput, partitions int, id *cluster.Idempotency) (
 	if partitions < 1 || partitions > m.Topic.Partitions {
 		return output{}, nil, errOtherTransaction
 	}
-	t, records := *m.Topic, m.Records
+	t := *m.Topic
 	t.Partitions = partitions
+	records := m.Records
 	if id != nil {
 		records = slices.Clone(records)
 		keyless := int(binary.LittleEndian.Uint32(id.Key[:]) % uint32(partitions))
@@ -176,8 +201,8 @@ func (c Client) split(m mergedOutput, partitions int, id *cluster.Idempotency) (
 	return output{t.ID, partitions, shares}, placed, err
 }
 
-// anchor turns offsets within shares into offsets within partitions.
-func anchor(placed []cluster.Placed, out output, st stored) error {
+// addFirstOffsets turns offsets within shares into offsets within partitions.
+func addFirstOffsets(placed []cluster.Placed, out output, st stored) error {
 	if len(st.Firsts) != len(out.shares) {
 		return errOtherTransaction
 	}
@@ -186,8 +211,10 @@ func anchor(placed []cluster.Placed, out output, st stored) error {
 		firsts[share.Partition] = record.Offset(st.Firsts[i])
 	}
 	for i, p := range placed {
-		if placed[i].Offset += firsts[p.Partition]; firsts[p.Partition] == noOffset {
+		if first := firsts[p.Partition]; first == noOffset {
 			placed[i].Offset = noOffset
+		} else {
+			placed[i].Offset += first
 		}
 	}
 	return nil
@@ -200,7 +227,7 @@ func (c Client) offsetsOf(cur *cursor) (offsets []Commit) {
 	}
 	meta := c.node.Metadata()
 	for _, at := range cur.parts {
-		if t, ok := meta.TopicByID(at.topic); ok && at.gave {
+		if t, ok := meta.TopicByID(at.topic); ok && at.hasRecords {
 			offsets = append(offsets, Commit{TopicPartition: TopicPartition{t.Name, at.index}, Offset: at.next})
 		}
 	}

@@ -37,7 +37,11 @@ func decode(b []byte, describe func(*codec)) error {
 }
 
 // require makes a read fail unless ok.
-func (c *codec) require(ok bool) { c.invalid = c.invalid || !ok }
+func (c *codec) require(ok bool) {
+	if !ok {
+		c.invalid = true
+	}
+}
 
 func (c *codec) failed() bool { return c.reading && (c.invalid || c.r.Err() != nil) }
 
@@ -85,6 +89,7 @@ func natural[T ~int | ~int64](c *codec, v *T) {
 	}
 }
 
+// text is a length, and then that many bytes.
 func text[T ~string](c *codec, v *T) {
 	if c.reading {
 		*v = T(c.r.Text())
@@ -93,6 +98,7 @@ func text[T ~string](c *codec, v *T) {
 	}
 }
 
+// list is a count, and then each item.
 func list[T any](c *codec, v *[]T, each func(*codec, *T)) {
 	if !c.reading {
 		c.w.Len(len(*v))
@@ -120,9 +126,11 @@ func pointee[T any](each func(*codec, *T)) func(*codec, **T) {
 	}
 }
 
+// optional is whether the pointer is set, and then what it points to.
 func optional[T any](c *codec, v **T, each func(*codec, *T)) {
 	present := *v != nil
-	if c.bool(&present); present {
+	c.bool(&present)
+	if present {
 		pointee(each)(c, v)
 	}
 }

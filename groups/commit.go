@@ -21,44 +21,50 @@ func SizeOfCommits(commits []Commit) (bytes int64) {
 	return bytes
 }
 
-// step is one partition's part of a commit that has been checked.
-type step struct {
-	p        *partition
-	to       record.Offset
-	metadata string
+// commitStep is one partition's part of a commit that has been checked.
+// A command works out all its steps before it applies any, so a commit is all or nothing.
+type commitStep struct {
+	partition *partition
+	to        record.Offset
+	metadata  string
 }
 
-func (s *state) take(steps []step) {
-	for _, st := range steps {
-		if st.to > st.p.offset {
-			st.p.stepFrom = st.p.offset
+func (s *state) applySteps(steps []commitStep) {
+	for _, step := range steps {
+		p := step.partition
+		if step.to > p.offset {
+			p.previousOffset = p.offset
 		}
-		s.bytes += len(st.metadata) - len(st.p.metadata)
-		st.p.offset, st.p.committed, st.p.metadata = st.to, true, st.metadata
+		s.bytes += len(step.metadata) - len(p.metadata)
+		p.offset = step.to
+		p.committed = true
+		p.metadata = step.metadata
 	}
 }
 
 // advancedBy reports whether committing offset would change p.
 func (p *partition) advancedBy(offset record.Offset) bool {
-	return offset > p.offset || offset == p.offset && !p.committed
+	return offset > p.offset || (offset == p.offset && !p.committed)
 }
 
 // cursorSteps checks the commit of a whole cursor, and returns what it would change.
-func (g *group) cursorSteps(m *member, cur *cursor) ([]step, error) {
-	var steps []step
+func (g *group) cursorSteps(m *member, cur *cursor) ([]commitStep, error) {
+	var steps []commitStep
 	for i := range cur.parts {
-		at := &cur.parts[i]
-		switch p := g.partition(at.topic, at.index); {
+		part := &cur.parts[i]
+		p := g.partition(part.topic, part.index)
+		switch {
 		case p == nil:
-			if at.received() > 0 {
-				return nil, fenced(nil, "")
+			if part.received() > 0 {
+				return nil, errTopicNotHeld()
 			}
-		case !p.ownedBy(m, at.epoch):
-			if at.received() > p.offset {
+		case !p.ownedBy(m, part.epoch):
+			// One owner. A partition that the member has lost is no obstacle if its records are committed already.
+			if part.received() > p.offset {
 				return nil, fenced(p, notOwned)
 			}
-		case p.advancedBy(at.next):
-			steps = append(steps, step{p: p, to: at.next})
+		case p.advancedBy(part.next):
+			steps = append(steps, commitStep{partition: p, to: part.next})
 		}
 	}
 	return steps, nil
@@ -72,23 +78,25 @@ type position struct {
 	Metadata string
 }
 
-// roomFor is room for the topics and metadata of positions.
-func (s *state) roomFor(g *group, positions []position) error {
+// checkRoomFor is checkRoom for the topics and metadata of positions.
+func (s *state) checkRoomFor(g *group, positions []position) error {
 	var refs []topicRef
-	seen, metadataBytes := map[cluster.TopicID]bool{}, 0
+	seen := map[cluster.TopicID]bool{}
+	metadataBytes := 0
 	for _, at := range positions {
 		if !seen[at.Topic.ID] {
-			seen[at.Topic.ID], refs = true, append(refs, at.Topic)
+			seen[at.Topic.ID] = true
+			refs = append(refs, at.Topic)
 		}
 		metadataBytes += len(at.Metadata)
 		if p := g.partition(at.Topic.ID, at.Index); p != nil {
 			metadataBytes -= len(p.metadata)
 		}
 	}
-	return s.room(g, refs, metadataBytes)
+	return s.checkRoom(g, refs, metadataBytes)
 }
 
-// commit commits a cursor, some offsets that a cursor vouches for, or offsets alone.
+// commit commits a cursor, some offsets with a cursor as proof of ownership, or offsets alone.
 type commit struct {
 	group  string
 	cursor *cursor
@@ -101,49 +109,61 @@ type commit struct {
 func (e *commit) apply(s *state) (any, error) {
 	g := s.groups[e.group]
 	if e.cursor == nil {
-		return e.applyAlone(s, g)
+		return e.applyWithoutCursor(s, g)
 	}
-	m, err := g.admit(e.cursor)
+	m, err := g.memberFor(e.cursor)
 	if err != nil {
 		return nil, err
 	}
-	var steps []step
 	if e.whole {
-		steps, err = g.cursorSteps(m, e.cursor)
-	} else if steps, err = e.vouchedSteps(g, m); err == nil {
-		err = s.roomFor(g, e.positions)
+		return e.applyWholeCursor(s, g, m)
 	}
+	steps, err := e.positionSteps(g, m)
 	if err != nil {
 		return nil, err
 	}
-	s.use(m, e.cursor.session)
-	s.take(steps)
-	if !e.whole {
-		return g.commitsAt(e.positions), nil
+	if err := s.checkRoomFor(g, e.positions); err != nil {
+		return nil, err
 	}
-	var now []Commit
-	for _, at := range e.cursor.parts {
-		now = g.partition(at.topic, at.index).appendCommit(now)
-	}
-	return now, nil
+	s.fenceOlderSessions(m, e.cursor.session)
+	s.applySteps(steps)
+	return g.commitsAt(e.positions), nil
 }
 
-func (e *commit) vouchedSteps(g *group, m *member) ([]step, error) {
-	held := make(map[*partition]part, len(e.cursor.parts))
-	for _, at := range e.cursor.parts {
-		if p := g.partition(at.topic, at.index); p != nil && p.ownedBy(m, at.epoch) {
-			held[p] = at
+func (e *commit) applyWholeCursor(s *state, g *group, m *member) (any, error) {
+	steps, err := g.cursorSteps(m, e.cursor)
+	if err != nil {
+		return nil, err
+	}
+	s.fenceOlderSessions(m, e.cursor.session)
+	s.applySteps(steps)
+	var commits []Commit
+	for _, part := range e.cursor.parts {
+		commits = appendCommit(commits, g.partition(part.topic, part.index))
+	}
+	return commits, nil
+}
+
+// positionSteps checks positions against the cursor, and returns what they would change.
+func (e *commit) positionSteps(g *group, m *member) ([]commitStep, error) {
+	// One owner: readUpTo has only the partitions that are still the cursor's.
+	readUpTo := make(map[*partition]record.Offset, len(e.cursor.parts))
+	for _, part := range e.cursor.parts {
+		if p := g.partition(part.topic, part.index); p != nil && p.ownedBy(m, part.epoch) {
+			readUpTo[p] = part.next
 		}
 	}
-	var steps []step
+	var steps []commitStep
 	for _, want := range e.positions {
 		p := g.partition(want.Topic.ID, want.Index)
-		switch at, owned := held[p]; {
+		end, owned := readUpTo[p]
+		switch {
 		case p == nil:
-			return nil, fenced(nil, "")
-		case owned && p.offset <= want.Offset && want.Offset <= at.next:
-			steps = append(steps, step{p, want.Offset, want.Metadata})
+			return nil, errTopicNotHeld()
+		case owned && p.offset <= want.Offset && want.Offset <= end:
+			steps = append(steps, commitStep{p, want.Offset, want.Metadata})
 		case want.Offset <= p.offset:
+			// It is committed already, and a commit never moves back.
 		case owned:
 			return nil, fenced(p, "cannot be committed beyond what the cursor has read")
 		default:
@@ -153,24 +173,27 @@ func (e *commit) vouchedSteps(g *group, m *member) ([]step, error) {
 	return steps, nil
 }
 
-func (e *commit) applyAlone(s *state, g *group) (any, error) {
+// applyWithoutCursor is a reset that neither moves a commit back nor touches a topic that a member reads.
+func (e *commit) applyWithoutCursor(s *state, g *group) (any, error) {
 	for _, want := range e.positions {
-		if m := g.reader(want.Topic.ID, want.Index); m != nil {
+		if m := g.anyReader(want.Topic.ID, want.Index); m != nil {
 			return nil, problem.New(problem.GroupActive,
 				"member %s of group %s reads %s; commit with its cursor, or reset the group, which works while it runs",
 				m.name, e.group, want.Topic.Name)
 		}
-		if p := g.partition(want.Topic.ID, want.Index); p != nil && p.committed && want.Offset < p.offset {
+		p := g.partition(want.Topic.ID, want.Index)
+		if p != nil && p.committed && want.Offset < p.offset {
 			return nil, problem.New(problem.CommitBehind,
 				"%s/%d is committed at %d, and a commit never moves back to %d; to go back, reset group %s",
 				want.Topic.Name, want.Index, p.offset, want.Offset, e.group)
 		}
 	}
-	return (&reset{e.group, e.positions}).apply(s)
+	forward := reset{e.group, e.positions}
+	return forward.apply(s)
 }
 
-// reader returns a member that reads the topic, if there is one. g may be nil.
-func (g *group) reader(id cluster.TopicID, index int) *member {
+// anyReader returns a member that reads the topic, if there is one, and prefers the partition's owner. g may be nil.
+func (g *group) anyReader(id cluster.TopicID, index int) *member {
 	if g == nil || g.byID[id] == nil {
 		return nil
 	}
@@ -189,18 +212,22 @@ type reset struct {
 
 // apply gives the new commits, as a []Commit.
 func (e *reset) apply(s *state) (any, error) {
-	if err := s.roomFor(s.groups[e.group], e.positions); err != nil {
+	if err := s.checkRoomFor(s.groups[e.group], e.positions); err != nil {
 		return nil, err
 	}
 	g := s.ensureGroup(e.group)
 	reassign := false
 	for _, want := range e.positions {
 		t, grew := s.ensureTopic(g, want.Topic)
-		reassign = reassign || grew && t.started
+		if grew && t.started {
+			reassign = true
+		}
 		p := t.partitions[want.Index]
-		s.take([]step{{p, want.Offset, want.Metadata}})
+		s.applySteps([]commitStep{{p, want.Offset, want.Metadata}})
+		// One owner: the new epoch keeps older cursors from undoing the reset.
 		s.handOver(p)
 	}
+	// A poll that was committed before the reset may have to be committed again.
 	for _, m := range g.members {
 		m.lastPoll = 0
 	}
@@ -213,17 +240,17 @@ func (e *reset) apply(s *state) (any, error) {
 }
 
 func (g *group) commitsAt(positions []position) []Commit {
-	var now []Commit
+	var commits []Commit
 	for _, at := range positions {
-		now = g.partition(at.Topic.ID, at.Index).appendCommit(now)
+		commits = appendCommit(commits, g.partition(at.Topic.ID, at.Index))
 	}
-	return now
+	return commits
 }
 
 // appendCommit adds nothing if p is nil or has no commit.
-func (p *partition) appendCommit(to []Commit) []Commit {
+func appendCommit(commits []Commit, p *partition) []Commit {
 	if p == nil || !p.committed {
-		return to
+		return commits
 	}
-	return append(to, Commit{p.name(), p.offset, p.metadata})
+	return append(commits, Commit{p.name(), p.offset, p.metadata})
 }

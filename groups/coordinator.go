@@ -10,10 +10,10 @@ import (
 
 // coordinator is one replica of one group log. It implements cluster.Service.
 //
-//  1. state is the result of applying a prefix of the log. No entry is ever skipped.
+//  1. state is the result of applying a prefix of the log. Same result everywhere: no entry is skipped.
 //  2. Once failure is set, state never changes again and is not saved. The node takes the replica out of service.
 //  3. The node's write loop takes mu. So whoever holds mu neither blocks nor calls
-//     the node, and reads the partitions of only one group before letting go.
+//     the node, and a request that covers many groups lets go between them.
 type coordinator struct {
 	all *Coordinators
 	log *cluster.GroupLog

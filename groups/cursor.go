@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/crc32"
 	"hash/fnv"
+	"slices"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
@@ -23,27 +24,33 @@ const (
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 // cursor is the record of one poll: who made it, and what it gave of each partition that the member owned.
+// Once a poll has been answered with it, it never changes.
 type cursor struct {
 	// cluster is a hash of the cluster's id, which a restore changes.
 	cluster       uint64
 	group, member string
 	session       uint64
-	// seen is the state's index at the poll, so the poll announced every move up to it.
-	seen uint64
-	// turn rotates which partition is read first.
-	turn  int
-	parts []part
+	// stateIndex is the state's index at the poll, so the poll announced every move up to it.
+	stateIndex uint64
+	// rotation picks which partition is read first. It counts the polls, up to rotations.
+	rotation int
+	parts    []cursorPart
 }
 
-// part is a cursor's place in one partition. prior <= from <= next, and no record was given in [prior, from).
-type part struct {
+const rotations = 1 << 20
+
+// cursorPart is a cursor's place in one partition.
+//
+//  1. 0 <= prior <= from <= next.
+//  2. No record was given in [prior, from).
+type cursorPart struct {
 	topic cluster.TopicID
 	index int
 	epoch uint64
 	// prior is the end of the records that earlier polls gave. This poll went from from to next.
 	prior, from, next record.Offset
-	// gave says that this poll returned records. Retention and compaction can move next without any.
-	gave bool
+	// hasRecords says that this poll returned records. Retention and compaction can move next without any.
+	hasRecords bool
 }
 
 // isAbsentOrOf reports whether cur is nil, or is of that member of that group.
@@ -71,8 +78,8 @@ func (cur *cursor) namesEachPartitionOnce() bool {
 }
 
 // received is the end of the records that the cursor's holder has been given.
-func (p *part) received() record.Offset {
-	if p.gave {
+func (p *cursorPart) received() record.Offset {
+	if p.hasRecords {
 		return p.next
 	}
 	return p.prior
@@ -80,12 +87,17 @@ func (p *part) received() record.Offset {
 
 func clusterHash(id string) uint64 { return uint64(crc32.Checksum([]byte(id), castagnoli)) }
 
-// poll identifies the records that the cursor's poll gave.
-func (cur *cursor) poll() uint64 {
+// hasRecords reports whether the cursor's poll gave any.
+func (cur *cursor) hasRecords() bool {
+	return slices.ContainsFunc(cur.parts, func(p cursorPart) bool { return p.hasRecords })
+}
+
+// pollID identifies the records that the cursor's poll gave. It is stored, so it must not change.
+func (cur *cursor) pollID() uint64 {
 	h := fnv.New64a()
 	h.Write(encode(func(c *codec) {
 		for _, p := range cur.parts {
-			if p.gave {
+			if p.hasRecords {
 				text(c, &p.topic)
 				natural(c, &p.index)
 				c.uint(&p.epoch)
@@ -97,87 +109,14 @@ func (cur *cursor) poll() uint64 {
 	return h.Sum64()
 }
 
-// A part starts with its index, counted from the part before, shifted above these flags.
-const (
-	partGave = 1 << iota
-	partMoved
-	partNewEpoch
-	partNewTopic
-	partFlagBits = iota
-)
-
-func codeCursor(c *codec, cur *cursor) {
-	c.uint(&cur.cluster)
-	text(c, &cur.group)
-	text(c, &cur.member)
-	c.uint(&cur.session)
-	c.uint(&cur.seen)
-	natural(c, &cur.turn)
-	var last part
-	list(c, &cur.parts, func(c *codec, p *part) {
-		if c.reading {
-			*p = readPart(c, last)
-		} else {
-			writePart(c, *p, last)
-		}
-		last = *p
-	})
-}
-
-func writePart(c *codec, p, last part) {
-	flag := func(set bool, bit int) int {
-		if set {
-			return bit
-		}
-		return 0
-	}
-	if p.topic != last.topic {
-		last.index = 0
-	}
-	head := (p.index-last.index)<<partFlagBits | flag(p.gave, partGave) | flag(p.next != p.prior, partMoved) |
-		flag(p.epoch != last.epoch, partNewEpoch) | flag(p.topic != last.topic, partNewTopic)
-	c.w.Len(head)
-	if head&partNewTopic != 0 {
-		c.w.String(string(p.topic))
-	}
-	if head&partNewEpoch != 0 {
-		c.w.Int(int64(p.epoch - last.epoch))
-	}
-	c.w.Uint(uint64(p.prior))
-	if head&partMoved != 0 {
-		c.w.Uint(uint64(p.from - p.prior))
-		c.w.Uint(uint64(p.next - p.from))
-	}
-}
-
-func readPart(c *codec, last part) part {
-	head := c.r.Uint()
-	p := part{topic: last.topic, index: last.index, epoch: last.epoch, gave: head&partGave != 0}
-	if head&partNewTopic != 0 {
-		p.topic, p.index = cluster.TopicID(c.r.Text()), 0
-		c.require(p.topic != last.topic)
-	}
-	p.index += int(min(head>>partFlagBits, cluster.MaxPartitions))
-	if head&partNewEpoch != 0 {
-		p.epoch += uint64(c.r.Int())
-	}
-	p.prior = record.Offset(c.r.Uint())
-	p.from, p.next = p.prior, p.prior
-	if head&partMoved != 0 {
-		p.from += record.Offset(c.r.Uint())
-		p.next = p.from + record.Offset(c.r.Uint())
-	}
-	c.require(p.index < cluster.MaxPartitions && 0 <= p.prior && p.prior <= p.from && p.from <= p.next)
-	return p
-}
-
 // String is the cursor as clients carry it: version, fields and CRC-32C, in base64url.
 func (cur *cursor) String() string {
 	b := encode(func(c *codec) {
 		c.w.B = append(make([]byte, 0, 128+8*len(cur.parts)), cursorVersion)
 		codeCursor(c, cur)
 	})
-	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli)))
+	b = binary.LittleEndian.AppendUint32(b, crc32.Checksum(b, castagnoli))
+	return base64.RawURLEncoding.EncodeToString(b)
 }
 
 // decodeCursor is the reverse of String. It returns nil for anything that String cannot have made of a poll.

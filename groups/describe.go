@@ -58,9 +58,6 @@ type Progress struct {
 
 func (p *Progress) id() partitionID { return partitionID{p.TopicID, p.Partition} }
 
-// hasPosition reports whether the group has a place in p: it has subscribed to the topic, or has committed here.
-func (p *partition) hasPosition() bool { return p.topic.started || p.committed }
-
 // describe leaves out what only the partitions know.
 func (g *group) describe(now time.Time) Group {
 	d := Group{Name: g.name, State: "stable", Rebalances: g.rebalances}
@@ -84,8 +81,8 @@ func (g *group) describe(now time.Time) Group {
 }
 
 func (m *member) describe(now time.Time) Member {
-	d := Member{Name: m.name, LastSeen: m.presence.lastSeen}
-	if m.presence.openPolls > 0 || d.LastSeen.IsZero() {
+	d := Member{Name: m.name, LastSeen: m.liveness.lastSeen}
+	if m.liveness.openPolls > 0 || d.LastSeen.IsZero() {
 		d.LastSeen = now
 	}
 	for _, p := range m.owned {
@@ -106,7 +103,7 @@ func (p *partition) describe() Progress {
 func (l *leader) describe(ctx context.Context, names *[]string) (*[]Group, error) {
 	var found []Group
 	for _, name := range *names {
-		if err := l.align(ctx, name); err != nil {
+		if err := l.syncTopics(ctx, name); err != nil {
 			return nil, err
 		}
 		err := l.locked(func(s *state) error {
@@ -123,7 +120,7 @@ func (l *leader) describe(ctx context.Context, names *[]string) (*[]Group, error
 }
 
 func (l *leader) commits(ctx context.Context, name *string) (*[]Commit, error) {
-	if err := l.align(ctx, *name); err != nil {
+	if err := l.syncTopics(ctx, *name); err != nil {
 		return nil, err
 	}
 	var all []Commit
@@ -134,7 +131,7 @@ func (l *leader) commits(ctx context.Context, name *string) (*[]Commit, error) {
 		}
 		for _, t := range g.topics {
 			for _, p := range t.partitions {
-				all = p.appendCommit(all)
+				all = appendCommit(all, p)
 			}
 		}
 		return nil

@@ -1,16 +1,36 @@
-// Package groups owns consumer groups and transactions: their rules, their
-// stored format and their cursor. It knows nothing of HTTP, reaches disks and
-// peers only through package cluster, and is not Go API for other programs.
+// Package groups owns consumer groups and transactions: their rules, their stored format, their cursor,
+// and the requests that nodes send each other about them. It knows nothing of HTTP, tokens or grants,
+// reaches disks and peers only through package cluster, and is not Go API for other programs.
 //
-// It has three layers.
+// # Layers
 //
-//   - The state machine (state) changes only by applying entries of a group log.
-//     It has no clock, I/O or randomness, so every replica computes the same state.
-//     What its leader remembers besides, and decides from that, is in memory.go and is as pure.
-//   - The coordinator drives one state machine. While it leads the log it answers
-//     requests, reads records for polls, expires members and rolls transactions forward.
-//   - The Client runs on any node, and sends each request to the right coordinator.
+// The state machine changes only by applying the entries of a group log. It has no clock, I/O or
+// randomness, so every replica computes the same state. Its types are in state.go and group.go, and its
+// commands in membership.go, leave.go, rebalance.go, commit.go and transaction.go. What only the leader
+// knows, and decides from that, is in leader_state.go and is as pure. The simulation tests run on these alone.
 //
-// Every "when" in the state is a log index. Indexes only rise, so one serves as
-// the identity of a session, of an ownership and of a move.
+// A coordinator drives one state machine. While it leads the log, its leader answers requests (poll.go,
+// changes.go, transact.go, describe.go), expires members (sweep.go) and writes transactions into
+// their partitions (rollforward.go).
+//
+// A Client runs on any node. It checks a request, and takes it to the right leader (forward.go).
+//
+// # Time
+//
+// Every "when" in the state is a log index. Indexes only rise, so one also serves as the identity of
+// a session, of an ownership (its epoch) and of a move. Whatever depends on a clock is decided by the
+// leader, and written as an entry.
+//
+// # Safety rules
+//
+// A comment names each rule where it is enforced.
+//
+//   - One session: once a member has used a cursor of a newer session, its older cursors are refused.
+//   - One owner: a cursor advances a partition only if its member has owned that since the poll, with no reset.
+//   - Clean handover: a partition moves once its owner has committed all that it was given, or has run out of time.
+//   - Polls in order: a transaction commits one poll, and only where the commits stand at that poll's start.
+//   - Shares in order: each partition gets a log's transactions in the order of their indexes.
+//   - No stale answer: each answer is backed by an applied entry, or by proof that the node still leads.
+//   - Same result everywhere: no entry is skipped, a refused one changes no group, and what
+//     applying one does can change only with formatVersion.
 package groups

@@ -21,31 +21,31 @@ import (
 
 var writeFormat = flag.Bool("write-format", false, "write testdata for a new format version")
 
-var sampleCursor = &cursor{cluster: 7, group: "g", member: "a", session: 1, seen: 1, turn: 3, parts: []part{
-	{topic: "T1", index: 0, epoch: 1, prior: 2, from: 2, next: 9, gave: true},
+var sampleCursor = &cursor{cluster: 7, group: "g", member: "a", session: 1, stateIndex: 1, rotation: 3, parts: []cursorPart{
+	{topic: "T1", index: 0, epoch: 1, prior: 2, from: 2, next: 9, hasRecords: true},
 	{topic: "T1", index: 2, epoch: 1, prior: 4, from: 6, next: 6},
 }}
 
 // sampleLog has every kind of entry, and leaves something in every part of the state.
 func sampleLog() (entries [][]byte) {
 	orders, events := topicRef{"T1", "orders", 3}, topicRef{"T2", "events", 1}
-	topics := []wanted{{orders, []record.Offset{2, 3, 4}}}
+	topics := []subscribedTopic{{orders, []record.Offset{2, 3, 4}}}
 	outputs := []output{{"T2", 1, []cluster.Share{{Run: record.Run{Count: 1, Data: []byte("run")}, SizeBytes: 3, MaxTimestampMs: -5}}}}
 	for i, cmd := range []command{
-		&attend{group: "g", member: "a", topics: topics, sessionTimeout: time.Minute},
+		&updateMember{group: "g", member: "a", topics: topics, sessionTimeout: time.Minute},
 		&transact{sampleCursor, &cluster.Idempotency{Key: [16]byte{1}, Request: [16]byte{2}}, outputs},
 		&finish{2, []stored{{1, []int64{40}}}},
 		&commit{"g", sampleCursor, false, []position{{orders, 0, 9, "note"}}},
-		&attend{group: "g", member: "b", topics: topics},
+		&updateMember{group: "g", member: "b", topics: topics},
 		&release{"g", []move{{"T1", 2, 5}}},
-		&attend{group: "g", member: "c", topics: topics},
-		&expire{"g", []silent{{"b", 5}}},
+		&updateMember{group: "g", member: "c", topics: topics},
+		&expire{"g", []expiredMember{{"b", 5}}},
 		&leave{group: "g", member: "c"},
 		&reset{"h", []position{{events, 0, 11, ""}, {orders, 1, 1, ""}}},
-		&align{"h", []cluster.TopicID{"T1"}, []topicRef{{"T2", "events", 2}}},
+		&syncTopics{"h", []cluster.TopicID{"T1"}, []topicRef{{"T2", "events", 2}}},
 		&reset{"gone", []position{{events, 0, 1, ""}}},
 		&deleteGroup{"gone"},
-		&attend{group: "g", member: "d", topics: topics},
+		&updateMember{group: "g", member: "d", topics: topics},
 		&transact{outputs: outputs},
 	} {
 		entries = append(entries, encodeEntry(cmd, int64(1000*i)))
@@ -139,7 +139,7 @@ func TestUnreadableEntryHaltsTheReplica(t *testing.T) {
 }
 
 func TestCursorThatRepeatsAPartitionIsRefused(t *testing.T) {
-	for _, parts := range [][]part{{{topic: "A"}, {topic: "A"}}, {{topic: "A"}, {topic: "B"}, {topic: "A"}}} {
+	for _, parts := range [][]cursorPart{{{topic: "A"}, {topic: "A"}}, {{topic: "A"}, {topic: "B"}, {topic: "A"}}} {
 		cur := &cursor{group: "g", parts: parts}
 		if _, err := parseCursor(cur.String(), "g", ""); !problem.Is(err, problem.InvalidRequest) {
 			t.Errorf("%+v: %v", parts, err)
@@ -164,7 +164,7 @@ func TestDamagedCursorIsRefused(t *testing.T) {
 func TestCursorStaysSmall(t *testing.T) {
 	cur := &cursor{group: "billing", member: "worker-1"}
 	for i := range 512 {
-		cur.parts = append(cur.parts, part{topic: "01JD0000000000000000000000", index: i, epoch: 1 << 30, prior: 1e8, from: 1e8, next: 1e8})
+		cur.parts = append(cur.parts, cursorPart{topic: "01JD0000000000000000000000", index: i, epoch: 1 << 30, prior: 1e8, from: 1e8, next: 1e8})
 	}
 	if n := len(cur.String()); n >= 4000 {
 		t.Errorf("a cursor of 512 partitions is %d bytes", n)
@@ -189,8 +189,8 @@ func FuzzCursor(f *testing.F) {
 			t.Fatalf("%+v came back as %+v, %v", cur, again, err)
 		}
 		s := replay(t, sampleLog())
-		_, _ = s.groups[cur.group].hear(cur, time.Time{})
-		_, _ = s.plan(cur)
+		_, _ = s.groups[cur.group].observeCursor(cur, time.Time{})
+		_, _ = s.planPoll(cur)
 		requireSound(t, s, &commit{group: cur.group, cursor: cur, whole: true})
 		requireSound(t, s, &transact{cursor: cur})
 	})
@@ -232,7 +232,7 @@ func FuzzSnapshot(f *testing.F) {
 			t.Fatalf("the snapshot does not survive a second trip: %v", err)
 		}
 		for _, g := range s.groups {
-			g.due(time.Time{}, time.Time{})
+			g.dueEntries(time.Time{}, time.Time{})
 			s.rebalance(g)
 		}
 	})

@@ -2,10 +2,8 @@ package groups
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"hash/crc32"
-	"time"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
@@ -68,19 +66,24 @@ var (
 	}
 )
 
+// call has the log's leader serve q, on this node or another.
 func (r route[Q, A]) call(ctx context.Context, node *cluster.Node, slot int, q *Q) (a *A, err error) {
 	err = node.OnGroupLeader(ctx, cluster.GroupCall{
 		Slot:       slot,
 		Repeatable: r.repeatable,
 		Local: func(ctx context.Context, s cluster.Service) error {
 			l, err := s.(*coordinator).leading()
-			if err == nil {
-				a, err = r.serve(l, ctx, q)
+			if err != nil {
+				return err
 			}
+			a, err = r.serve(l, ctx, q)
 			return err
 		},
 		Encode: func() []byte {
-			return encode(func(c *codec) { c.w.B = append(c.w.B, r.id); r.question(c, q) })
+			return encode(func(c *codec) {
+				c.w.B = append(c.w.B, r.id)
+				r.question(c, q)
+			})
 		},
 		Decode: func(answer []byte) error {
 			a = new(A)
@@ -90,6 +93,7 @@ func (r route[Q, A]) call(ctx context.Context, node *cluster.Node, slot int, q *
 	return a, err
 }
 
+// handle is the other end of a call from another node.
 func (r route[Q, A]) handle(ctx context.Context, l *leader, request []byte) ([]byte, error) {
 	q := new(Q)
 	if err := decode(request, func(c *codec) { r.question(c, q) }); err != nil {
@@ -123,87 +127,9 @@ func (c *coordinator) Handle(ctx context.Context, request []byte) ([]byte, error
 		return nil, err
 	}
 	// This node must know every topic change that the asking one knew.
-	if _, err := l.node.Sync(ctx); err != nil {
+	_, err = l.node.Sync(ctx)
+	if err != nil {
 		return nil, err
 	}
 	return handlers[request[0]](ctx, l, request[1:])
 }
-
-// asJSON carries plain data that is neither stored nor large.
-func asJSON[T any](c *codec, v *T) {
-	if c.reading {
-		c.require(json.Unmarshal(c.r.Bytes(), v) == nil)
-		return
-	}
-	b, err := json.Marshal(v)
-	if err != nil {
-		panic(err)
-	}
-	c.w.Bytes(b)
-}
-
-func codePollRequest(c *codec, q *pollRequest) {
-	text(c, &q.Group)
-	text(c, &q.Member)
-	list(c, &q.Topics, text)
-	optional(c, &q.cursor, codeCursor)
-	c.bool(&q.Commit)
-	c.bool(&q.Continues)
-	// What is left of the wait travels, since clocks differ.
-	left := max(time.Until(q.deadline), 0)
-	if natural(c, &left); c.reading {
-		q.deadline = time.Now().Add(left)
-	}
-	natural(c, &q.Budget.Records)
-	natural(c, &q.Budget.Bytes)
-	from := int(q.From.Kind)
-	natural(c, &from)
-	q.From.Kind = cluster.PositionKind(from)
-	c.signed(&q.From.TimeMs)
-	natural(c, &q.SessionTimeout)
-	natural(c, &q.ProcessingTimeout)
-	c.require(q.cursor != nil || !q.Continues)
-	c.require(q.cursor.isAbsentOrOf(q.Group, q.Member))
-	c.require(len(q.Topics) >= 1 && len(q.Topics) <= MaxTopics)
-}
-
-func codeTopicPartition(c *codec, tp *TopicPartition) {
-	text(c, &tp.Topic)
-	natural(c, &tp.Partition)
-}
-
-func codePolled(c *codec, p *Polled) {
-	text(c, &p.Cursor)
-	c.bool(&p.Urgent)
-	list(c, &p.Assignment, codeTopicPartition)
-	list(c, &p.Skipped, func(c *codec, s *Skipped) {
-		codeTopicPartition(c, &s.TopicPartition)
-		natural(c, &s.From)
-		natural(c, &s.To)
-	})
-	list(c, &p.Slices, func(c *codec, s *cluster.Slice) {
-		if c.reading {
-			s.Partition.Topic = new(cluster.Topic)
-		}
-		text(c, &s.Partition.Topic.Name)
-		natural(c, &s.Partition.Index)
-		natural(c, &s.Count)
-		natural(c, &s.SizeBytes)
-		list(c, &s.Runs, codeRun)
-	})
-}
-
-func codeHeartbeat(c *codec, q *heartbeatRequest) { pointee(codeCursor)(c, &q.cursor) }
-
-func codeChange(c *codec, q *change) {
-	text(c, &q.group)
-	codeCommand(c, &q.cmd)
-	switch q.cmd.(type) {
-	case *commit, *reset, *leave, *deleteGroup:
-	default:
-		// The other entries are the leader's own decisions.
-		c.require(false)
-	}
-}
-
-func codeTransact(c *codec, e *transact) { e.code(c) }

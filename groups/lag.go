@@ -175,12 +175,3 @@ func (m *lagMeter) failure(id partitionID) error {
 	defer m.mu.Unlock()
 	return m.unavailable[id]
 }
-
-// in returns the partition, if meta has it.
-func (id partitionID) in(meta *cluster.Metadata) (cluster.Partition, bool) {
-	t, exists := meta.TopicByID(id.topic)
-	if !exists || id.index < 0 || id.index >= t.Partitions {
-		return cluster.Partition{}, false
-	}
-	return cluster.Partition{Topic: t, Index: id.index}, true
-}

@@ -13,7 +13,7 @@ import (
 // leader is a coordinator during one term as its log's leader. It serves all requests.
 //
 //  1. The coordinator's mu guards waits, writes and queues.
-//  2. An answer is backed by an applied entry, or else by confirm: another node may lead by now.
+//  2. No stale answer: each is backed by an applied entry, or else by confirm: another node may lead by now.
 //  3. Work that no request waits for runs in background, and ends with term.
 type leader struct {
 	*coordinator
@@ -71,10 +71,10 @@ func (l *leader) end() {
 
 // afterApply starts what an entry has made necessary. The caller holds mu.
 func (l *leader) afterApply(result outcome) outcome {
-	for _, m := range l.state.disturbed {
+	for _, m := range l.state.changedMembers {
 		l.wakePolls(m)
 	}
-	if len(l.state.disturbed) > 0 {
+	if len(l.state.changedMembers) > 0 {
 		l.wakeSweeper()
 	}
 	if a, ok := result.value.(*accepted); ok && a != nil && a.unfinished != nil {
@@ -93,7 +93,8 @@ func (l *leader) locked(f func(*state) error) error {
 	return f(l.state)
 }
 
-// confirm returns verdict, which was drawn from the state, if this replica turns out to have led when it was drawn.
+// confirm is the rule of no stale answer.
+// It returns verdict, which was drawn from the state, if this replica turns out to have led when it was drawn.
 func (l *leader) confirm(ctx context.Context, verdict error) error {
 	if err := l.log.Confirm(ctx); err != nil {
 		return err
@@ -107,8 +108,9 @@ func (l *leader) confirm(ctx context.Context, verdict error) error {
 // propose returns the result of applying cmd.
 func (l *leader) propose(ctx context.Context, cmd command) (any, error) {
 	entry := encodeEntry(cmd, time.Now().UnixMilli())
-	// An entry that cannot be read would halt every replica for good, so none may reach the log.
-	if _, _, err := decodeEntry(entry); err != nil {
+	// An entry that cannot be read would take every replica out of service, so none may reach the log.
+	_, _, err := decodeEntry(entry)
+	if err != nil {
 		return nil, fmt.Errorf("check an entry of kind %d for group log %d: %w", cmd.kind(), l.log.Slot, err)
 	}
 	result, err := l.log.Propose(ctx, entry)

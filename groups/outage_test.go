@@ -25,7 +25,7 @@ func keyed(key byte, outputs ...Output) Transaction {
 
 // acceptUnchecked has the transaction accepted as if its partitions had failed only a moment later.
 func acceptUnchecked(t *testing.T, nodes []*testNode, c Client, tx Transaction) {
-	e, slot, err := c.scope(tx)
+	e, slot, err := c.startEntry(tx)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -162,7 +162,7 @@ func TestBadForwardedRequestIsRefused(t *testing.T) {
 			t.Errorf("%s was served", name)
 		}
 	}
-	if _, err := l.propose(t.Context(), &attend{group: "g", member: "a"}); err == nil {
+	if _, err := l.propose(t.Context(), &updateMember{group: "g", member: "a"}); err == nil {
 		t.Error("an entry that cannot be read was proposed")
 	}
 	if _, err := l.propose(t.Context(), &leave{group: "g", member: "a"}); err != nil {

@@ -16,24 +16,31 @@ func (s *state) rebalance(g *group) {
 			switch {
 			case p.owner == nil:
 				s.handOver(p)
-			case p.owner == p.target && p.movingSince != 0:
-				p.movingSince, p.movingSinceMs = 0, 0
-				s.disturb(p.owner)
-			case p.owner != p.target && p.movingSince == 0:
-				p.movingSince, p.movingSinceMs = s.index, s.nowMs
-				s.disturb(p.owner)
+			case p.owner == p.target && p.isMoving():
+				p.movingSince = 0
+				p.movingSinceMs = 0
+				s.markChanged(p.owner)
+			case p.owner != p.target && !p.isMoving():
+				// Clean handover: the owner keeps p until the leader releases it.
+				p.movingSince = s.index
+				p.movingSinceMs = s.nowMs
+				s.markChanged(p.owner)
 			}
 		}
 	}
 	g.reindex()
 }
 
-// handOver gives p to its target under a new epoch, which fences every cursor that holds it. The caller reindexes.
+// handOver gives p to its target. One owner: the new epoch fences every cursor that holds it. The caller reindexes.
 func (s *state) handOver(p *partition) {
-	s.disturb(p.owner)
-	s.disturb(p.target)
-	p.owner, p.epoch, p.stepFrom = p.target, s.index, 0
-	p.movingSince, p.movingSinceMs, p.given = 0, 0, given{}
+	s.markChanged(p.owner)
+	s.markChanged(p.target)
+	p.owner = p.target
+	p.epoch = s.index
+	p.previousOffset = 0
+	p.movingSince = 0
+	p.movingSinceMs = 0
+	p.delivered = deliveredBound{}
 }
 
 // release completes moves that the leader found ready.
@@ -51,12 +58,13 @@ type move struct {
 
 func (p *partition) move() move { return move{p.topic.id, p.index, p.movingSince} }
 
-// find returns the partition if it is still making that move.
-func (g *group) find(mv move) *partition {
-	if p := g.partition(mv.topic, mv.index); p != nil && p.movingSince != 0 && p.movingSince == mv.since {
-		return p
+// partitionMaking returns the partition if it is still making that move. g may be nil.
+func (g *group) partitionMaking(mv move) *partition {
+	p := g.partition(mv.topic, mv.index)
+	if p == nil || !p.isMoving() || p.movingSince != mv.since {
+		return nil
 	}
-	return nil
+	return p
 }
 
 func (e *release) apply(s *state) (any, error) {
@@ -65,7 +73,7 @@ func (e *release) apply(s *state) (any, error) {
 		return nil, nil
 	}
 	for _, mv := range e.moves {
-		if p := g.find(mv); p != nil {
+		if p := g.partitionMaking(mv); p != nil {
 			s.handOver(p)
 		}
 	}
@@ -73,46 +81,52 @@ func (e *release) apply(s *state) (any, error) {
 	return nil, nil
 }
 
-// align tells a group of topics that were deleted or have grown.
-type align struct {
+// syncTopics tells a group of topics that were deleted or have grown.
+type syncTopics struct {
 	group   string
 	deleted []cluster.TopicID
 	grown   []topicRef
 }
 
-func (e *align) apply(s *state) (any, error) {
+func (e *syncTopics) apply(s *state) (any, error) {
 	g := s.groups[e.group]
 	if g == nil {
 		return nil, nil
 	}
 	reassign := false
 	for _, ref := range e.grown {
-		if g.byID[ref.ID] != nil {
-			_, grew := s.ensureTopic(g, ref)
-			reassign = reassign || grew
+		if g.byID[ref.ID] == nil {
+			continue
+		}
+		_, grew := s.ensureTopic(g, ref)
+		if grew {
+			reassign = true
 		}
 	}
 	for _, id := range e.deleted {
-		t := g.byID[id]
-		if t == nil {
-			continue
+		if t := g.byID[id]; t != nil {
+			s.removeTopic(g, t)
+			reassign = true
 		}
-		s.bytes -= t.bytes()
-		delete(g.byID, id)
-		g.topics = slices.DeleteFunc(g.topics, func(other *topic) bool { return other == t })
-		for _, m := range g.members {
-			if at, found := slices.BinarySearch(m.topics, id); found {
-				m.topics = slices.Delete(m.topics, at, at+1)
-				s.disturb(m)
-			}
-		}
-		for _, p := range t.partitions {
-			s.disturb(p.owner)
-		}
-		reassign = true
 	}
 	if reassign && len(g.members) > 0 {
 		s.rebalance(g)
 	}
 	return nil, nil
+}
+
+// removeTopic drops the topic's commits, and takes it out of every subscription. The caller rebalances.
+func (s *state) removeTopic(g *group, t *topic) {
+	s.bytes -= t.bytes()
+	delete(g.byID, t.id)
+	g.topics = slices.DeleteFunc(g.topics, func(other *topic) bool { return other == t })
+	for _, m := range g.members {
+		if at, found := slices.BinarySearch(m.topics, t.id); found {
+			m.topics = slices.Delete(m.topics, at, at+1)
+			s.markChanged(m)
+		}
+	}
+	for _, p := range t.partitions {
+		s.markChanged(p.owner)
+	}
 }

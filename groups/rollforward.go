@@ -11,17 +11,7 @@ import (
 const (
 	// rollForwardTimeout bounds how long a request waits for its transaction to reach the partitions.
 	rollForwardTimeout = 10 * time.Second
-	// maxRetryPause is the longest pause between two tries of work that must succeed.
-	maxRetryPause = time.Second
-	// warnInterval is the shortest time between two warnings about such work.
-	warnInterval = 10 * time.Second
 )
-
-// partitionID names a partition for good, whatever becomes of its topic's name.
-type partitionID struct {
-	topic cluster.TopicID
-	index int
-}
 
 // transactionWrite is an unfinished transaction that the leader is writing into its partitions.
 // The coordinator's mu guards unwritten. The other fields never change.
@@ -52,7 +42,7 @@ type shareWrite struct {
 
 // shareQueue is the shares that wait for one partition. The coordinator's mu guards it.
 //
-//  1. The shares are in log order, and only the first is being written. A partition
+//  1. Shares in order: they are in log order, and only the first is being written. A partition
 //     ignores an index below the last one that it took, so a share that was overtaken would be lost.
 //  2. Each queue has its own goroutine, so a partition that is stuck holds up no other.
 //  3. A queue is in leader.queues exactly while that goroutine runs.
@@ -115,7 +105,8 @@ func (l *leader) drain(id partitionID, q *shareQueue) {
 		if s == nil {
 			return
 		}
-		if err := l.retry("write a transaction's share", func() error { return l.tryShare(q, s) }); err != nil {
+		err := l.retry("write a transaction's share", func() error { return l.tryShare(q, s) })
+		if err != nil {
 			return
 		}
 		if s.offsetSaved == nil {
@@ -188,7 +179,8 @@ func (l *leader) storeShare(s *shareWrite) (record.Offset, error) {
 
 // finishWrite waits until all of w is written, and then records that in the group log.
 func (l *leader) finishWrite(w *transactionWrite) {
-	if !l.awaitWritten(w) {
+	written := l.awaitWritten(w)
+	if !written {
 		return
 	}
 	e := &finish{index: w.index}
@@ -245,34 +237,4 @@ func (w *transactionWrite) stored() []stored {
 		}
 	}
 	return all
-}
-
-// retry repeats try until it succeeds or the term ends.
-func (l *leader) retry(what string, try func() error) error {
-	delay := retryPause
-	for failures := 0; l.term.Err() == nil; failures++ {
-		err := try()
-		if err == nil {
-			return nil
-		}
-		if failures > 0 {
-			l.warn("still trying to "+what, err)
-		}
-		pause(l.term, delay)
-		delay = min(2*delay, maxRetryPause)
-	}
-	return l.term.Err()
-}
-
-// warn logs at most once in warnInterval, however many partitions are stuck.
-func (l *leader) warn(message string, err error) {
-	now := time.Now().UnixMilli()
-	last := l.warnedAtMs.Load()
-	if l.term.Err() != nil || now-last < warnInterval.Milliseconds() {
-		return
-	}
-	won := l.warnedAtMs.CompareAndSwap(last, now)
-	if won {
-		l.all.cfg.Logger.Warn(message, "group_log", l.log.Slot, "error", err)
-	}
 }

@@ -28,25 +28,25 @@ func (s *sim) sweep() {
 	if g == nil {
 		return
 	}
-	entries, _ := g.due(s.now, s.now)
+	entries, _ := g.dueEntries(s.now, s.now)
 	for _, e := range entries {
 		s.propose(e)
 	}
 	for _, p := range g.moving {
-		if mv, end := p.move(), s.partition(p.topic.id, p.index).end(); p.given.unknown {
-			s.later(func() { g.capGiven(mv, end) })
+		if mv, end := p.move(), s.partition(p.topic.id, p.index).end(); p.delivered.unknown {
+			s.later(func() { g.capDelivered(mv, end) })
 		}
 	}
 	for _, t := range s.topics {
 		if known := g.byID[t.id]; known != nil && len(known.partitions) < len(t.partitions) {
-			s.propose(&align{group: simGroup, grown: []topicRef{t.ref()}})
+			s.propose(&syncTopics{group: simGroup, grown: []topicRef{t.ref()}})
 		}
 	}
 	s.later(s.rollForward)
 }
 
-func (s *sim) settle() {
-	if e := s.leader.groups[simGroup].releasable(s.now); e != nil {
+func (s *sim) completeMoves() {
+	if e := s.leader.groups[simGroup].readyMoves(s.now); e != nil {
 		s.propose(e)
 	}
 }
@@ -58,21 +58,21 @@ type simAnswer struct {
 
 // serve handles a request that is one entry.
 func (s *sim) serve(cmd command, cur *cursor, reply func(simAnswer)) {
-	_, _ = s.leader.groups[simGroup].hear(cur, s.now)
+	_, _ = s.leader.groups[simGroup].observeCursor(cur, s.now)
 	s.later(func() {
 		if _, isLeave := cmd.(*leave); isLeave {
 			cur = nil
 		}
 		_, err := s.apply(cmd, cur)
-		s.settle()
+		s.completeMoves()
 		reply(simAnswer{err: err})
 	})
 }
 
-func (s *sim) servePoll(e *attend, reply func(simAnswer)) {
+func (s *sim) servePoll(e *updateMember, reply func(simAnswer)) {
 	change := changesMember
 	if e.cursor != nil {
-		_, err := s.leader.groups[simGroup].hear(e.cursor, s.now)
+		_, err := s.leader.groups[simGroup].observeCursor(e.cursor, s.now)
 		if err == nil {
 			change, err = e.check(s.leader)
 		}
@@ -81,7 +81,7 @@ func (s *sim) servePoll(e *attend, reply func(simAnswer)) {
 			return
 		}
 	}
-	var early *plan
+	var early *pollPlan
 	if change == changesCommits {
 		early, _ = s.read(e.cursor)
 	}
@@ -97,12 +97,12 @@ func (s *sim) servePoll(e *attend, reply func(simAnswer)) {
 				cur = &cursor{group: simGroup, member: e.member, session: session.(uint64)}
 			}
 		}
-		s.settle()
+		s.completeMoves()
 		s.deliver(cur, early, reply)
 	})
 }
 
-func (s *sim) deliver(cur *cursor, pl *plan, reply func(simAnswer)) {
+func (s *sim) deliver(cur *cursor, pl *pollPlan, reply func(simAnswer)) {
 	if pl == nil {
 		var err error
 		if pl, err = s.read(cur); err != nil {
@@ -128,15 +128,15 @@ func (s *sim) deliver(cur *cursor, pl *plan, reply func(simAnswer)) {
 	})
 }
 
-func (s *sim) read(cur *cursor) (*plan, error) {
-	pl, err := s.leader.plan(cur)
+func (s *sim) read(cur *cursor) (*pollPlan, error) {
+	pl, err := s.leader.planPoll(cur)
 	if err != nil {
 		return nil, err
 	}
 	for _, slot := range pl.readable {
 		at := &pl.next.parts[slot]
 		at.next = min(at.next+record.Offset(s.rand.IntN(5)), s.partition(at.topic, at.index).end())
-		at.gave = at.next > at.from
+		at.hasRecords = at.next > at.from
 	}
 	return pl, nil
 }
@@ -144,7 +144,7 @@ func (s *sim) read(cur *cursor) (*plan, error) {
 // A pipeline's output names its input: the topic and partition as they are, and the offsets as a run.
 func outputsOf(cur *cursor) (outputs []output) {
 	for _, at := range cur.parts {
-		if at.gave {
+		if at.hasRecords {
 			run := record.Run{Base: at.from, Count: int(at.next - at.from), Data: make([]byte, at.next-at.from)}
 			if len(outputs) == 0 || outputs[len(outputs)-1].topic != at.topic {
 				outputs = append(outputs, output{topic: at.topic, partitions: cluster.MaxPartitions})

@@ -82,12 +82,12 @@ func (w *worker) call(serve func(reply func(simAnswer)), then func(simAnswer)) {
 }
 
 func (w *worker) poll(commit bool) {
-	e := &attend{group: simGroup, member: w.name, cursor: w.cursor, commit: commit, sessionTimeout: 20 * time.Second, processingTimeout: 30 * time.Second}
+	e := &updateMember{group: simGroup, member: w.name, cursor: w.cursor, commit: commit, sessionTimeout: 20 * time.Second, processingTimeout: 30 * time.Second}
 	if w.faults {
 		e.sessionTimeout, e.processingTimeout = 4*time.Second, time.Second
 	}
 	for _, t := range w.topics {
-		e.topics = append(e.topics, wanted{t.ref(), []record.Offset{0}})
+		e.topics = append(e.topics, subscribedTopic{t.ref(), []record.Offset{0}})
 	}
 	w.call(func(reply func(simAnswer)) { w.servePoll(e, reply) }, func(a simAnswer) {
 		w.cursor = a.cursor

@@ -123,7 +123,8 @@ func (cs *Coordinators) reservePeerAnswer(ctx context.Context, sizeBytes int64) 
 	sizeBytes = min(sizeBytes, maxPeerAnswerBytes)
 	ctx, cancel := context.WithTimeout(ctx, peerAnswerPatience)
 	defer cancel()
-	if err := cs.peerAnswers.Acquire(ctx, sizeBytes); err != nil {
+	err = cs.peerAnswers.Acquire(ctx, sizeBytes)
+	if err != nil {
 		return nil, problem.New(problem.Overloaded, "the group's coordinator is busy describing groups for other nodes; try again shortly")
 	}
 	return func() { cs.peerAnswers.Release(sizeBytes) }, nil

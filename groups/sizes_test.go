@@ -60,7 +60,7 @@ func TestDescribingManyGroupsReservesOneBatch(t *testing.T) {
 	c = NewClient(n.Node, Memory{ReserveRequest: full, ReserveAnswer: full})
 	large := &cursor{group: "g000", member: "a"}
 	for i := range 20 * cluster.MaxPartitions {
-		large.parts = append(large.parts, part{topic: cluster.TopicID(fmt.Sprint(i / cluster.MaxPartitions)), index: i % cluster.MaxPartitions})
+		large.parts = append(large.parts, cursorPart{topic: cluster.TopicID(fmt.Sprint(i / cluster.MaxPartitions)), index: i % cluster.MaxPartitions})
 	}
 	_, describeErr := c.Describe(t.Context(), "g000")
 	_, commitsErr := c.Commits(t.Context(), "g000")

@@ -42,10 +42,16 @@ func (s *state) code(c *codec) {
 		}
 		c.require(s.groups[*name] == nil)
 		g := s.ensureGroup(*name)
-		if codeGroup(c, g); !c.failed() {
-			c.require(s.adopt(g))
+		codeGroup(c, g)
+		if !c.failed() {
+			s.derive(g)
+			c.require(g.isWellFormed())
 		}
 	})
+	s.codeLedger(c)
+}
+
+func (s *state) codeLedger(c *codec) {
 	var lastIndex uint64
 	list(c, &s.ledger.unfinished, pointee(func(c *codec, t *transaction) {
 		c.uint(&t.index)
@@ -54,13 +60,14 @@ func (s *state) code(c *codec) {
 		optional(c, &t.idempotency, codeIdempotency)
 		codeOutputs(c, &t.outputs)
 	}))
+	// A read goes to a copy, since addReceipt is what fills the ledger.
 	finished := s.ledger.finished
 	list(c, &finished, pointee(func(c *codec, r *receipt) {
 		codeIdempotency(c, &r.Idempotency)
 		c.signed(&r.atMs)
 		list(c, &r.stored, codeStored)
 		if c.reading {
-			s.ledger.keep(r)
+			s.ledger.addReceipt(r)
 		}
 	}))
 }
@@ -73,7 +80,7 @@ func codeGroup(c *codec, g *group) {
 		natural(c, &m.sessionTimeout)
 		natural(c, &m.processingTimeout)
 		c.uint(&m.session)
-		c.uint(&m.newest)
+		c.uint(&m.newestSession)
 		c.uint(&m.lastPoll)
 	}))
 	list(c, &g.topics, pointee(func(c *codec, t *topic) {
@@ -88,11 +95,11 @@ func codeGroup(c *codec, g *group) {
 			if p.owner != nil {
 				codeMemberRef(c, g, &p.target)
 				c.uint(&p.epoch)
-				natural(c, &p.stepFrom)
+				natural(c, &p.previousOffset)
 				c.uint(&p.movingSince)
 				c.signed(&p.movingSinceMs)
 			}
-			c.require((p.owner != p.target) == (p.movingSince != 0))
+			c.require((p.owner != p.target) == p.isMoving())
 		}))
 		c.require(len(t.partitions) >= 1 && len(t.partitions) <= cluster.MaxPartitions)
 	}))
@@ -105,24 +112,33 @@ func codeMemberRef(c *codec, g *group, m **member) {
 		ref = (*m).rank + 1
 	}
 	natural(c, &ref)
-	if c.require(ref <= len(g.members)); c.reading && ref > 0 && !c.failed() {
+	c.require(ref <= len(g.members))
+	if c.reading && ref > 0 && !c.failed() {
 		*m = g.members[ref-1]
 	}
 }
 
-// adopt derives the rest of a group that was just read, and reports whether it is well formed.
-func (s *state) adopt(g *group) bool {
+// derive works out what a snapshot leaves out of a group that was just read.
+func (s *state) derive(g *group) {
 	for _, t := range g.topics {
 		g.byID[t.id] = t
 		s.bytes += t.bytes()
 		for i, p := range t.partitions {
-			p.topic, p.index = t, i
+			p.topic = t
+			p.index = i
 		}
 	}
 	s.members += len(g.members)
 	g.reindex()
+}
+
+// isWellFormed checks the order that searches rely on, and that no topic is there twice.
+func (g *group) isWellFormed() bool {
 	for i, m := range g.members {
-		if i > 0 && g.members[i-1].name >= m.name || !slices.IsSorted(m.topics) {
+		if i > 0 && g.members[i-1].name >= m.name {
+			return false
+		}
+		if !slices.IsSorted(m.topics) {
 			return false
 		}
 	}

@@ -14,7 +14,7 @@ type transactAnswer struct {
 }
 
 var errStillWriting = problem.New(problem.OutcomeUnknown,
-	"the transaction was accepted, but not all of its records are stored yet; repeat it with the same commit or Idempotency-Key to learn the result")
+	"the transaction was accepted, but not all of its records are stored yet; repeat it with the same commit or idempotency key to learn the result")
 
 // transact answers once every record of the transaction is in its partition.
 func (l *leader) transact(ctx context.Context, e *transact) (*transactAnswer, error) {
@@ -23,7 +23,7 @@ func (l *leader) transact(ctx context.Context, e *transact) (*transactAnswer, er
 		return nil, err
 	}
 	if e.cursor != nil {
-		l.settleAfter(ctx, e.cursor.group)
+		l.completeMovesOrRetry(ctx, e.cursor.group)
 	}
 	if a.unfinished == nil {
 		return &transactAnswer{a.stored, a.duplicate}, nil
@@ -51,7 +51,7 @@ func (l *leader) accept(ctx context.Context, e *transact) (*accepted, error) {
 	var repeat *accepted
 	err := l.locked(func(s *state) (err error) {
 		// A repeat comes first: a client must learn that its transaction was accepted, whatever has failed since.
-		repeat, err = s.ledger.repeat(e.idempotency)
+		repeat, err = s.ledger.findRepeat(e.idempotency)
 		if repeat != nil && repeat.unfinished != nil {
 			repeat.write = l.rollForward(repeat.unfinished)
 		}
@@ -63,12 +63,13 @@ func (l *leader) accept(ctx context.Context, e *transact) (*accepted, error) {
 		}
 		now := time.Now()
 		if e.cursor != nil {
-			_, err = s.groups[e.cursor.group].hear(e.cursor, now)
+			_, err = s.groups[e.cursor.group].observeCursor(e.cursor, now)
 			if err != nil {
 				return err
 			}
 		}
-		if _, _, err := e.check(s, now.UnixMilli()); err != nil {
+		_, _, err = e.check(s, now.UnixMilli())
+		if err != nil {
 			return err
 		}
 		return unwritable
@@ -80,7 +81,7 @@ func (l *leader) accept(ctx context.Context, e *transact) (*accepted, error) {
 		return repeat, nil
 	}
 	if e.cursor != nil {
-		if err := l.align(ctx, e.cursor.group); err != nil {
+		if err := l.syncTopics(ctx, e.cursor.group); err != nil {
 			return nil, err
 		}
 	}
