@@ -12,11 +12,13 @@ need() {
 	DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$2" >/dev/null
 }
 
-# Puts the oldest supported Python on the PATH, with its linter, type checker and wheel builder.
+# Puts the oldest supported Python on the PATH, with its linter, type checker and wheel builder, and what the asyncio tests use.
 python_tools() {
 	local env=$root/.tools/python
-	if [ ! -x "$env/bin/mypy" ]; then
-		micromamba create -q -y -p "$env" -c conda-forge python=3.9 ruff=0.16.9 mypy=1.17.1 python-build setuptools pip
+	if [ ! -x "$env/bin/uvicorn" ]; then
+		rm -rf "$env"
+		micromamba create -q -y -p "$env" -c conda-forge python=3.9 ruff=0.16.9 mypy=1.17.1 python-build setuptools pip \
+			aiohttp=3.12 fastapi=0.116 uvicorn
 	fi
 	export PATH=$env/bin:$PATH
 }

@@ -12,7 +12,8 @@ clients/typescript/node_modules: clients/typescript/package-lock.json
 	touch $@
 
 GENERATED := server/api/api.gen.go clients/go/internal/api/api.gen.go clients/go/models.gen.go \
-	clients/typescript/src/schema.gen.ts clients/python/src/brock/models_gen.py clients/python/src/brock/operations_gen.py
+	clients/typescript/src/schema.gen.ts clients/python/src/brock/models_gen.py clients/python/src/brock/operations_gen.py \
+	clients/python/src/brock/aio/operations_gen.py
 
 check-generated:
 	@before=$$(cksum $(GENERATED)) && $(MAKE) --no-print-directory generate && \
@@ -20,4 +21,4 @@ check-generated:
 
 test-clients: build clients/typescript/node_modules
 	cd clients/typescript && npm run --silent build
-	BROCK_TEST_BINARY=$(CURDIR)/bin/brock BROCK_SDKS=typescript,python go test -count=1 ./clients/scenario
+	BROCK_TEST_BINARY=$(CURDIR)/bin/brock BROCK_SDKS=typescript,python,asyncio go test -count=1 -parallel 8 ./clients/scenario

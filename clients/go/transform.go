@@ -27,7 +27,6 @@ func (c *Consumer) Transform(ctx context.Context, fn func([]Record) ([]TopicReco
 		if count == 0 {
 			continue
 		}
-		d.given = count
 		output, err := fn(slices.Clone(d.Records))
 		if err != nil {
 			return err
@@ -39,6 +38,7 @@ func (c *Consumer) Transform(ctx context.Context, fn func([]Record) ([]TopicReco
 		case errors.Is(err, ErrAlreadyCommitted):
 			c.rewind()
 		case voidsCursor(err):
+			d.given = count
 			c.lose(err)
 		case !refusedForSize(err):
 			return err

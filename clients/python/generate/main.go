@@ -49,6 +49,12 @@ type model struct {
 	Required, Optional []field
 }
 
+// client is the blocking client's methods, or the asyncio one's.
+type client struct {
+	Operations []operation
+	Async      bool
+}
+
 type operation struct {
 	Name, Method, Path, Doc, Returns string
 	Fields                           []field
@@ -67,9 +73,13 @@ func main() {
 		log.Fatal(err)
 	}
 	t := template.Must(template.New("").Funcs(template.FuncMap{"doc": docstring}).ParseFS(templates, "*.tmpl"))
-	for name, data := range map[string]any{"models_gen.py": models(spec), "operations_gen.py": operations(spec)} {
+	for name, data := range map[string]any{
+		"models_gen.py":         models(spec),
+		"operations_gen.py":     client{Operations: operations(spec)},
+		"aio/operations_gen.py": client{Operations: operations(spec), Async: true},
+	} {
 		var out bytes.Buffer
-		if err := t.ExecuteTemplate(&out, name+".tmpl", data); err != nil {
+		if err := t.ExecuteTemplate(&out, path.Base(name)+".tmpl", data); err != nil {
 			log.Fatal(err)
 		}
 		if err := os.WriteFile("../src/brock/"+name, out.Bytes(), 0o644); err != nil {

@@ -11,6 +11,7 @@ export type ErrorCode =
   | "group_not_found"
   | "not_found"
   | "method_not_allowed"
+  | "request_timeout"
   | "topic_exists"
   | "token_exists"
   | "offset_conflict"
@@ -31,6 +32,7 @@ export type ErrorCode =
   | "unavailable"
   | "outcome_unknown"
   | "disk_full"
+  | "producer_stopped"
   | (string & {});
 
 /**
@@ -58,9 +60,14 @@ export class BrockError extends Error {
   }
 }
 
-/** Tells whether `error` is a BrockError and, if codes are given, has one of them. */
+/**
+ * Tells whether `error` is a BrockError and, if codes are given, has one of them.
+ * A `producer_stopped` also has the code of the failure that stopped the producer, which is its `cause`.
+ */
 export function isBrockError(error: unknown, ...codes: ErrorCode[]): error is BrockError {
-  return error instanceof BrockError && (codes.length === 0 || codes.includes(error.code));
+  if (!(error instanceof BrockError)) return false;
+  if (codes.length === 0 || codes.includes(error.code)) return true;
+  return error.code === "producer_stopped" && isBrockError(error.cause, ...codes);
 }
 
 export function isRetriable(error: unknown): boolean {
@@ -72,7 +79,7 @@ export function clientError(
   detail: string,
   more: { cause?: unknown; status?: number; retriable?: boolean } = {},
 ): BrockError {
-  const { cause, status = 0, retriable = code === "unavailable" || code === "outcome_unknown" } = more;
+  const { cause, status = 0, retriable = ["unavailable", "outcome_unknown", "request_timeout"].includes(code) } = more;
   return new BrockError({ title: code, status, code, detail, retriable }, cause);
 }
 

@@ -16,6 +16,8 @@ export interface FollowOptions {
   untilCaughtUp?: boolean;
   /** If set, records that retention took before they were read are reported here and passed over. Otherwise they throw. */
   onExpired?: (error: BrockError) => void;
+  /** Called once every record up to the end of the topic has been handled, and again whenever the follower gets there after falling behind. */
+  onCaughtUp?: () => void;
   /** Ends the loop, without an error. */
   signal?: AbortSignal;
 }
@@ -33,6 +35,8 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
   #page: Schemas["TopicPage"] | undefined;
   #handled = 0;
   #reached = false;
+  /** The last page handled ended at the end of the topic. */
+  #caughtUp = false;
 
   constructor(api: API, topic: string, options: FollowOptions) {
     this.#api = api;
@@ -57,18 +61,23 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
       }
       if (this.#handled < records.length) continue;
       [this.#cursor, this.#page, this.#handled] = [cursor, undefined, 0];
+      const wasBehind = !this.#caughtUp;
+      this.#caughtUp = caught_up;
+      if (wasBehind && caught_up) this.#options.onCaughtUp?.();
       if (caught_up && this.#options.untilCaughtUp) return;
     }
   }
 
   /** Returns no page if it is worth calling again. */
   async #fetch(): Promise<Schemas["TopicPage"] | undefined> {
-    const { from, limit, maxBytes, untilCaughtUp, onExpired, signal } = this.#options;
+    const { from, limit, maxBytes, untilCaughtUp, onExpired, onCaughtUp, signal } = this.#options;
+    // On a quiet topic, a wait would hold back the news that this is the end.
+    const seekingEnd = untilCaughtUp || (onCaughtUp && !this.#caughtUp);
     // "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
     const firstLimit = from?.startsWith("-") ? 1 : limit;
     // The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
     const query = this.#cursor
-      ? { cursor: this.#cursor, limit, wait: untilCaughtUp ? undefined : "20s" }
+      ? { cursor: this.#cursor, limit, wait: seekingEnd ? undefined : "20s" }
       : { from, limit: firstLimit };
     try {
       const page = await this.#api.request("get", "/v1/topics/{topic}/records", {

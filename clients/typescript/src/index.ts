@@ -1,5 +1,5 @@
 export { Client, type WriteOptions } from "./client.js";
-export type { Consumer, ConsumerOptions } from "./consumer.js";
+export type { Consumer, ConsumerOptions, Loss } from "./consumer.js";
 export { BrockError, type ErrorCode, isBrockError } from "./errors.js";
 export type { Follower, FollowOptions } from "./follower.js";
 export { parseJSON, stringifyJSON } from "./json.js";

@@ -1,4 +1,4 @@
-import { BrockError, clientError, outcomeUnknown } from "./errors.js";
+import { BrockError, clientError, type ErrorCode, outcomeUnknown } from "./errors.js";
 import { parseJSON } from "./json.js";
 
 export interface ClientOptions {
@@ -133,6 +133,9 @@ export class Transport {
   }
 }
 
+/** What a status means that comes without a problem. */
+const proxyCodes: Record<number, ErrorCode> = { 408: "request_timeout", 413: "too_large", 429: "unavailable" };
+
 async function answerFailure(node: string, response: Response): Promise<Failure> {
   const { status } = response;
   const retryAfterMs = Math.min(Number(response.headers.get("Retry-After")) || 0, 30) * 1000;
@@ -144,7 +147,7 @@ async function answerFailure(node: string, response: Response): Promise<Failure>
       retryAfterMs,
     };
   }
-  const code = status >= 500 || status === 429 ? "unavailable" : "invalid_request";
+  const code = status >= 500 ? "unavailable" : (proxyCodes[status] ?? "invalid_request");
   const detail = `${node} answered HTTP ${status} without a Brock problem; check the URL and any proxy`;
   return { error: clientError(code, detail, { status }), ambiguous: status >= 500, retryAfterMs };
 }

@@ -1,9 +1,10 @@
-"""Client for Brock, a durable event log behind HTTP."""
+"""Client for Brock, a durable event log behind HTTP. Its calls block; brock.aio has the same classes for asyncio."""
 
 from . import errors
 from . import models_gen as models
 from .client import Client
 from .consumer import Consumer
+from .core.consumer import Loss
 from .errors import BrockError
 from .follower import Follower
 from .models_gen import Record, RecordInput, TopicRecords
@@ -15,6 +16,7 @@ __all__ = [
     "Client",
     "Consumer",
     "Follower",
+    "Loss",
     "Producer",
     "Record",
     "RecordInput",

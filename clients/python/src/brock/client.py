@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import BinaryIO
 
-from . import errors
-from .models_gen import RecordPlace
 from .operations_gen import Operations
 
 
@@ -18,18 +16,7 @@ class Client(Operations):
 
     def backup(self, file: BinaryIO) -> None:
         """Streams a backup archive into file. After an exception, what it received is of no use."""
-        self._call("GET", "/v1/backup", sink=file)
-
-    def _produce_encoded(self, topic: str, records: list[bytes]) -> list[RecordPlace]:
-        raw = ("application/json", b'{"records":[' + b",".join(records) + b"]}")
-        answer = self._call(
-            "POST", "/v1/topics/{topic}/records", path={"topic": topic}, headers={"Idempotency-Key": None}, raw=raw
-        )
-        result = self._decode(answer)
-        if not isinstance(result, dict) or len(result.get("records", ())) != len(records):
-            detail = f"the answer does not place {len(records)} records; check the URL and any proxy"
-            raise errors.client_error(errors.OutcomeUnknown, detail)
-        return list(result["records"])
+        self._call_blocking("GET", "/v1/backup", sink=file)
 
     def __enter__(self) -> Client:
         return self

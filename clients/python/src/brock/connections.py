@@ -1,4 +1,4 @@
-"""Kept-alive connections to one node."""
+"""The blocking client's I/O: kept-alive connections of the standard library."""
 
 from __future__ import annotations
 
@@ -7,24 +7,69 @@ import http.client
 import os
 import selectors
 import ssl
+from typing import Any
 from urllib.parse import urlsplit
 
+from .core.runtime import Threads, run
+from .transport import CONNECT_TIMEOUT_SECONDS, Failure, Request, Transport, answer_failure, network_failure
+
 _MAX_IDLE = 16
-_CONNECT_TIMEOUT_SECONDS = 5.0
+
+
+class BlockingTransport(Transport):
+    _runtime = Threads()
+
+    def _prepare(self) -> None:
+        self._nodes = {url: Node(url, self._ssl_context) for url in self._urls}
+
+    def close(self) -> None:
+        """Closes idle connections."""
+        for node in self._nodes.values():
+            node.close()
+
+    def _call_blocking(self, method: str, route: str, **parts: Any) -> bytes:
+        return run(self._call(method, route, **parts))
+
+    async def _attempt(self, url: str, request: Request) -> bytes | Failure:
+        node = self._nodes[url]
+        try:
+            connection = node.connect()
+        except OSError as cause:
+            return network_failure(url, cause, ambiguous=False)
+        streaming = False
+        try:
+            connection.sock.settimeout(request.timeout_seconds)
+            # A server that refuses a large body stops reading it, and its answer says why.
+            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
+                connection.request(request.method, node.prefix + request.target, request.body, request.headers)
+            response = connection.getresponse()
+            if request.sink is not None and response.status == 200:
+                streaming = True
+                while chunk := response.read(1 << 20):
+                    request.sink.write(chunk)
+                if response.length:
+                    raise http.client.IncompleteRead(b"", response.length)
+            answer = response.read()
+        except BaseException as cause:
+            connection.close()
+            # What a sink has received cannot be taken back, so a stream is not retried.
+            if streaming or not isinstance(cause, (OSError, http.client.HTTPException)):
+                raise
+            return network_failure(url, cause, ambiguous=True)
+        if response.status // 100 == 2:
+            node.release(connection)
+            return answer
+        connection.close()
+        return answer_failure(url, response.status, response.getheader("Retry-After", ""), answer)
 
 
 class Node:
     """A node's address and its idle connections. It is safe for threads."""
 
     def __init__(self, url: str, ssl_context: ssl.SSLContext | None) -> None:
-        self.url = url.rstrip("/")
-        parts = urlsplit(self.url)
-        if "@" in parts.netloc:
-            raise ValueError("a server URL cannot hold a password; use the token argument")
-        if parts.scheme not in ("http", "https") or not parts.hostname:
-            raise ValueError(f"{url!r} is not a server URL such as http://127.0.0.1:7092")
+        parts = urlsplit(url)
         self.prefix = parts.path
-        self._host = parts.hostname
+        self._host = parts.hostname or ""
         self._port = parts.port or (443 if parts.scheme == "https" else 80)
         self._ssl_context = (ssl_context or ssl.create_default_context()) if parts.scheme == "https" else None
         self._idle: list[http.client.HTTPConnection] = []
@@ -41,10 +86,10 @@ class Node:
             return connection
         if self._ssl_context:
             connection = http.client.HTTPSConnection(
-                self._host, self._port, timeout=_CONNECT_TIMEOUT_SECONDS, context=self._ssl_context
+                self._host, self._port, timeout=CONNECT_TIMEOUT_SECONDS, context=self._ssl_context
             )
         else:
-            connection = http.client.HTTPConnection(self._host, self._port, timeout=_CONNECT_TIMEOUT_SECONDS)
+            connection = http.client.HTTPConnection(self._host, self._port, timeout=CONNECT_TIMEOUT_SECONDS)
         connection.connect()
         return connection
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+
 from .models_gen import Problem
 
 
@@ -61,6 +63,10 @@ class NotFound(BrockError):
 
 class MethodNotAllowed(BrockError):
     code = "method_not_allowed"
+
+
+class RequestTimeout(BrockError):
+    code = "request_timeout"
 
 
 class TopicExists(BrockError):
@@ -143,6 +149,18 @@ class DiskFull(BrockError):
     code = "disk_full"
 
 
+class ProducerStopped(BrockError):
+    """A producer refused a record because an earlier one failed. That failure is the cause.
+
+    The exception is an instance of the failure's class too, if that is a BrockError.
+    """
+
+    code = "producer_stopped"
+
+    def __reduce__(self) -> tuple[type[ProducerStopped], tuple[Problem]]:
+        return ProducerStopped, (self.problem,)
+
+
 _BY_CODE = {kind.code: kind for kind in BrockError.__subclasses__()}
 
 
@@ -151,5 +169,21 @@ def from_problem(problem: Problem) -> BrockError:
 
 
 def client_error(kind: type[BrockError], detail: str, status: int = 0) -> BrockError:
-    retriable = kind in (Unavailable, OutcomeUnknown)
+    retriable = kind in (Unavailable, OutcomeUnknown, RequestTimeout)
     return kind({"title": kind.code, "status": status, "code": kind.code, "detail": detail, "retriable": retriable})
+
+
+def producer_stopped(failure: Exception) -> BrockError:
+    detail = (
+        "this record was not sent, because the producer stopped at an earlier failure; "
+        f"make a new producer, or set keep_going. The failure: {failure}"
+    )
+    kind = _stopped_by(failure.code) if isinstance(failure, BrockError) else ProducerStopped
+    return client_error(kind, detail)
+
+
+@functools.cache
+def _stopped_by(code: str) -> type[BrockError]:
+    if code not in _BY_CODE or code == ProducerStopped.code:
+        return ProducerStopped
+    return type("ProducerStopped", (ProducerStopped, _BY_CODE[code]), {})

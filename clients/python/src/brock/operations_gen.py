@@ -6,10 +6,10 @@ from __future__ import annotations
 from typing import cast
 
 from . import models_gen as m
-from .transport import Transport
+from .connections import BlockingTransport
 
 
-class Operations(Transport):
+class Operations(BlockingTransport):
     """The API's routes. An argument that is None is left out of the request."""
 
     def alter_topic(
@@ -44,7 +44,7 @@ class Operations(Transport):
             retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
             tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "PATCH",
             "/v1/topics/{topic}",
             path={"topic": topic},
@@ -75,7 +75,7 @@ class Operations(Transport):
             cursor: See above.
             offsets: See above.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/groups/{group}/commits",
             path={"group": group},
@@ -96,7 +96,7 @@ class Operations(Transport):
             name: Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
             grants: See above.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/tokens",
             body={"name": name, "grants": grants},
@@ -134,7 +134,7 @@ class Operations(Transport):
             retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
             tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "PUT",
             "/v1/topics/{topic}",
             path={"topic": topic},
@@ -153,7 +153,7 @@ class Operations(Transport):
         Args:
             group: The group's name.
         """
-        self._call(
+        self._call_blocking(
             "DELETE",
             "/v1/groups/{group}",
             path={"group": group},
@@ -170,7 +170,7 @@ class Operations(Transport):
         Args:
             name: The token's name.
         """
-        self._call(
+        self._call_blocking(
             "DELETE",
             "/v1/tokens/{name}",
             path={"name": name},
@@ -187,7 +187,7 @@ class Operations(Transport):
         Args:
             topic: The topic's name.
         """
-        self._call(
+        self._call_blocking(
             "DELETE",
             "/v1/topics/{topic}",
             path={"topic": topic},
@@ -221,7 +221,7 @@ class Operations(Transport):
             wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
             encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/partitions/{partition}/records",
             path={"topic": topic, "partition": partition},
@@ -258,7 +258,7 @@ class Operations(Transport):
             wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
             encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/records",
             path={"topic": topic},
@@ -273,7 +273,7 @@ class Operations(Transport):
 
         The nodes as this node sees them. A single node is a cluster of one.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/cluster",
         )
@@ -293,7 +293,7 @@ class Operations(Transport):
             group: The group's name.
             partial: If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/groups/{group}",
             path={"group": group},
@@ -308,7 +308,7 @@ class Operations(Transport):
 
         For liveness probes.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/healthz",
         )
@@ -332,7 +332,7 @@ class Operations(Transport):
             key_base64: The key as bytes in base64.
             encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/latest",
             path={"topic": topic},
@@ -347,7 +347,7 @@ class Operations(Transport):
 
         Any valid token may read them.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/metrics",
         )
@@ -366,7 +366,7 @@ class Operations(Transport):
             topic: The topic's name.
             partition: The partition's number, from 0.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/partitions/{partition}",
             path={"topic": topic, "partition": partition},
@@ -380,7 +380,7 @@ class Operations(Transport):
 
         For readiness probes and load balancers.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/readyz",
         )
@@ -404,7 +404,7 @@ class Operations(Transport):
             offset: The record's offset.
             encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/partitions/{partition}/records/{offset}",
             path={"topic": topic, "partition": partition, "offset": offset},
@@ -427,7 +427,7 @@ class Operations(Transport):
             partition: The partition's number, from 0.
             offset: The record's offset.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/partitions/{partition}/records/{offset}/value",
             path={"topic": topic, "partition": partition, "offset": offset},
@@ -441,7 +441,7 @@ class Operations(Transport):
 
         The version that this server implements.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/openapi.yaml",
         )
@@ -458,7 +458,7 @@ class Operations(Transport):
         Args:
             topic: The topic's name.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}",
             path={"topic": topic},
@@ -479,7 +479,7 @@ class Operations(Transport):
             topic: The topic's name.
             sample: How many of the newest records to sample. The default is 20,000.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/skew",
             path={"topic": topic},
@@ -502,7 +502,7 @@ class Operations(Transport):
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             cursor: The cursor of the last poll.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/groups/{group}/members/{member}/heartbeat",
             path={"group": group, "member": member},
@@ -587,7 +587,7 @@ class Operations(Transport):
                 A different request under the same key is never taken for a repeat. It gets 409 `idempotency_conflict` if it
                 shares a partition with the first, and may be stored if it does not.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/topics/{topic}/ingest",
             path={"topic": topic},
@@ -613,7 +613,7 @@ class Operations(Transport):
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             cursor: The member's cursor. With it, the leave of a member that has been replaced changes nothing.
         """
-        self._call(
+        self._call_blocking(
             "DELETE",
             "/v1/groups/{group}/members/{member}",
             path={"group": group, "member": member},
@@ -634,7 +634,7 @@ class Operations(Transport):
             group: The group's name.
             topic: Only the commits on this topic.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/groups/{group}/commits",
             path={"group": group},
@@ -656,7 +656,7 @@ class Operations(Transport):
             limit: The most entries to return. The default is 1,000.
             after: Return only names that sort after this one.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/groups",
             query={"limit": limit, "after": after},
@@ -670,7 +670,7 @@ class Operations(Transport):
 
         Sorted by name, without secrets.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/tokens",
         )
@@ -690,7 +690,7 @@ class Operations(Transport):
             limit: The most entries to return. The default is 1,000.
             after: Return only names that sort after this one.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "GET",
             "/v1/topics",
             query={"limit": limit, "after": after},
@@ -740,7 +740,7 @@ class Operations(Transport):
             session_timeout: How long the member may be silent before it is removed, from `1s` to `1h`. The default is `30s`.
             wait: How long to wait for a first record, up to `5m`. An open wait counts as being alive.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/groups/{group}/members/{member}/poll",
             path={"group": group, "member": member},
@@ -771,7 +771,7 @@ class Operations(Transport):
                 shares a partition with the first, and may be stored if it does not.
             records: See above.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/topics/{topic}/records",
             path={"topic": topic},
@@ -806,7 +806,7 @@ class Operations(Transport):
                 shares a partition with the first, and may be stored if it does not.
             records: See above.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/topics/{topic}/partitions/{partition}/records",
             path={"topic": topic, "partition": partition},
@@ -827,7 +827,7 @@ class Operations(Transport):
         Args:
             id: The node's id.
         """
-        self._call(
+        self._call_blocking(
             "DELETE",
             "/v1/cluster/nodes/{id}",
             path={"id": id},
@@ -856,7 +856,7 @@ class Operations(Transport):
                 whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
             topic: See above.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/groups/{group}/reset",
             path={"group": group},
@@ -893,7 +893,7 @@ class Operations(Transport):
             commit: The poll that a transaction commits.
             produce: Up to 100 topics. May be empty.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "POST",
             "/v1/transactions",
             headers={"Idempotency-Key": idempotency_key},
@@ -916,7 +916,7 @@ class Operations(Transport):
             partition: The partition's number, from 0.
             before: The new start. One past the end gets 416.
         """
-        answer = self._call(
+        answer = self._call_blocking(
             "DELETE",
             "/v1/topics/{topic}/partitions/{partition}/records",
             path={"topic": topic, "partition": partition},

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import base64
+import contextlib
 import json
 import re
 import secrets
 from collections.abc import Callable
-from datetime import datetime
+from datetime import date, datetime, time
 from decimal import Decimal
 from typing import Any
+from uuid import UUID
 
 from .models_gen import Record, RecordInput
 
@@ -18,20 +20,36 @@ _MARK = secrets.token_hex(16)
 _MARKED = re.compile(f'"{_MARK}([^"]+)"')
 
 
-def _encode_other(value: object) -> str:
-    if isinstance(value, Decimal) and value.is_finite():
-        return _MARK + str(value)
-    hint = "; brock.record() takes bytes as a whole key or value" if isinstance(value, bytes) else ""
-    raise TypeError(f"JSON cannot hold this {type(value).__name__}{hint}")
+class Encoder:
+    """Writes JSON. hook is asked first about a value that the json module does not know, unless it is a Decimal."""
+
+    def __init__(self, hook: Callable[[Any], object] | None = None) -> None:
+        self._hook = hook
+        self._json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=self._convert)
+
+    def __call__(self, value: object) -> bytes:
+        text = self._json.encode(value)
+        # A lone surrogate, which a fetched value may hold, goes back as the escape that it came as.
+        return (_MARKED.sub(r"\1", text) if _MARK in text else text).encode(errors="backslashreplace")
+
+    def _convert(self, value: object) -> object:
+        if isinstance(value, Decimal) and value.is_finite():
+            return _MARK + str(value)
+        if self._hook:
+            with contextlib.suppress(TypeError):
+                return self._hook(value)
+        if isinstance(value, (date, time)):
+            return value.isoformat()
+        if isinstance(value, UUID):
+            return str(value)
+        if isinstance(value, bytes):
+            hint = "brock.record() takes bytes as a whole key or value"
+        else:
+            hint = "convert it, or give the Client a json_default that does"
+        raise TypeError(f"JSON cannot hold this {type(value).__name__}; {hint}")
 
 
-_ENCODER = json.JSONEncoder(ensure_ascii=False, allow_nan=False, separators=(",", ":"), default=_encode_other)
-
-
-def encode(value: object) -> bytes:
-    text = _ENCODER.encode(value)
-    # A lone surrogate, which a fetched value may hold, goes back as the escape that it came as.
-    return (_MARKED.sub(r"\1", text) if _MARK in text else text).encode(errors="backslashreplace")
+encode = Encoder()
 
 
 def decode(text: bytes, parse_float: Callable[[str], object]) -> Any:
@@ -52,7 +70,7 @@ def _int_or_decimal(digits: str) -> int | Decimal:
 def record(
     value: object = None,
     *,
-    key: str | bytes | None = None,
+    key: str | bytes | UUID | None = None,
     headers: dict[str, str] | None = None,
     timestamp: datetime | None = None,
     partition: int | None = None,
@@ -64,6 +82,8 @@ def record(
     r: RecordInput = {}
     if isinstance(key, bytes):
         r["key_base64"] = base64.b64encode(key).decode()
+    elif isinstance(key, UUID):
+        r["key"] = str(key)
     elif key is not None:
         r["key"] = key
     if tombstone:

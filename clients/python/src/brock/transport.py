@@ -1,9 +1,7 @@
-"""Sends requests to one of several nodes, with timeouts and retries."""
+"""Builds requests and retries them over several nodes. The blocking and the asyncio client each add their I/O."""
 
 from __future__ import annotations
 
-import contextlib
-import http.client
 import itertools
 import json
 import logging
@@ -12,45 +10,56 @@ import re
 import secrets
 import ssl
 import time
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import Any, BinaryIO
-from urllib.parse import quote, urlencode
+from typing import Any, BinaryIO, ClassVar
+from urllib.parse import quote, urlencode, urlsplit
 
 from . import errors
-from .connections import Node
-from .records import decode, encode
+from .core.runtime import Runtime
+from .models_gen import RecordPlace
+from .records import Encoder, decode
 
 log = logging.getLogger("brock")
 
 # Separates two rounds of retries in the loops that never give up.
 OUTAGE_PAUSE_SECONDS = 1.0
+CONNECT_TIMEOUT_SECONDS = 5.0
 
 # Routes that may act twice if sent twice, so that an attempt that may have arrived is the last.
 _ONCE_ONLY = re.compile(r"POST .*/(reset|tokens)|DELETE .*\{(topic|group|name|id)\}")
 _NONE: Mapping[str, Any] = {}
+# What a status means that comes without a problem.
+_PROXY_ERRORS: Mapping[int, type[errors.BrockError]] = {
+    408: errors.RequestTimeout,
+    413: errors.TooLarge,
+    429: errors.Unavailable,
+}
 
 
 @dataclass
-class _Request:
+class Request:
     method: str
     target: str
     headers: dict[str, str]
     body: bytes | None
-    wait_seconds: float
+    timeout_seconds: float
     sink: BinaryIO | None
 
 
 @dataclass
-class _Failure:
+class Failure:
     error: errors.BrockError
     ambiguous: bool
     """The server may have acted on the request."""
     retry_after_seconds: float = 0
 
 
-class Transport:
+class Transport(ABC):
+    _runtime: ClassVar[Runtime]
+
     def __init__(
         self,
         url: str | Sequence[str] = "http://127.0.0.1:7092",
@@ -60,6 +69,7 @@ class Transport:
         timeout: float = 30,
         decimals: bool = False,
         ssl_context: ssl.SSLContext | None = None,
+        json_default: Callable[[Any], object] | None = None,
     ) -> None:
         """Makes no request.
 
@@ -71,9 +81,11 @@ class Transport:
             timeout: Seconds that the server may be silent, on top of any wait that a request asks for.
             decimals: Read JSON fractions as Decimal, which keeps their digits, instead of float.
             ssl_context: For a private certificate authority.
+            json_default: Turns a value that JSON cannot hold into one that it can, as the default of json.dumps
+                does. If it raises TypeError, a date or time becomes ISO 8601 text, and a UUID its text.
         """
-        self._nodes = [Node(u, ssl_context) for u in ([url] if isinstance(url, str) else url)]
-        if not self._nodes:
+        self._urls = [_checked_url(u) for u in ([url] if isinstance(url, str) else url)]
+        if not self._urls:
             raise ValueError("url is an empty list")
         if token and not (token.isascii() and token.isprintable()):
             raise ValueError("the token is not plain ASCII; remove any line end from it")
@@ -81,12 +93,29 @@ class Transport:
         self._retry_for = retry_for
         self._timeout = timeout
         self._parse_float = Decimal if decimals else float
+        self._ssl_context = ssl_context
+        self._encode = Encoder(json_default)
         self._turn = 0
+        self._prepare()
 
-    def close(self) -> None:
-        """Closes idle connections."""
-        for node in self._nodes:
-            node.close()
+    @abstractmethod
+    def _prepare(self) -> None:
+        """Sets up the state for _attempt, without any I/O."""
+
+    @abstractmethod
+    async def _attempt(self, url: str, request: Request) -> bytes | Failure:
+        """Sends a request once, to one node. It must not repeat it, nor follow a redirect."""
+
+    async def _produce_encoded(self, topic: str, records: list[bytes]) -> list[RecordPlace]:
+        raw = ("application/json", b'{"records":[' + b",".join(records) + b"]}")
+        answer = await self._call(
+            "POST", "/v1/topics/{topic}/records", path={"topic": topic}, headers={"Idempotency-Key": None}, raw=raw
+        )
+        result = self._decode(answer)
+        if not isinstance(result, dict) or len(result.get("records", ())) != len(records):
+            detail = f"the answer does not place {len(records)} records; check the URL and any proxy"
+            raise errors.client_error(errors.OutcomeUnknown, detail)
+        return list(result["records"])
 
     def _decode(self, answer: bytes) -> Any:
         try:
@@ -95,7 +124,7 @@ class Transport:
             detail = "the answer is not JSON; check the URL and any proxy"
             raise errors.client_error(errors.OutcomeUnknown, detail) from cause
 
-    def _call(
+    async def _call(
         self,
         method: str,
         route: str,
@@ -111,19 +140,19 @@ class Transport:
         target = route.format_map({name: _segment(name, value) for name, value in path.items()})
         if given := {k: str(v).lower() if isinstance(v, bool) else v for k, v in _present(query).items()}:
             target += "?" + urlencode(given)
-        request = _Request(method, target, {**_present(headers), **self._auth}, None, 0, sink)
-        request.wait_seconds = _wait_seconds((body or query).get("wait"))
+        timeout_seconds = self._timeout + _wait_seconds((body or query).get("wait"))
+        request = Request(method, target, {**_present(headers), **self._auth}, None, timeout_seconds, sink)
         if body is not None:
-            raw = ("application/json", encode(_present(body)))
+            raw = ("application/json", self._encode(_present(body)))
         if raw is not None:
             request.headers["Content-Type"], request.body = raw
         keyed = "Idempotency-Key" in headers
         if keyed:
             request.headers["Idempotency-Key"] = headers["Idempotency-Key"] or secrets.token_hex(16)
         once_only = bool(_ONCE_ONLY.fullmatch(f"{method} {route}"))
-        return self._send(request, once_only=once_only, harmless=not (keyed or once_only))
+        return await self._send(request, once_only=once_only, harmless=not (keyed or once_only))
 
-    def _send(self, request: _Request, *, once_only: bool, harmless: bool) -> bytes:
+    async def _send(self, request: Request, *, once_only: bool, harmless: bool) -> bytes:
         ambiguous = False
         deadline = None
         # A process that was suspended must not repeat a write after the server has forgotten its key.
@@ -131,7 +160,7 @@ class Transport:
         last_repeat = time.time() + self._timeout + self._retry_for
         for tries in itertools.count():
             turn = self._turn
-            result = self._attempt(self._nodes[turn % len(self._nodes)], request)
+            result = await self._attempt(self._urls[turn % len(self._urls)], request)
             if isinstance(result, bytes):
                 return result
             error = result.error
@@ -143,9 +172,9 @@ class Transport:
                 break
             log.info("retrying: %s", error)
             # Every node gets its turn before the client backs off.
-            if (tries + 1) % len(self._nodes) == 0:
-                backoff = 0.05 * 2 ** min(tries // len(self._nodes), 5)
-                time.sleep(max(result.retry_after_seconds, backoff * random.uniform(0.5, 1)))
+            if (tries + 1) % len(self._urls) == 0:
+                backoff = 0.05 * 2 ** min(tries // len(self._urls), 5)
+                await self._runtime.sleep(max(result.retry_after_seconds, backoff * random.uniform(0.5, 1)))
             if ambiguous and not harmless and time.time() > last_repeat:
                 break
         if ambiguous and not harmless:
@@ -155,56 +184,33 @@ class Transport:
             raise unknown from error
         raise error
 
-    def _attempt(self, node: Node, request: _Request) -> bytes | _Failure:
-        try:
-            connection = node.connect()
-        except OSError as cause:
-            return _network_failure(node, cause, ambiguous=False)
-        streaming = False
-        try:
-            connection.sock.settimeout(self._timeout + request.wait_seconds)
-            # A server that refuses a large body stops reading it, and its answer says why.
-            with contextlib.suppress(BrokenPipeError, ConnectionResetError):
-                connection.request(request.method, node.prefix + request.target, request.body, request.headers)
-            response = connection.getresponse()
-            if request.sink is not None and response.status == 200:
-                streaming = True
-                while chunk := response.read(1 << 20):
-                    request.sink.write(chunk)
-                if response.length:
-                    raise http.client.IncompleteRead(b"", response.length)
-            answer = response.read()
-        except BaseException as cause:
-            connection.close()
-            # What a sink has received cannot be taken back, so a stream is not retried.
-            if streaming or not isinstance(cause, (OSError, http.client.HTTPException)):
-                raise
-            return _network_failure(node, cause, ambiguous=True)
-        if response.status // 100 == 2:
-            node.release(connection)
-            return answer
-        connection.close()
-        return _answer_failure(node, response, answer)
+
+def _checked_url(url: str) -> str:
+    parts = urlsplit(url)
+    if "@" in parts.netloc:
+        raise ValueError("a server URL cannot hold a password; use the token argument")
+    _ = parts.port  # It raises ValueError if it is no number.
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"{url!r} is not a server URL such as http://127.0.0.1:7092")
+    return url.rstrip("/")
 
 
-def _network_failure(node: Node, cause: BaseException, *, ambiguous: bool) -> _Failure:
-    error = errors.client_error(errors.Unavailable, f"request to {node.url} failed: {cause}")
+def network_failure(url: str, cause: BaseException, *, ambiguous: bool) -> Failure:
+    error = errors.client_error(errors.Unavailable, f"request to {url} failed: {str(cause) or type(cause).__name__}")
     error.__cause__ = cause
     error.retriable = not isinstance(cause, ssl.SSLCertVerificationError)
-    return _Failure(error, ambiguous)
+    return Failure(error, ambiguous)
 
 
-def _answer_failure(node: Node, response: http.client.HTTPResponse, answer: bytes) -> _Failure:
-    status = response.status
-    retry_after = response.getheader("Retry-After", "")
+def answer_failure(url: str, status: int, retry_after: str, answer: bytes) -> Failure:
     seconds = min(int(retry_after), 30) if retry_after.isdecimal() else 0
     try:
         error = errors.from_problem(json.loads(answer))
     except (ValueError, KeyError, TypeError):
-        kind = errors.Unavailable if status >= 500 or status == 429 else errors.InvalidRequest
-        detail = f"{node.url} answered HTTP {status} without a Brock problem; check the URL and any proxy"
-        return _Failure(errors.client_error(kind, detail, status), status >= 500, seconds)
-    return _Failure(error, isinstance(error, (errors.OutcomeUnknown, errors.Internal)), seconds)
+        kind = errors.Unavailable if status >= 500 else _PROXY_ERRORS.get(status, errors.InvalidRequest)
+        detail = f"{url} answered HTTP {status} without a Brock problem; check the URL and any proxy"
+        return Failure(errors.client_error(kind, detail, status), status >= 500, seconds)
+    return Failure(error, isinstance(error, (errors.OutcomeUnknown, errors.Internal)), seconds)
 
 
 def _present(values: Mapping[str, Any]) -> dict[str, Any]:
