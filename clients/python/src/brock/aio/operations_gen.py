@@ -282,6 +282,8 @@ class Operations(AsyncTransport):
     async def get_group(
         self,
         group: str,
+        *,
+        partial: bool | None = None,
     ) -> m.Group:
         """Describe a group.
 
@@ -289,11 +291,13 @@ class Operations(AsyncTransport):
 
         Args:
             group: The group's name.
+            partial: If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
         """
         answer = await self._call(
             "GET",
             "/v1/groups/{group}",
             path={"group": group},
+            query={"partial": partial},
         )
         return cast(m.Group, self._decode(answer))
 
@@ -528,6 +532,10 @@ class Operations(AsyncTransport):
         columns: str | None = None,
         skip_rows: int | None = None,
         allow_empty: bool | None = None,
+        key_fallback: str | None = None,
+        key_optional: bool | None = None,
+        idempotency_field: str | None = None,
+        invalid_text: str | None = None,
         idempotency_key: str | None = None,
     ) -> m.IngestResult:
         """Produce plain data.
@@ -540,10 +548,11 @@ class Operations(AsyncTransport):
         | `ndjson` | `application/x-ndjson` | One for each line |
         | `csv`, `tsv` | `text/csv`, `text/tab-separated-values` | One object for each row, named by the header row; cells stay strings |
         | `lines` | `text/plain` | One string for each line |
+        | `form` | | One object of strings, from a URL-encoded form |
         | `raw` | `application/octet-stream` | One, byte for byte |
 
-        Under the form type or no type, a body must be JSON; any other gets 415. A fault anywhere in the body is a 400
-        that gives the line, and nothing is stored.
+        With no `format`, a body of the form type or no type must be JSON; any other gets 415. A fault anywhere in the body
+        is a 400 that gives the line, and nothing is stored.
 
         Args:
             topic: The topic's name.
@@ -552,19 +561,25 @@ class Operations(AsyncTransport):
             key: One key for all records.
             key_field: The column, member or JSON Pointer that holds each record's key. Several, separated by commas, are joined by
                 `:`, with `\\` escaping any `:` or `\\` in a part. A row that lacks the field is a 400. An empty or null one
-                makes its record keyless, with a warning.
+                makes its record keyless, with a warning. With `format=raw` the body must be JSON or a form.
             timestamp_field: The column, member or JSON Pointer that holds each record's timestamp.
             timestamp_unit: The unit of numeric timestamps, which cannot be read without it.
-            date_order: How to read a date such as 03/04/2026, `dmy` or `mdy`. Without it, such a date is a 400.
+            date_order: How to read a date such as 03/04/2026 or 03.04.26, `dmy`, `mdy` or `ymd`. Without it, such a date is a 400.
             timezone: The zone of times that state none. The default is UTC.
             partition: One partition for all records.
-            keep_headers: Request headers to copy into each record, separated by commas. Credentials are never copied.
+            keep_headers: Request headers to copy into each record, separated by commas. `ce-*` is a prefix. Credentials are never copied.
             idempotency_header: The request header that serves as `Idempotency-Key`.
             charset: The encoding of text that is neither UTF-8 nor marked as UTF-16.
             delimiter: The CSV separator. By default it is detected.
             columns: The column names, separated by commas, of a CSV body that has no header row.
             skip_rows: How many leading rows of text to leave out.
             allow_empty: Accept a body with no records, which is otherwise a 400.
+            key_fallback: The fields to use where `key_field` is missing, null or empty: as many as it has, or several such sets, which
+                are tried in turn.
+            key_optional: Store a record that lacks `key_field` as keyless, with a warning.
+            idempotency_field: For a body of one record, the member or JSON Pointer that holds its delivery id. A repeat has the same token, id
+                and key, whatever else differs. It replaces `Idempotency-Key`.
+            invalid_text: What to do with bytes that are not text, `refuse` (the default) or `replace` with U+FFFD and a warning.
             idempotency_key: Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
                 body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
                 across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
@@ -576,7 +591,7 @@ class Operations(AsyncTransport):
             "POST",
             "/v1/topics/{topic}/ingest",
             path={"topic": topic},
-            query={"format": format, "split": split, "key": key, "key_field": key_field, "timestamp_field": timestamp_field, "timestamp_unit": timestamp_unit, "date_order": date_order, "timezone": timezone, "partition": partition, "keep_headers": keep_headers, "idempotency_header": idempotency_header, "charset": charset, "delimiter": delimiter, "columns": columns, "skip_rows": skip_rows, "allow_empty": allow_empty},
+            query={"format": format, "split": split, "key": key, "key_field": key_field, "timestamp_field": timestamp_field, "timestamp_unit": timestamp_unit, "date_order": date_order, "timezone": timezone, "partition": partition, "keep_headers": keep_headers, "idempotency_header": idempotency_header, "charset": charset, "delimiter": delimiter, "columns": columns, "skip_rows": skip_rows, "allow_empty": allow_empty, "key_fallback": key_fallback, "key_optional": key_optional, "idempotency_field": idempotency_field, "invalid_text": invalid_text},
             headers={"Idempotency-Key": idempotency_key},
             raw=(content_type, data),
         )
@@ -635,7 +650,7 @@ class Operations(AsyncTransport):
     ) -> m.GroupList:
         """List groups.
 
-        Sorted by name. Shows the groups that the token may use.
+        Sorted by name. Shows the groups that the token may use. A partition that has no leader is marked `unavailable`.
 
         Args:
             limit: The most entries to return. The default is 1,000.
@@ -837,8 +852,8 @@ class Operations(AsyncTransport):
             dry_run: Answer with the offsets, and change nothing.
             offsets: See above.
             to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
-                or `+`) or a date in UTC. It means the lowest offset whose timestamp is at or after it, or else the end. A
-                position becomes offsets once, during the request.
+                or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+                whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
             topic: See above.
         """
         answer = await self._call(
