@@ -1,5 +1,5 @@
 // Package problem is the one catalogue of errors that a client can be told of.
-// It knows nothing of HTTP: the server package maps each code to a status.
+// It knows no protocol: each listener maps a Code to its own status, and words a Hint.
 package problem
 
 import (
@@ -44,11 +44,24 @@ const (
 	DiskFull             Code = "disk_full"
 )
 
+// Retriable reports whether the same request may succeed later with no change.
+// After OutcomeUnknown, a repeat is safe only if the request is idempotent.
+func (c Code) Retriable() bool {
+	switch c {
+	case RequestTimeout, Overloaded, Unavailable, OutcomeUnknown, DiskFull:
+		return true
+	}
+	return false
+}
+
 // Error is a failure with a code, a sentence that says what to do, and the
 // figures that a program needs to go on. Its JSON form crosses between nodes.
 type Error struct {
 	Code   Code   `json:"code"`
 	Detail string `json:"detail"`
+	// Hint, if set, is a next step for the listener to word, and Subject what it is about.
+	Hint    Hint   `json:"hint,omitempty"`
+	Subject string `json:"subject,omitempty"`
 
 	Partition      *int   `json:"partition,omitempty"`
 	LogStartOffset *int64 `json:"log_start_offset,omitempty"`
