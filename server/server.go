@@ -17,10 +17,10 @@ import (
 
 	"github.com/brocklog/brock"
 	"github.com/brocklog/brock/cluster"
-	"github.com/brocklog/brock/internal/telemetry"
 	"github.com/brocklog/brock/server/api"
 	"github.com/brocklog/brock/server/console"
 	"github.com/brocklog/brock/server/http1"
+	"github.com/brocklog/brock/telemetry"
 )
 
 // The defaults of Config.

@@ -19,8 +19,8 @@ import (
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
-	"github.com/brocklog/brock/internal/telemetry"
 	"github.com/brocklog/brock/server"
+	"github.com/brocklog/brock/telemetry"
 )
 
 // A stop takes at most these two, a second for a slow collector, and the time to close the directory: under 5 s in all.
