@@ -23,8 +23,8 @@ type coordinator struct {
 	// mu guards the rest.
 	mu    sync.Mutex
 	state *state
-	// leader is nil unless this replica leads.
-	leader *leader
+	// currentLeader is nil unless this replica leads.
+	currentLeader *leader
 	// failure is why an entry could not be read.
 	failure error
 }
@@ -44,8 +44,8 @@ func (c *coordinator) Apply(index uint64, entry []byte) any {
 	}
 	result := c.state.apply(index, atMs, cmd)
 	c.publishCounts()
-	if c.leader != nil {
-		result = c.leader.afterApply(result)
+	if c.currentLeader != nil {
+		result = c.currentLeader.afterApply(result)
 	}
 	return result
 }
@@ -86,8 +86,8 @@ func (c *coordinator) Restore(snapshot []byte) error {
 func (c *coordinator) leading() (*leader, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.leader == nil {
+	if c.currentLeader == nil {
 		return nil, cluster.ErrNotLeader
 	}
-	return c.leader, nil
+	return c.currentLeader, nil
 }

@@ -52,7 +52,7 @@ func (c *coordinator) Lead(ctx context.Context) {
 func (l *leader) begin() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.coordinator.leader = l
+	l.currentLeader = l
 	l.state.beginLeading(time.Now())
 	for _, t := range l.state.ledger.unfinished {
 		l.rollForward(t)
@@ -61,7 +61,7 @@ func (l *leader) begin() {
 
 func (l *leader) end() {
 	l.mu.Lock()
-	l.coordinator.leader = nil
+	l.currentLeader = nil
 	for m := range l.waits {
 		l.wakePolls(m)
 	}
