@@ -36,6 +36,11 @@ linters:
             - {pkg: github.com/brocklog/brock/groups, desc: the SDK stands alone}
             - {pkg: github.com/brocklog/brock/cluster, desc: the SDK stands alone}
             - {pkg: github.com/brocklog/brock/engine, desc: the SDK stands alone}
+        connect:
+          files: ["${base-path}/connect/**", "!$test"]
+          list-mode: lax
+          allow: [github.com/brocklog/brock/clients/go, github.com/brocklog/brock/connect]
+          deny: [{pkg: github.com/brocklog/brock, desc: sources and sinks use the Go SDK alone}]
   exclusions:
     generated: lax
     presets: [std-error-handling]
