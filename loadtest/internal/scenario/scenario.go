@@ -30,6 +30,8 @@ var All = []Scenario{
 	{"console", "The console's requests, with 1,000 topics and 100,000 records/s", false, 1, console},
 	{"sdk", "The Go producer", false, 3, sdk},
 	{"csv", "Loading a 1 GB CSV file", false, 5, csv},
+	{"postgres", "The PostgreSQL source", false, 3, postgres},
+	{"postgres-large", "The PostgreSQL source, with one transaction of 5 million rows", false, 8, postgresLarge},
 	{"amplification", "Write amplification", false, 2, amplification},
 	{"reclaim", "Disk given back after 1 GB is deleted or expires", false, 4, reclaim},
 	{"erase", "Deleted records leave the disk of a small store", false, 1, erase},
