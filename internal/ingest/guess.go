@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"strings"
 	"unicode"
 	"unicode/utf8"
 
@@ -13,72 +14,100 @@ import (
 
 // guessFormat tells JSON, a table and plain lines apart by how the input starts.
 func guessFormat(in *text, o *Options, w *warnings) Format {
-	in.pin()
-	defer in.unpin()
-	in.skipRows()
-	switch {
-	case o.Delimiter != "" || o.Columns != "":
-		return CSV
-	case startsAsJSON(in):
-		return JSON
-	case o.KeyField != "" || o.TimestampField != "" || startsAsTable(in):
+	if o.Delimiter != "" || o.Columns != "" {
 		return CSV
 	}
-	in.rewind()
-	switch isTable, isSure := holdsTable(in.buf[in.pos:], errors.Is(in.err, io.EOF), o); {
-	case isSure:
+	if startsAsJSON(in) {
+		return JSON
+	}
+	if _, declared := peekSepLine(in); declared || o.KeyField != "" || o.TimestampField != "" || o.IdempotencyField != "" {
 		return CSV
-	case isTable:
-		w.add(1, "read as lines of text, though it looks like a table; pass "+o.set("format", "csv")+" or "+o.set("format", "lines"))
+	}
+	in.skipRows()
+	// A log's first line is not held back for long, unless it may be a header.
+	s := takeSample(in, func(s *sample) bool { return len(s.lines) > 1 || (len(s.lines) == 1 && !s.startsWithNames()) })
+	isTable, isSure := s.holdsTable()
+	if isSure {
+		return CSV
+	}
+	if isTable {
+		warnOfFormat(w, s, "a table", CSV)
 	}
 	return Lines
 }
 
 // warnIfNotLines points out JSON or a table that came labelled as plain text.
-func warnIfNotLines(in *text, o *Options, w *warnings) {
-	in.pin()
-	defer in.unpin()
+func warnIfNotLines(in *text, w *warnings) {
 	in.skipRows()
-	if startsAsJSON(in) {
-		w.add(in.line+1, "read as lines of text, though it looks like JSON; pass "+o.set("format", "json")+" or "+o.set("format", "lines"))
+	s := takeSample(in, func(s *sample) bool { return len(s.lines) > 0 })
+	if s.isJSON() {
+		warnOfFormat(w, s, "JSON", JSON)
+	} else if _, isSure := s.holdsTable(); isSure {
+		warnOfFormat(w, s, "a table", CSV)
 	}
 }
 
-// holdsTable looks for a table that could pass for text at its first line, such as one under a
-// title. It sees only head, the bytes that have arrived: waiting for more would hold back a live log.
-func holdsTable(head []byte, isWhole bool, o *Options) (isTable, isSure bool) {
-	const leastRows = 3
-	if !isWhole {
-		head = head[:bytes.LastIndexAny(head, "\r\n")+1]
+func warnOfFormat(w *warnings, s *sample, looksLike string, format Format) {
+	w.add(s.lineNumber(0), "read as lines of text, though it looks like "+looksLike+"; pass "+
+		s.opts.set("format", string(format))+" or "+s.opts.set("format", "lines"))
+}
+
+func (s *sample) startsWithNames() bool {
+	return slices.ContainsFunc(usualDelimiters, func(delimiter byte) bool {
+		header := s.row(0, delimiter)
+		return header.isNames() && !header.prose
+	})
+}
+
+// holdsTable looks for a table, which may stand under a preamble. A log can have a few lines of one shape by chance.
+func (s *sample) holdsTable() (isTable, isSure bool) {
+	blocks := s.blocks(s.present(usualDelimiters))
+	for _, b := range blocks {
+		if b.index == 0 && b.adjacent > 0 && b.header.isNames() && !b.header.prose {
+			return true, true
+		}
+		linesBelow := len(s.lines) - b.index - 1
+		isUnbroken := b.adjacent == min(len(b.rows), trialRows)
+		isMostOfTheRest := len(b.rows) >= 2 && len(b.rows) >= linesBelow-1
+		isWideExport := b.width() > 2 && !b.header.prose && isUnbroken && linesBelow-len(b.rows) <= maxFooterRows
+		if b.isNamed() && ((isMostOfTheRest && b.isTyped && b.header.isNames()) || (isWideExport && b.isConvincing())) {
+			return true, true
+		}
+		isTable = isTable || isMostOfTheRest || (isWideExport && b.adjacent >= 2)
 	}
-	in := &text{opts: o, buf: head, err: io.EOF}
-	in.skipRows()
-	in.pin()
-	search := layoutSearch{in: in, opts: o, delimiters: usualDelimiters}
-	found := search.layouts(fullSampleRows)
-	if len(found) == 0 {
-		return false, false
-	}
-	sample, _ := search.sample(found[0].delimiter, fullSampleRows)
-	rows := sample[found[0].titles:]
-	if found[0].fitting < leastRows || found[0].fitting < len(rows)-1 {
-		return false, false
-	}
-	_, hasData := rows[1].firstDatum()
-	return true, rows[0].isNames() && hasData
+	return isTable, false
 }
 
 // isNames reports whether a row could name several columns.
-func (r sampleRow) isNames() bool {
+func (r *sampleRow) isNames() bool {
 	return r.filled > 1 && !slices.ContainsFunc(r.cells[:r.filled], func(cell string) bool {
 		first, _ := utf8.DecodeRuneInString(cell)
 		return !unicode.IsLetter(first) && first != '_'
 	})
 }
 
+func (r *sampleRow) text() string { return strings.Join(r.cells, string(r.delimiter)) }
+
+// isJSON reports whether the sample is JSON objects or arrays, as far as it goes.
+func (s *sample) isJSON() bool {
+	data := bytes.TrimSpace(s.data[s.start.pos:])
+	if len(data) == 0 || (data[0] != '{' && data[0] != '[') {
+		return false
+	}
+	decoder := jsontext.NewDecoder(bytes.NewReader(data), asWritten...)
+	for {
+		if err := decoder.SkipValue(); err != nil {
+			return errors.Is(err, io.EOF) || (errors.Is(err, io.ErrUnexpectedEOF) && errors.Is(s.end, errSampleEnds))
+		}
+	}
+}
+
 // startsAsJSON looks for an object or an array. "[INFO] ..." and "[2026-03-04 ..." are neither.
 func startsAsJSON(in *text) bool {
 	const maxLookAhead = 64 << 10
+	in.pin()
+	defer in.unpin()
+	in.skipRows()
 	first := 0
 	for c, ok := in.peek(0); ok && isJSONSpace(c) && first < maxLookAhead; c, ok = in.peek(first) {
 		first++
@@ -88,7 +117,8 @@ func startsAsJSON(in *text) bool {
 	}
 	end := first
 	for c, ok := in.peek(end); ok && c != '\r' && c != '\n'; c, ok = in.peek(end) {
-		if end++; end > maxLookAhead {
+		end++
+		if end > maxLookAhead {
 			return true
 		}
 	}
@@ -96,24 +126,4 @@ func startsAsJSON(in *text) bool {
 	inside := bytes.TrimSpace(line[1:])
 	return len(inside) == 0 || inside[0] == '{' || inside[0] == '"' || inside[0] == '[' ||
 		bytes.HasSuffix(line, []byte(",")) || jsontext.Value(line).IsValid()
-}
-
-// startsAsTable looks for a row of names, with a row of as many cells below it.
-func startsAsTable(in *text) bool {
-	for _, delimiter := range usualDelimiters {
-		in.rewind()
-		in.skipRows()
-		rows := rowReader{in: in, delimiter: delimiter}
-		if rows.read() != nil {
-			continue
-		}
-		if _, ok := sepLine(rows.firstLine); ok {
-			return true
-		}
-		header := rows.snapshot()
-		if !header.prose && header.isNames() && rows.read() == nil && rows.snapshot().fits(header.filled) {
-			return true
-		}
-	}
-	return false
 }

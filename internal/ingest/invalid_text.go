@@ -35,6 +35,7 @@ func (t *text) checkText(data []byte, lineAt func(offset int) int) ([]byte, erro
 		r, size := utf8.DecodeRune(data[offset:])
 		if r == utf8.RuneError && size == 1 {
 			if t.opts.InvalidText != "replace" {
+				t.refusedText = true
 				return nil, t.invalidText(lineAt(offset))
 			}
 			if invalid == 0 {

@@ -2,188 +2,167 @@ package ingest
 
 import (
 	"bytes"
-	"cmp"
-	"errors"
-	"io"
-	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/brocklog/brock/internal/problem"
 )
 
-var usualDelimiters = []byte{',', ';', '\t', '|'}
-
-// A table that is regular for quickSampleRows is not looked at further, so
-// that rows from an open pipe are not held back.
-const (
-	quickSampleRows = 5
-	fullSampleRows  = 50
-	maxSampleBytes  = 1 << 20
-)
-
-// sampleRow is a copy of a row, for deciding the layout.
-type sampleRow struct {
-	line, lastLine int
-	cells          []string
-	filled         int // cells up to the last that is not empty
-	prose          bool
-}
-
-func (r *rowReader) snapshot() sampleRow {
-	row := sampleRow{line: r.line, lastLine: r.in.line, filled: r.filled(), prose: r.prose}
-	for i := range r.width() {
-		row.cells = append(row.cells, string(r.cell(i)))
-	}
-	return row
-}
-
-func (r sampleRow) fits(width int) bool { return r.filled <= width && width <= len(r.cells) }
-
-// dataCell matches numbers and dates, but not a bare year, which often names a column.
+// usualDelimiters are enough to guess that text is a table. The others count only in what is known to be one.
 var (
-	dataCell = regexp.MustCompile(`^[-+]?\d[\d.,:/ TZ+-]*$`)
-	yearCell = regexp.MustCompile(`^(19|20)\d\d$`)
+	usualDelimiters = []byte{',', ';', '\t', '|'}
+	rareDelimiters  = []byte{'~', '^', '\x1f', '\x01'}
 )
 
-// firstDatum returns a cell that reads as data and not as a column's name.
-func (r sampleRow) firstDatum() (string, bool) {
-	for _, cell := range r.cells {
-		if dataCell.MatchString(cell) && !yearCell.MatchString(cell) {
-			return cell, true
-		}
-	}
-	return "", false
-}
-
-// layout is one way to read a table.
+// layout says how to read a table.
 type layout struct {
 	delimiter byte
-	titles    int  // rows above the header
-	width     int  // columns
-	fitting   int  // sampled rows that have that width, the header among them
-	regular   bool // every sampled row has
+	// titleLines are the lines above the header that are not blank.
+	titleLines []int
+	headerLine int // 0 if it is simply the first row
+	// isGuess says that the header is not evidently one, so a row out of shape may mean that it is the wrong line.
+	isGuess bool
 }
 
-// layoutSearch finds a table's delimiter and header from its first rows.
+// layoutSearch finds a table's delimiter and header in a sample.
 type layoutSearch struct {
-	in         *text
-	opts       *Options
+	*sample
 	delimiters []byte // the candidates, the default first
 	fields     *fieldPicker
 }
 
-func (s *layoutSearch) run() (layout, error) {
-	if len(s.delimiters) == 1 && !s.mayHaveTitles() {
-		return layout{delimiter: s.delimiters[0]}, nil
-	}
-	s.in.pin()
-	defer s.in.unpin()
-	found := s.layouts(quickSampleRows)
-	if len(found) == 0 || !found[0].regular || len(found) > 1 && found[1].regular {
-		found = s.layouts(fullSampleRows)
-	}
+func (s layoutSearch) run() (layout, error) {
 	switch {
-	case len(found) == 0:
+	case len(s.lines) == 0:
 		return layout{delimiter: s.delimiters[0]}, nil
-	case len(found) > 1 && compareLayouts(found[0], found[1]) == 0:
-		return layout{}, problem.Invalid("line %d: the cells could be separated by %q or by %q; say which with %s",
-			s.in.pinned.line+1, found[0].delimiter, found[1].delimiter, s.opts.name("delimiter"))
+	case s.opts.Columns != "":
+		return s.withoutHeader(len(splitList(s.opts.Columns)))
+	case s.opts.SkipRows != nil:
+		return s.underFirstLine()
 	}
-	return found[0], nil
+	if err := s.refuseOtherFormats(); err != nil {
+		return layout{}, err
+	}
+	blocks := s.blocks(s.present(s.delimiters))
+	if s.isOneColumn(blocks) {
+		return s.oneColumn(), s.refuseTitledColumn()
+	}
+	main := mainBlock(blocks)
+	if main == nil {
+		main = s.blockWithFields(blocks)
+	}
+	if main == nil {
+		return layout{}, s.offerLastHeader(s.explainDoubt(blocks))
+	}
+	if main.index > 0 && !main.isTyped {
+		// A header with a fault in its quotes must not pass for a title.
+		if above := s.row(main.index-1, main.header.delimiter); above.err != nil && !main.header.afterGap {
+			return layout{}, above.err
+		}
+	}
+	l := layout{delimiter: main.header.delimiter, headerLine: main.header.line}
+	for index := range main.index {
+		l.titleLines = append(l.titleLines, s.lineNumber(index))
+	}
+	l.isGuess = main.index > 0 || (!main.isTyped && (len(blocks) > 1 || main.adjacent < min(len(main.rows), trialRows)))
+	return l, s.refuseRivalDelimiter(main)
 }
 
-func (s *layoutSearch) mayHaveTitles() bool { return s.opts.SkipRows == nil && s.opts.Columns == "" }
+// isSettled reports whether the lines that a pipe has given so far are enough to go on.
+// Five rows of two columns are not if they may be facts, with the table yet to come.
+func (s layoutSearch) isSettled() bool {
+	const leastLines = 5
+	if len(s.lines) < leastLines {
+		return false
+	}
+	if s.opts.SkipRows != nil || s.opts.Columns != "" {
+		return true
+	}
+	blocks := s.blocks(s.present(s.delimiters))
+	if len(blocks) == 0 {
+		return !slices.ContainsFunc(s.lines[1:], func(line sampleLine) bool { return line.afterGap }) && len(strings.Fields(s.row(0, s.delimiters[0]).text())) == 1
+	}
+	main := mainBlock(blocks)
+	if main == nil || len(main.rows) < leastLines-1 {
+		return false
+	}
+	hasGap := slices.ContainsFunc(main.rows, func(row *sampleRow) bool { return row.afterGap })
+	isPlain := main.index == 0 && len(blocks) == 1 && !hasGap && main.header.isNames() && (main.firstData == nil || main.isSteady())
+	return main.isRecords() || isPlain
+}
 
-// layouts returns the ways to read the first rows as several columns, best first.
-func (s *layoutSearch) layouts(rows int) []layout {
-	var found []layout
-	for _, delimiter := range s.delimiters {
-		sample, broken := s.sample(delimiter, rows)
-		if len(sample) == 0 {
-			continue
+func (s layoutSearch) underFirstLine() (layout, error) {
+	b := s.bestBlockAt(0, s.present(s.delimiters))
+	if b == nil {
+		return s.oneColumn(), nil
+	}
+	return layout{delimiter: b.header.delimiter}, s.refuseRivalDelimiter(b)
+}
+
+// withoutHeader picks the delimiter that gives most rows the width.
+func (s layoutSearch) withoutHeader(width int) (layout, error) {
+	best, rival, most := s.delimiters[0], byte(0), 0
+	for _, delimiter := range s.present(s.delimiters) {
+		fitting := 0
+		for index := 0; index < len(s.lines); index = s.row(index, delimiter).next {
+			if row := s.row(index, delimiter); len(row.cells) > 1 && row.fits(width) {
+				fitting++
+			}
 		}
-		l := layout{delimiter: delimiter, width: sample[0].filled}
 		switch {
-		case s.opts.Columns != "":
-			l.width = len(splitList(s.opts.Columns))
-		case s.mayHaveTitles() && (s.opts.Format != TSV || delimiter == s.delimiters[0]):
-			l.titles = s.countTitles(sample)
-			l.width = sample[l.titles].filled
-		}
-		l.fitting = countFitting(sample[l.titles:], l.width)
-		l.regular = !broken && l.fitting == len(sample)
-		// One column with a separator after it counts; one with none is the fallback.
-		if l.fitting > 0 && (l.width > 1 || l.regular && len(sample[0].cells) > 1) {
-			found = append(found, l)
+		case fitting > most, fitting > 0 && fitting == most && delimiter == '\t':
+			best, most = delimiter, fitting
+			rival = 0
+		case fitting > 0 && fitting == most && best != '\t':
+			rival = delimiter
 		}
 	}
-	slices.SortStableFunc(found, compareLayouts)
-	return found
+	if rival != 0 {
+		return layout{}, s.twoDelimiters(s.lineNumber(0), best, rival)
+	}
+	return layout{delimiter: best}, nil
 }
 
-// compareLayouts puts first the layout that explains more rows with fewer
-// assumptions. Cells seldom hold tabs, so a tab wins over other delimiters.
-func compareLayouts(a, b layout) int {
-	tabs := func(l layout) int { return bytes.Count([]byte{l.delimiter}, []byte("\t")) }
-	return cmp.Or(b.fitting-a.fitting, a.titles-b.titles, tabs(b)-tabs(a), b.width-a.width)
+// isOneColumn reports whether the first line has one cell, and any separators below it are by chance.
+func (s layoutSearch) isOneColumn(blocks []*block) bool {
+	return !slices.ContainsFunc(blocks, func(b *block) bool {
+		switch {
+		case b.index == 0, b.isConvincing():
+			return true
+		case s.opts.Format == TSV && b.header.delimiter != '\t':
+			return false
+		case b.adjacent == 0:
+			return !b.header.prose && (b.width() > 2 || b.header.afterGap)
+		}
+		isPhrases := b.header.delimiter == ',' && b.header.prose && !b.isTyped && !b.header.afterGap
+		return !isPhrases
+	})
 }
 
-// sample reads up to limit rows. broken says that it stopped at one that it could not split.
-func (s *layoutSearch) sample(delimiter byte, limit int) (sample []sampleRow, broken bool) {
-	s.in.rewind()
-	rows := rowReader{in: s.in, delimiter: delimiter}
-	for len(sample) < limit && s.in.pos-s.in.pinned.pos < maxSampleBytes {
-		if err := rows.read(); err != nil {
-			return sample, !errors.Is(err, io.EOF)
+// oneColumn prefers a delimiter that follows the one name.
+func (s layoutSearch) oneColumn() layout {
+	for _, delimiter := range s.present(s.delimiters) {
+		if len(s.row(0, delimiter).cells) > 1 {
+			return layout{delimiter: delimiter}
 		}
-		sample = append(sample, rows.snapshot())
 	}
-	return sample, false
+	return layout{delimiter: s.delimiters[0]}
 }
 
-func countFitting(rows []sampleRow, width int) (n int) {
-	for _, row := range rows {
-		if row.fits(width) {
-			n++
+// blockWithFields settles a doubt if just one header names a field of the options, and no other table would be lost.
+func (s layoutSearch) blockWithFields(blocks []*block) *block {
+	var named *block
+	for _, b := range blocks {
+		switch {
+		case !s.fields.namedIn(b.header.cells):
+			if b.isRecords() && (named == nil || !named.hasShapeOf(b)) {
+				return nil
+			}
+		case named != nil:
+			return nil
+		default:
+			named = b
 		}
 	}
-	return n
-}
-
-// countTitles returns how many rows stand above the header. A header that is
-// merely short of a name must not pass for a title, since the first row of data
-// would then name the columns: each title has to look like one, and the header
-// like a header.
-func (s *layoutSearch) countTitles(sample []sampleRow) int {
-	for n := 1; n < len(sample)-1; n++ {
-		header, data := sample[n], sample[n+1:]
-		if s.fields.namedIn(sample[n-1].cells) {
-			break
-		}
-		if _, isData := header.firstDatum(); isData || 2*countFitting(data, header.filled) <= len(data) {
-			continue
-		}
-		setApart := header.line > sample[n-1].lastLine+1
-		if !slices.ContainsFunc(sample[:n], func(row sampleRow) bool { return !isTitle(row, header, setApart) }) {
-			return n
-		}
-	}
-	return 0
-}
-
-func isTitle(row, header sampleRow, setApart bool) bool {
-	first := row.cells[0]
-	if strings.HasPrefix(first, "# ") || strings.HasPrefix(first, "#") && row.filled != header.filled {
-		return header.filled > 1 && !strings.HasPrefix(header.cells[0], "#")
-	}
-	sentence := row.prose && !header.prose
-	if row.filled >= header.filled {
-		return sentence && setApart && header.filled > 1
-	}
-	// A row with gaps names groups of columns, each over its first.
-	hasGaps := slices.Contains(row.cells[1:row.filled], "") && !slices.Contains(header.cells[:header.filled], "")
-	return row.filled == 1 || hasGaps || setApart || sentence || strings.HasSuffix(first, ":")
+	return named
 }
 
 // sepLine reads Excel's "sep=;" line, which a spreadsheet may have quoted or padded with separators.

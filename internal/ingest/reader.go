@@ -81,7 +81,7 @@ func (r *Reader) openSource(src io.Reader) (source, error) {
 			return nil, err
 		}
 	case o.Format == Lines && o.FormatImplied:
-		warnIfNotLines(in, o, &r.warnings)
+		warnIfNotLines(in, &r.warnings)
 	}
 	if o.Format.isTable() {
 		return openTable(in, o, r.fields, &r.warnings)

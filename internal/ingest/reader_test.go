@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"testing/synctest"
+	"time"
 	"unicode/utf16"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -195,24 +197,39 @@ func TestFailedRead(t *testing.T) {
 	}
 }
 
-// stalled is a pipe whose writer has nothing more to say yet.
-type stalled struct{ t *testing.T }
-
-func (s stalled) Read([]byte) (int, error) {
-	s.t.Error("waited for more input while a whole record was at hand")
-	return 0, io.EOF
+func TestKeepsUpWithAnOpenPipe(t *testing.T) {
+	for input, count := range map[string]int{
+		"a\n": 1, "a\r": 1, "{}\n{}": 2, "a,b\n1,2\n3,4\n5,6\n7,8\n": 4, "who,did\r\na,b\r\nc,d\r\ne,f\r\ng,h\r\n": 4,
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			pipe, writer := io.Pipe()
+			defer writer.Close()
+			r, err := NewReader(io.MultiReader(strings.NewReader(input), pipe), Options{Live: true})
+			for i := 0; i < count && err == nil; i++ {
+				_, err = r.Next()
+			}
+			if err != nil {
+				t.Errorf("%q: %v", input, err)
+			}
+		})
+	}
 }
 
-func TestKeepsUpWithAnOpenPipe(t *testing.T) {
-	for input, count := range map[string]int{"a\n": 1, "a\r": 1, "{}\n{}": 2, "a,b\n1,2\n3,4\n5,6\n7,8\n": 4} {
-		r, err := NewReader(io.MultiReader(strings.NewReader(input), stalled{t}), Options{})
-		for i := 0; i < count && err == nil; i++ {
-			_, err = r.Next()
+func TestAPauseInAPreambleMisleadsNobody(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		pipe, writer := io.Pipe()
+		go func() {
+			defer writer.Close()
+			for _, line := range list("Export;Made: 1 May", "", "Holder;Kim", "Branch;North", "Kind;Savings", "Year;This", "Day;What;Sum", "2.5.2026;Tea;3,10") {
+				fmt.Fprintln(writer, line)
+				time.Sleep(time.Minute)
+			}
+		}()
+		got := readFrom(pipe, Options{Format: CSV, Live: true})
+		if !slices.Equal(got.records, list(`{"Day":"2.5.2026","What":"Tea","Sum":"3,10"}`)) {
+			t.Errorf("got %v", got)
 		}
-		if err != nil {
-			t.Errorf("%q: %v", input, err)
-		}
-	}
+	})
 }
 
 // endless repeats its text for ever.

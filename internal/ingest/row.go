@@ -15,11 +15,10 @@ type rowReader struct {
 	delimiter byte
 
 	// The current row. Its cells lie back to back in data, so they outlive a refill of in.
-	line      int
-	data      []byte
-	ends      []int
-	firstLine []byte // as typed; valid only if the row has one line
-	prose     bool   // a space follows every delimiter, as in a sentence
+	line  int
+	data  []byte
+	ends  []int
+	prose bool // a space follows every delimiter, as in a sentence
 }
 
 // maxColumns keeps a line of nothing but separators from costing many times its size.
@@ -43,6 +42,15 @@ func (r *rowReader) filled() int {
 	return n
 }
 
+func (r *rowReader) hasEmptyCell(width int) bool {
+	for i := range width {
+		if len(r.cell(i)) == 0 {
+			return true
+		}
+	}
+	return false
+}
+
 // read moves to the next row that has something in it, or returns io.EOF.
 func (r *rowReader) read() error {
 	for {
@@ -50,7 +58,7 @@ func (r *rowReader) read() error {
 		if err != nil {
 			return err
 		}
-		r.line, r.firstLine = r.in.line, line
+		r.line = r.in.line
 		if err := r.split(line); err != nil || len(r.data) > 0 {
 			return err
 		}
@@ -58,7 +66,8 @@ func (r *rowReader) read() error {
 }
 
 func (r *rowReader) split(rest []byte) error {
-	r.data, r.ends, r.prose = r.data[:0], r.ends[:0], true
+	r.data, r.ends = r.data[:0], r.ends[:0]
+	r.prose = true
 	for {
 		end := bytes.IndexByte(rest, r.delimiter)
 		if end < 0 {
@@ -76,7 +85,8 @@ func (r *rowReader) split(rest []byte) error {
 		} else {
 			r.data = append(r.data, cell...)
 		}
-		if r.ends = append(r.ends, len(r.data)); end == len(rest) {
+		r.ends = append(r.ends, len(r.data))
+		if end == len(rest) {
 			return nil
 		}
 		if len(r.ends) == maxColumns {
@@ -100,13 +110,13 @@ func (r *rowReader) quotedCell(rest, asTyped []byte) ([]byte, error) {
 		if quote < 0 {
 			r.data = append(append(r.data, rest...), '\n')
 			var err error
-			if rest, err = r.in.validLine(); errors.Is(err, io.EOF) || len(r.data) > maxItemBytes {
+			rest, err = r.in.validLine()
+			if errors.Is(err, io.EOF) || len(r.data) > maxItemBytes {
 				return nil, problem.Invalid(`line %d: the quote that opens cell %d is never closed; close it, and write a quote inside a quoted cell as ""`,
 					opened, len(r.ends)+1)
 			} else if err != nil {
 				return nil, err
 			}
-			r.firstLine = nil
 			continue
 		}
 		r.data, rest = append(r.data, rest[:quote]...), rest[quote+1:]

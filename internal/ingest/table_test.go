@@ -57,6 +57,47 @@ func TestSavedTablesGiveTheSameRecords(t *testing.T) {
 	checkGood(t, cases)
 }
 
+func TestPreamblesAndFooters(t *testing.T) {
+	const table = "Day;Who;Sum\n01.05.2026;Kim;-3,10\n02.05.2026;Lee;40,00\n"
+	want := list(`{"Day":"01.05.2026","Who":"Kim","Sum":"-3,10"}`, `{"Day":"02.05.2026","Who":"Lee","Sum":"40,00"}`)
+	csv, facts := Options{Format: CSV}, "Holder;Kim\nBranch;North\nKind;Savings\nYear;This\nSince;Long\n"
+	checkGood(t, []goodCase{
+		{"padded", "Export;;\nHolder;Number;\nKim;17;\nBalance;;10,00\n" + table, csv, want, "line 1 and 3 more: skipped as a title"},
+		{"a block of facts", facts + table, csv, want, "line 1 and 4 more"},
+		{"dozens of facts", strings.Repeat(facts, 14) + table, csv, want, "69 more"},
+		{"no format given", "Export\n" + strings.Repeat(facts, 14) + table, Options{}, want, "70 more"},
+		{"another separator", strings.ReplaceAll(facts, ";", ",") + table, csv, want, "4 more"},
+		{"a wider preamble", "A;Since;Until;Code\nKim;1.1.2026;2.1.2026;7\n\n" + table, csv, want, "1 more"},
+		{"an open quote", "\"Export\n" + table, csv, want, "line 1: skipped"},
+		{"a title in another charset", "Ums\xe4tze\n" + table, csv, want, "line 1: skipped"},
+		{"a rare separator", "Export\n" + strings.ReplaceAll(table, ";", "~"), csv, want, "line 1: skipped"},
+		{"no rows", facts + "\nDay;Who;Sum\n", csv, nil, "4 more"},
+		{"a footer", table + "Total;;36,90\n\nEnd of export\nMade, as ever, by us\n", csv, want, "line 4 and 2 more: skipped as a footer"},
+		{"a footer, with the header stated", table + "\nRows: 2\n", Options{Format: CSV, SkipRows: new(0), Delimiter: ";"}, want, "footer"},
+		{"a subtotal is no footer", strings.Replace(table, "\n02", "\nTotal;;1\n02", 1), csv,
+			list(want[0], `{"Day":"Total","Who":"","Sum":"1"}`, want[1]), "line 3: stored, though"},
+		{"words where others have numbers", "name,age\nAnn,n/a\nBob,old\nCy,5\n", csv,
+			list(`{"name":"Ann","age":"n/a"}`, `{"name":"Bob","age":"old"}`, `{"name":"Cy","age":"5"}`), ""},
+	})
+	refusals := []badCase{
+		{"no header", facts + table[12:], csv, list("line 6", "skip_rows=5&columns=c1,c2,c3")},
+		{"two tables", table + "\n" + strings.Replace(table, "Who", "Whom", 1), csv, list("line 1", "line 5")},
+		{"two headers", "Holder;Kim\nDay;Sum\n01.05.2026;3,10\n", csv, list("skip_rows=0", "skip_rows=1")},
+		{"a cut row under a title", "Export\n" + table + "03.05.2026;Ki", csv, list("line 5 has 2 cells")},
+		{"a title above another charset", "Export\n" + table + "03.05.2026;Zo\xeb;1\n", csv, list("line 5", "charset=windows-1252")},
+		{"the same with no format", "Export\n" + table + "03.05.2026;Zo\xeb;1\n", Options{}, list("line 5", "charset=windows-1252")},
+		{"one column under a title", "Export\n\nid\n1\n2\n", csv, list("skip_rows=2")},
+		{"HTML", "<html>\n<table>\n", csv, list("HTML")},
+		{"JSON", "{\"a\":1}\n{\"a\":2}\n", csv, list("format=json")},
+	}
+	checkBad(t, refusals)
+	for _, c := range refusals {
+		if got := read(t, c.input, c.opts); len(got.records) > 0 {
+			t.Errorf("%s: gave %s before the refusal", c.name, got.records)
+		}
+	}
+}
+
 func TestTables(t *testing.T) {
 	csv := Options{Format: CSV}
 	checkGood(t, []goodCase{

@@ -31,7 +31,9 @@ type text struct {
 	singleByte *charmap.Charmap
 	// sawUTF8 says that some text so far was UTF-8 beyond ASCII, so no other charset explains the input.
 	sawUTF8 bool
-	scratch []byte // for checkText
+	// refusedText says that checkText has failed.
+	refusedText bool
+	scratch     []byte // for checkText
 
 	buf []byte
 	place
@@ -175,7 +177,14 @@ func (t *text) filledLine() ([]byte, error) {
 
 // skipRows drops the lines that the user asked to skip. An error shows again at the next read.
 func (t *text) skipRows() {
-	for t.opts.SkipRows != nil && t.line < *t.opts.SkipRows {
+	if t.opts.SkipRows != nil {
+		t.skipLines(*t.opts.SkipRows)
+	}
+}
+
+// skipLines reads on until the input's first lines, that many, are behind.
+func (t *text) skipLines(lines int) {
+	for t.line < lines {
 		if _, err := t.rawLine(); err != nil {
 			return
 		}
