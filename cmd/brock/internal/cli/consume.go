@@ -42,7 +42,7 @@ func newConsume() *cobra.Command {
 		Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(topicNames),
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&o.from, "from", "", "start at this `position`: earliest (default), latest, a time, or a negative duration such as -15m")
+	flags.StringVar(&o.from, "from", "", "start at this `position`: earliest (default), latest, a time such as '2026-03-04 10:00' (UTC), or a negative duration such as -15m")
 	flags.BoolVarP(&o.follow, "follow", "f", false, "wait for new records, until interrupted")
 	optionalFlag(flags, &o.limit, "limit", parseCount[int64], "end after this `number` of records")
 	flags.StringVar(&o.group, "group", "", "read as a member of this `group`; --from then applies only where it has no commit")
@@ -89,6 +89,9 @@ func (o *consumeOptions) run(r *run, topic string) error {
 		}
 		o.partition = new(0)
 	}
+	if o.follow {
+		defer r.endWithReader()()
+	}
 	d := &download{run: r, opts: o, topic: topic, out: out, left: math.MaxInt64}
 	if o.limit != nil {
 		d.left = *o.limit
@@ -105,7 +108,7 @@ func (o *consumeOptions) run(r *run, topic string) error {
 		err = d.fromTopic()
 	}
 	if o.follow && errors.Is(err, context.Canceled) {
-		return nil // An interrupt is how following ends.
+		return nil // An interrupt, or a reader that has had enough, is how following ends.
 	}
 	return err
 }

@@ -126,3 +126,25 @@ func TestDefused(t *testing.T) {
 		}
 	}
 }
+
+func TestFollowEndsWithItsReader(t *testing.T) {
+	s := newShell(t)
+	s.ok("topic create t")
+	s.pipe("a\n", "produce t").ends(0)
+	for _, flags := range []string{"", "--partition 0", "--group g"} {
+		reader, out, err := os.Pipe()
+		if err != nil {
+			t.Fatal(err)
+		}
+		follower := s.command("consume t --follow " + flags)
+		follower.Stdout = out
+		follower.start()
+		out.Close()
+		if _, err := reader.Read(make([]byte, 1000)); err != nil {
+			t.Fatal(err)
+		}
+		reader.Close()
+		follower.ends(0)
+	}
+	s.ok("group describe g --json", `"members":[]`)
+}

@@ -24,6 +24,7 @@ type produceOptions struct {
 	skipRecords *int64
 	allowEmpty  bool
 	dryRun      bool
+	batchBytes  *int64
 }
 
 func newProduce() *cobra.Command {
@@ -53,27 +54,33 @@ func newProduce() *cobra.Command {
 
 func (o *produceOptions) addFlags(cmd *cobra.Command) {
 	flags, p := cmd.Flags(), &o.parse
-	flags.StringVar((*string)(&p.Format), "format", "", "the input's `format`: json, ndjson, csv, tsv, lines or raw (default: by the file's name, or its start)")
+	flags.StringVar((*string)(&p.Format), "format", "", "the input's `format`: json, ndjson, csv, tsv, lines, form or raw (default: by the file's name, or its start)")
 	flags.BoolVar(&o.records, "records", false, "the input is whole records, as brock consume writes them")
 	optionalFlag(flags, &p.Key, "key", parseText, "one `key` for all records")
 	flags.StringVar(&p.KeyField, "key-field", "", "the column, member or JSON Pointer that holds the key; several `names` make a composite key")
+	flags.StringVar(&p.KeyFallback, "key-fallback", "", "the `names` to use where --key-field is missing, null or empty")
+	flags.BoolVar(&p.KeyOptional, "key-optional", false, "store a record that lacks --key-field with no key")
+	flags.StringVar(&p.IdempotencyField, "idempotency-field", "", "the `name` of the field that holds a record's delivery id, so that a repeat is not stored; each record is then a request")
 	flags.StringVar(&p.TimestampField, "timestamp-field", "", "the `name` of the column, member or JSON Pointer that holds the timestamp")
 	flags.StringVar(&p.TimestampUnit, "timestamp-unit", "", "the `unit` of timestamps that are numbers: s, ms, us or ns")
 	flags.StringVar(&p.Timezone, "timezone", "", "the `zone` of times that state none, such as Europe/Berlin (default UTC)")
-	flags.StringVar(&p.DateOrder, "date-order", "", "the `order` of a date such as 03/04/2026: dmy or mdy")
+	flags.StringVar(&p.DateOrder, "date-order", "", "the `order` of a date such as 03/04/2026 or 03.04.26: dmy, mdy or ymd")
 	optionalFlag(flags, &o.partition, "partition", parseCount[int], "store all records in this `partition`")
 	flags.Func("header", "a `name=value` header for all records; may be repeated", o.addHeader)
 	flags.StringVar(&p.Charset, "charset", "", "the `encoding` of text that is not UTF-8 or UTF-16, such as windows-1252")
+	flags.StringVar(&p.InvalidText, "invalid-text", "", "the `action` for bytes that are not text: refuse (default), or replace with U+FFFD")
 	flags.StringVar(&p.Delimiter, "delimiter", "", "the `separator` of cells: comma, semicolon, tab, pipe, space or a character (default: detected)")
 	flags.StringVar(&p.Columns, "columns", "", "the columns' `names`, for a table that has no header")
 	optionalFlag(flags, &p.SkipRows, "skip-rows", parseCount[int], "leave out this `number` of lines at the start, above any header")
 	optionalFlag(flags, &o.skipRecords, "skip-records", parseCount[int64], "leave out this `number` of records at the start, to go on after a failure")
+	optionalFlag(flags, &o.batchBytes, "batch-bytes", parseBatchBytes, "the `size` of a request, which is halved if a proxy refuses it (default 2MiB)")
 	flags.BoolVar(&o.split, "split", true, "store each element of a top-level JSON array as a record")
 	flags.BoolVar(&o.allowEmpty, "allow-empty", false, "succeed even if the input has no records")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "check the whole input against the topic, and store nothing")
-	completeFlag(cmd, "format", choices("json", "ndjson", "csv", "tsv", "lines", "raw"))
+	completeFlag(cmd, "format", choices("json", "ndjson", "csv", "tsv", "lines", "form", "raw"))
 	completeFlag(cmd, "timestamp-unit", choices("s", "ms", "us", "ns"))
-	completeFlag(cmd, "date-order", choices("dmy", "mdy"))
+	completeFlag(cmd, "date-order", choices("dmy", "mdy", "ymd"))
+	completeFlag(cmd, "invalid-text", choices("refuse", "replace"))
 	completeFlag(cmd, "delimiter", choices("comma", "semicolon", "tab", "pipe", "space"))
 }
 
@@ -87,7 +94,8 @@ func (o *produceOptions) addHeader(text string) error {
 			return fmt.Errorf("%q is given twice", name)
 		}
 	}
-	if o.headers = append(o.headers, record.Header{Name: []byte(name), Value: []byte(value)}); len(o.headers) > record.MaxHeaders {
+	o.headers = append(o.headers, record.Header{Name: []byte(name), Value: []byte(value)})
+	if len(o.headers) > record.MaxHeaders {
 		return fmt.Errorf("a record may have %d headers", record.MaxHeaders)
 	}
 	return nil
@@ -97,6 +105,9 @@ func (o *produceOptions) addHeader(text string) error {
 func (o *produceOptions) settle(path string) error {
 	p := &o.parse
 	p.KeepArray = !o.split
+	if p.IdempotencyField != "" && (o.records || o.headers != nil) {
+		return usageError("--idempotency-field cannot be combined with --records or --header; leave one out")
+	}
 	if o.records {
 		if p.Key != nil || p.KeyField != "" || p.TimestampField != "" || o.headers != nil {
 			return usageError("with --records, each record brings its own key, timestamp and headers; leave out the flags that set them")
@@ -108,6 +119,7 @@ func (o *produceOptions) settle(path string) error {
 	}
 	if p.Format == "" {
 		p.Format = ingest.FormatOfFileName(strings.TrimSuffix(strings.TrimSuffix(path, ".gz"), ".zst"))
+		p.FormatImplied = true
 	}
 	return withStatus(exitUsage, p.Check())
 }
@@ -121,6 +133,7 @@ func (o *produceOptions) run(r *run, topic, path string) error {
 		return err
 	}
 	defer in.close()
+	o.parse.Live = in.size < 0
 	limits, err := o.learnLimits(r, topic)
 	if err != nil {
 		return err
@@ -130,7 +143,13 @@ func (o *produceOptions) run(r *run, topic, path string) error {
 	} else {
 		r.status.showBar(in.size, true)
 	}
-	up := &upload{run: r, topic: topic, dedupeWindow: limits.dedupeWindow, dryRun: o.dryRun, input: in}
+	up := &upload{run: r, opts: o, topic: topic, dedupeWindow: limits.dedupeWindow, input: in, batchBytes: defaultBatchBytes}
+	if o.batchBytes != nil {
+		up.batchBytes = int(*o.batchBytes)
+	}
+	if o.parse.IdempotencyField != "" {
+		up.batchBytes = 1 // A delivery id covers a request of one record.
+	}
 	result, err := up.all((&recordReader{opts: o, limits: limits, input: in}).feed)
 	if err == nil && result.Count+result.Skipped == 0 && !o.allowEmpty {
 		err = withStatus(exitBadData, errors.New("the input has no records; pass --allow-empty if that is fine"))

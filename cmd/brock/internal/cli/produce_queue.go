@@ -3,65 +3,12 @@ package cli
 import (
 	"errors"
 	"sync"
-	"time"
 
-	brock "github.com/brocklog/brock/clients/go"
 	"github.com/brocklog/brock/internal/ingest"
 	"github.com/brocklog/brock/internal/record"
 )
 
-// A batch is full at batchBytes of request body. With one more record of the largest size, it still fits in a request.
-const (
-	batchBytes = 2 << 20
-	// recordOverhead is about what a record's field names and timestamp add to a request.
-	recordOverhead = 64
-)
-
 var errQueueClosed = errors.New("no more records are taken")
-
-// batch is the records of one request, and the lines on which the first and the last began.
-type batch struct {
-	records             []brock.RecordInput
-	firstLine, lastLine int
-	arena               []byte
-	bytes               int
-}
-
-func (b *batch) add(in *record.Input, line int) {
-	out := brock.RecordInput{Key: b.keep(in.Key), BinaryKey: in.KeyBinary}
-	switch in.Kind {
-	case record.JSON:
-		out.Value = b.keep(in.Value)
-	case record.Binary:
-		out.Bytes = append([]byte{}, in.Value...)
-	case record.Tombstone:
-		out.Tombstone = true
-	}
-	for _, h := range in.Headers {
-		out.Headers = append(out.Headers, brock.Header{Name: string(h.Name), Value: string(h.Value)})
-	}
-	if in.TimestampMs != record.NoTimestamp {
-		// The extra nanosecond, which is not sent, keeps 0001-01-01 from being the zero Time, which means "now".
-		out.Timestamp = time.UnixMilli(in.TimestampMs).Add(1)
-	}
-	if in.Partition != record.AnyPartition {
-		out.Partition = new(in.Partition)
-	}
-	if len(b.records) == 0 {
-		b.firstLine = line
-	}
-	b.records, b.lastLine = append(b.records, out), line
-	b.bytes += in.Size() + recordOverhead*(1+len(in.Headers))
-}
-
-// keep copies data, and keeps nil apart from empty. When the arena grows, earlier copies stay where they are.
-func (b *batch) keep(data []byte) []byte {
-	if len(data) == 0 {
-		return data[:0:0]
-	}
-	b.arena = append(b.arena, data...)
-	return b.arena[len(b.arena)-len(data):]
-}
 
 // queue passes records from the goroutine that parses to the one that sends. One batch fills while
 // another is sent, and the sender takes whatever there is: a slow pipe's records leave at once, and a file's in full batches.
@@ -69,7 +16,9 @@ type queue struct {
 	mu      sync.Mutex
 	changed sync.Cond
 	filling *batch
-	closed  bool
+	// maxBytes bounds filling, unless it has only one record.
+	maxBytes int
+	closed   bool
 	// cause is why the queue was closed, or nil at the input's end.
 	cause error
 	about aboutInput
@@ -82,8 +31,8 @@ type aboutInput struct {
 	Warnings []string      `json:"warnings"`
 }
 
-func newQueue() *queue {
-	q := &queue{filling: &batch{}, about: aboutInput{Warnings: []string{}}}
+func newQueue(maxBytes int) *queue {
+	q := &queue{filling: &batch{}, maxBytes: maxBytes, about: aboutInput{Warnings: []string{}}}
 	q.changed.L = &q.mu
 	return q
 }
@@ -92,18 +41,26 @@ func newQueue() *queue {
 func (q *queue) add(in *record.Input, parser *ingest.Reader) error {
 	q.mu.Lock()
 	defer q.mu.Unlock()
-	for q.filling.bytes >= batchBytes && !q.closed {
+	size := requestBytes(in)
+	for len(q.filling.records) > 0 && q.filling.bytes+size > q.maxBytes && !q.closed {
 		q.changed.Wait()
 	}
 	if q.closed {
 		return errQueueClosed
 	}
-	if q.filling.add(in, parser.Line()); len(q.filling.records) == 1 {
+	q.filling.add(in, origin{line: parser.Line(), bytes: size})
+	if len(q.filling.records) == 1 {
 		// The sender may end while the parser waits for input, and cannot ask it then.
 		q.about.Format, q.about.Warnings = parser.Format(), parser.Warnings()
 		q.changed.Broadcast()
 	}
 	return nil
+}
+
+func (q *queue) shrink(maxBytes int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.maxBytes = maxBytes
 }
 
 func (q *queue) skip() {
@@ -140,7 +97,7 @@ func (q *queue) take(spent *batch) (*batch, error) {
 		q.changed.Wait()
 	}
 	clear(spent.records)
-	*spent = batch{records: spent.records[:0], arena: spent.arena[:0]}
+	*spent = batch{records: spent.records[:0], origins: spent.origins[:0], arena: spent.arena[:0]}
 	taken := q.filling
 	q.filling = spent
 	q.changed.Broadcast()

@@ -6,6 +6,9 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -83,6 +86,43 @@ func TestProduceRetriesStoreNoDuplicates(t *testing.T) {
 	if answers.Load() < 6 {
 		t.Errorf("only %d answers passed the proxy", answers.Load())
 	}
+}
+
+func TestProduceFitsBatchesToAProxy(t *testing.T) {
+	s := newShell(t)
+	const limit = 50_000
+	target, _ := url.Parse(s.server.URL())
+	var refused atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ContentLength <= limit {
+			httputil.NewSingleHostReverseProxy(target).ServeHTTP(w, r)
+			return
+		}
+		refused.Add(1)
+		_, _ = io.Copy(io.Discard, r.Body)
+		http.Error(w, "<html>too large</html>", http.StatusRequestEntityTooLarge)
+	}))
+	defer proxy.Close()
+	behind, input := s.with("BROCK_URL="+proxy.URL), counting(0, 20_000)
+	s.ok("topic create t")
+	behind.pipe(input, "produce t --batch-bytes 50kB").ends(0, "Stored 20,000 records")
+	if n := refused.Load(); n != 0 {
+		t.Errorf("%d requests were over --batch-bytes", n)
+	}
+	behind.pipe(input+strings.Repeat("x", limit)+"\nlast\n", "produce t").ends(exitBadData, "line 20001", "client_max_body_size", "--skip-records 20000")
+	s.prints("consume t --format lines", input+input)
+	s.run("produce t --batch-bytes 0").ends(exitUsage, "16MiB")
+}
+
+func TestProduceTakesTheOptionsOfIngest(t *testing.T) {
+	s := newShell(t)
+	s.ok("topic create t")
+	const events = "produce t --idempotency-field id --key-field new --key-fallback old --key-optional --timestamp-field on --date-order dmy"
+	s.pipe("id,new,old,on\n1,,a,23.02.26\n", events).ends(0, "Stored 1 record")
+	s.pipe(`{"id":1,"new":"a","on":"24.02.26"} {"id":2,"on":"24.02.26"}`, events).ends(0, "1 record had been stored before", "no key")
+	s.pipe("a=%FF", "produce t --format form --invalid-text replace").ends(0, "1 byte")
+	s.prints("consume t --values", `{"id":"1","new":"","old":"a","on":"23.02.26"}`+"\n"+`{"id":2,"on":"24.02.26"}`+"\n{\"a\":\"\ufffd\"}\n")
+	s.ok("consume t --limit 1 --from 2026-02-23T00:00", `"timestamp":"2026-02-23T00:00:00.000Z","key":"a"`)
 }
 
 func TestProduceAdmitsAnUnknownOutcome(t *testing.T) {

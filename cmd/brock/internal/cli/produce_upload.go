@@ -9,15 +9,18 @@ import (
 	"time"
 
 	brock "github.com/brocklog/brock/clients/go"
+	"github.com/brocklog/brock/internal/ingest"
 )
 
 // upload sends batches one at a time, so that what is stored is always the start of the input.
 type upload struct {
 	run          *run
+	opts         *produceOptions
 	topic        string
 	dedupeWindow time.Duration
-	dryRun       bool
 	input        *input
+	// batchBytes bounds a request. It shrinks when one is refused as too large.
+	batchBytes int
 
 	client *brock.Client
 	// onRetry belongs to the request under way.
@@ -26,29 +29,10 @@ type upload struct {
 	result  uploadResult
 }
 
-// uploadResult says what became of the input: after Skipped records, Count are stored, then Unknown may be, and the rest are not.
-type uploadResult struct {
-	Topic      string                `json:"topic"`
-	Count      int64                 `json:"count"`
-	FirstLine  int                   `json:"first_line,omitempty"`
-	LastLine   int                   `json:"last_line,omitempty"`
-	Partitions []brock.IngestedRange `json:"partitions"`
-	Unknown    *lineSpan             `json:"unknown,omitempty"`
-	aboutInput
-	DryRun bool   `json:"dry_run"`
-	Error  string `json:"error,omitempty"`
-}
-
-type lineSpan struct {
-	Count     int `json:"count"`
-	FirstLine int `json:"first_line"`
-	LastLine  int `json:"last_line"`
-}
-
 // all stores what feed queues. The result holds with an error too.
 func (u *upload) all(feed func(*queue) error) (uploadResult, error) {
-	u.ranges, u.result = map[int]*brock.IngestedRange{}, uploadResult{Topic: u.topic, DryRun: u.dryRun}
-	q := newQueue()
+	u.ranges, u.result = map[int]*brock.IngestedRange{}, uploadResult{Topic: u.topic, DryRun: u.opts.dryRun}
+	q := newQueue(u.batchBytes)
 	// Nothing waits for this goroutine, which may be blocked on standard input for good.
 	go func() { q.close(feed(q)) }()
 	defer context.AfterFunc(u.run.ctx, func() { q.close(errInterrupted) })()
@@ -61,40 +45,76 @@ func (u *upload) all(feed func(*queue) error) (uploadResult, error) {
 
 func (u *upload) drain(q *queue) (err error) {
 	note := u.run.noteRetries()
-	if u.client, err = u.run.conn.connect(patientRetry, func(err error) { note(err); u.onRetry(err) }); err != nil {
+	u.client, err = u.run.conn.connect(patientRetry, func(err error) {
+		note(err)
+		u.onRetry(err)
+	})
+	if err != nil {
 		return err
 	}
 	ctx, cancel := u.run.lingering()
 	defer cancel()
 	for b := new(batch); ; {
-		if b, err = q.take(b); b == nil {
+		b, err = q.take(b)
+		if b == nil {
 			return err
 		}
-		if !u.dryRun {
-			if err := u.store(ctx, b); err != nil {
-				return err
-			}
+		if err := u.storeInParts(ctx, b); err != nil {
+			return err
 		}
-		if u.result.Count == 0 {
-			u.result.FirstLine = b.firstLine
-		}
-		u.result.Count, u.result.LastLine = u.result.Count+int64(len(b.records)), b.lastLine
-		u.run.status.progress(u.input.read.Load(), "%s", counted(u.result.Count, "record"))
+		q.shrink(u.batchBytes)
 	}
 }
 
-func (u *upload) store(ctx context.Context, b *batch) error {
-	produced, err := u.send(ctx, b.records)
-	if err == nil && len(produced.Records) != len(b.records) {
-		err = fmt.Errorf("the server placed %d of %d records; check --url (%w)", len(produced.Records), len(b.records), brock.ErrOutcomeUnknown)
+// storeInParts halves a request that is refused as too large, as by a proxy. Such a refusal means that nothing of it was stored.
+func (u *upload) storeInParts(ctx context.Context, b *batch) error {
+	for start := 0; start < len(b.records); {
+		part := b.part(start, u.batchBytes)
+		err := u.store(ctx, part)
+		if errors.Is(err, brock.ErrTooLarge) && len(part.records) > 1 {
+			u.batchBytes = part.bytes / 2
+			continue
+		} else if err != nil {
+			return u.explainFailure(err, part)
+		}
+		if u.result.Count == 0 {
+			u.result.FirstLine = part.firstLine()
+		}
+		u.result.Count += int64(len(part.records))
+		u.result.LastLine = part.lastLine()
+		u.run.status.progress(u.input.read.Load(), "%s", counted(u.result.Count, "record"))
+		start += len(part.records)
 	}
-	if errors.Is(err, brock.ErrOutcomeUnknown) {
-		u.result.Unknown = &lineSpan{len(b.records), b.firstLine, b.lastLine}
+	return nil
+}
+
+func (u *upload) explainFailure(err error, b *batch) error {
+	switch {
+	case errors.Is(err, brock.ErrOutcomeUnknown):
+		u.result.Unknown = &lineSpan{len(b.records), b.firstLine(), b.lastLine()}
 		return withStatus(exitUnknown, err)
-	} else if errors.Is(err, brock.ErrInvalidRequest) || errors.Is(err, brock.ErrTooLarge) {
-		return withStatus(exitBadData, fmt.Errorf("the server refused the records of %s: %w", lines(b.firstLine, b.lastLine), err))
-	} else if err != nil {
+	case errors.Is(err, brock.ErrTooLarge):
+		return withStatus(exitBadData, fmt.Errorf("the record of line %d, of about %d bytes, is too large even alone; "+
+			"shorten it, or raise the limit of the server or its proxy, such as nginx's client_max_body_size: %w", b.firstLine(), b.bytes, err))
+	case errors.Is(err, brock.ErrInvalidRequest):
+		return withStatus(exitBadData, fmt.Errorf("the server refused the records of %s: %w", lines(b.firstLine(), b.lastLine()), err))
+	}
+	return err
+}
+
+func (u *upload) store(ctx context.Context, b *batch) error {
+	if u.opts.dryRun {
+		return nil
+	}
+	produced, err := u.send(ctx, b.records)
+	if err != nil {
 		return err
+	}
+	if len(produced.Records) != len(b.records) {
+		return fmt.Errorf("the server placed %d of %d records; check --url (%w)", len(produced.Records), len(b.records), brock.ErrOutcomeUnknown)
+	}
+	if produced.Duplicate && u.opts.parse.IdempotencyField != "" {
+		u.result.Duplicates++
 	}
 	for _, place := range produced.Records {
 		r := u.ranges[place.Partition]
@@ -102,7 +122,8 @@ func (u *upload) store(ctx context.Context, b *batch) error {
 			r = &brock.IngestedRange{Partition: place.Partition, FirstOffset: place.Offset}
 			u.ranges[place.Partition] = r
 		}
-		r.LastOffset = place.Offset
+		r.FirstOffset = min(r.FirstOffset, place.Offset)
+		r.LastOffset = max(r.LastOffset, place.Offset)
 	}
 	return nil
 }
@@ -122,7 +143,7 @@ func (u *upload) send(ctx context.Context, records []brock.RecordInput) (*brock.
 		}
 		lastErr = err
 	}
-	produced, err := u.client.Produce(ctx, u.topic, records...)
+	produced, err := u.request(ctx, records)
 	if err == nil || ctx.Err() == nil || u.run.ctx.Err() != nil {
 		return produced, err
 	}
@@ -132,48 +153,42 @@ func (u *upload) send(ctx context.Context, records []brock.RecordInput) (*brock.
 	return nil, fmt.Errorf("retries ended at half the topic's dedupe_window, so as to store nothing twice: %w", lastErr)
 }
 
-func lines(first, last int) string {
-	if first == last {
-		return fmt.Sprintf("line %d", first)
+// request goes to the ingest route if a delivery id is to be checked, so that a record is the same repeat by either way in.
+func (u *upload) request(ctx context.Context, records []brock.RecordInput) (*brock.ProduceResult, error) {
+	p := &u.opts.parse
+	if p.IdempotencyField == "" {
+		return u.client.Produce(ctx, u.topic, records...)
 	}
-	return fmt.Sprintf("lines %d to %d", first, last)
+	params := brock.IngestParams{
+		Split:            new(false),
+		Partition:        u.opts.partition,
+		IdempotencyField: &p.IdempotencyField,
+		TimestampField:   unlessEmpty(p.TimestampField),
+		TimestampUnit:    unlessEmpty(brock.TimestampUnit(p.TimestampUnit)),
+		Timezone:         unlessEmpty(p.Timezone),
+		DateOrder:        unlessEmpty(p.DateOrder),
+	}
+	if records[0].Key != nil {
+		params.Key = new(string(records[0].Key))
+	}
+	contentType, body := "application/json", []byte(records[0].Value)
+	if p.Format == ingest.Raw {
+		contentType, body = "application/octet-stream", records[0].Bytes
+	}
+	stored, err := u.client.Ingest(ctx, u.topic, contentType, body, params)
+	if err != nil {
+		return nil, err
+	}
+	produced := &brock.ProduceResult{Duplicate: stored.Duplicate}
+	for _, r := range stored.Partitions {
+		produced.Records = append(produced.Records, brock.RecordPlace{Partition: r.Partition, Offset: r.FirstOffset})
+	}
+	return produced, nil
 }
 
-// report writes the result, and returns the error that ended the upload.
-func (u uploadResult) report(r *run, failure error) error {
-	r.status.hideBar()
-	r.status.warn(u.Warnings)
-	if failure != nil {
-		u.Error = failure.Error()
+func unlessEmpty[T ~string](text T) *T {
+	if text == "" {
+		return nil
 	}
-	err := r.report(u, func(p *page) { u.describe(p, failure != nil) })
-	if failure != nil {
-		return failure
-	}
-	return err
-}
-
-func (u uploadResult) describe(p *page, failed bool) {
-	records := counted(u.Count, "record")
-	switch {
-	case u.DryRun && failed:
-		p.line("Checked %s before the failure. Nothing was stored.", records)
-	case u.DryRun:
-		p.line("Checked %s for %s (read as %s). Nothing was stored.", records, u.Topic, u.Format)
-	case !failed:
-		p.line("Stored %s in %s (read as %s).", records, u.Topic, u.Format)
-	case u.Count > 0:
-		p.line("Stored %s in %s, from %s.", records, u.Topic, lines(u.FirstLine, u.LastLine))
-	case u.Unknown == nil:
-		p.line("Nothing was stored.")
-	}
-	switch done := u.Skipped + u.Count; {
-	case !failed || u.DryRun:
-	case u.Unknown != nil:
-		p.line("Any of the %s from %s may be stored, and nothing after that is.",
-			counted(u.Unknown.Count, "record"), lines(u.Unknown.FirstLine, u.Unknown.LastLine))
-		p.line("To go on, give the same input with --skip-records %d, which may store those twice.", done)
-	case u.Count > 0:
-		p.line("Nothing after that was stored. To go on, give the same input with --skip-records %d.", done)
-	}
+	return &text
 }
