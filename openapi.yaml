@@ -46,6 +46,18 @@ tags:
   - name: operating
     description: Health, metrics, membership and backup.
 
+# /docs shows a curl command for each operation, and a test runs each one after these steps. A command is made from the
+# examples of the operation's required parameters and its body. Where those do not do, the operation has an x-example.
+x-first-steps:
+  - say: Create a topic.
+    operation: createTopic
+    body: {partitions: 6}
+  - say: Produce a record. Records with the same key go to the same partition, and stay in order.
+    operation: produce
+    body: {key: user-7, value: {total: 19.90}}
+  - say: Read it back.
+    operation: fetchTopic
+
 paths:
   /v1/topics:
     get:
@@ -75,6 +87,7 @@ paths:
       - $ref: "#/components/parameters/TopicName"
     put:
       operationId: createTopic
+      x-example: {body: {partitions: 6}}
       tags: [topics]
       summary: Create a topic
       description: |
@@ -399,6 +412,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: trimPartition
+      x-example: {parameters: {before: 1}}
       tags: [topics]
       summary: Delete a partition's oldest records
       description: Raises `log_start_offset`. The remaining records keep their offsets.
@@ -487,6 +501,11 @@ paths:
       - $ref: "#/components/parameters/TopicName"
     get:
       operationId: getLatestRecord
+      x-example:
+        before:
+          - {operation: createTopic, parameters: {topic: profiles}, body: {compact: true}}
+          - {operation: produce, parameters: {topic: profiles}, body: {key: user-7, value: {plan: pro}}}
+        parameters: {topic: profiles, key: user-7}
       tags: [fetch]
       summary: Read a key's newest record
       description: For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
@@ -521,6 +540,7 @@ paths:
       - $ref: "#/components/parameters/TopicName"
     post:
       operationId: ingest
+      x-example: {parameters: {key_field: customer}, body: [{customer: user-8, total: 5.00}]}
       tags: [produce]
       summary: Produce plain data
       description: |
@@ -690,6 +710,7 @@ paths:
       - $ref: "#/components/parameters/GroupName"
     get:
       operationId: getGroup
+      x-example: {before: [{operation: poll}]}
       tags: [groups]
       summary: Describe a group
       description: Its members, and its progress and lag on each partition.
@@ -714,6 +735,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     delete:
       operationId: deleteGroup
+      x-example: {before: [{operation: resetGroup}]}
       tags: [groups]
       summary: Delete a group
       description: Forgets its commits. While it has members, the answer is 409 `group_active`.
@@ -778,6 +800,7 @@ paths:
       - $ref: "#/components/parameters/MemberName"
     post:
       operationId: heartbeat
+      x-example: {before: [{operation: poll, keep: cursor}], body: {cursor: $CURSOR}}
       tags: [groups]
       summary: Keep a member alive
       description: For work that takes longer than `session_timeout` between two polls.
@@ -811,6 +834,7 @@ paths:
       - $ref: "#/components/parameters/MemberName"
     delete:
       operationId: leaveGroup
+      x-example: {before: [{operation: poll}]}
       tags: [groups]
       summary: Leave a group
       description: Hands the member's partitions to the others at once. It commits nothing.
@@ -835,6 +859,7 @@ paths:
       - $ref: "#/components/parameters/GroupName"
     post:
       operationId: commit
+      x-example: {before: [{operation: poll, keep: cursor}], body: {cursor: $CURSOR}}
       tags: [groups]
       summary: Commit offsets
       description: |
@@ -872,6 +897,7 @@ paths:
         default: {$ref: "#/components/responses/Failure"}
     get:
       operationId: listCommits
+      x-example: {before: [{operation: resetGroup}]}
       tags: [groups]
       summary: Read a group's commits
       description: Commits last until the group or the topic is deleted.
@@ -933,6 +959,13 @@ paths:
   /v1/transactions:
     post:
       operationId: transact
+      x-example:
+        before:
+          - {operation: createTopic, parameters: {topic: invoices}, body: {partitions: 1}}
+          - {operation: poll, keep: cursor}
+        body:
+          produce: [{topic: invoices, records: [{key: user-7, value: {due: 19.90}}]}]
+          commit: {group: billing, cursor: $CURSOR}
       tags: [transactions]
       summary: Produce and commit atomically
       description: |
@@ -1025,10 +1058,12 @@ paths:
         in: path
         required: true
         description: The token's name.
+        example: shop
         schema:
           $ref: "#/components/schemas/Name"
     delete:
       operationId: deleteToken
+      x-example: {before: [{operation: createToken}]}
       tags: [tokens]
       summary: Revoke a token
       description: Every node refuses the token from this answer on.
@@ -1069,6 +1104,7 @@ paths:
         in: path
         required: true
         description: The node's id.
+        example: 2
         schema: {type: integer, minimum: 1}
     delete:
       operationId: removeNode
@@ -1224,6 +1260,7 @@ components:
       in: path
       required: true
       description: The group's name.
+      example: billing
       schema:
         $ref: "#/components/schemas/Name"
     MemberName:
@@ -1231,6 +1268,7 @@ components:
       in: path
       required: true
       description: The member's name, which the client chooses. No two running consumers of a group may share one.
+      example: w1
       schema:
         $ref: "#/components/schemas/Name"
     Partition:
@@ -1238,6 +1276,7 @@ components:
       in: path
       required: true
       description: The partition's number, from 0.
+      example: 2
       schema: {type: integer, minimum: 0}
     Offset:
       name: offset
@@ -1587,6 +1626,14 @@ components:
           items:
             type: string
           description: Consequences of creating or changing the topic that are easy to miss.
+        offline_partitions:
+          x-order: 17
+          type: integer
+          description: How many of its partitions have no leader, if any have none.
+        under_replicated_partitions:
+          x-order: 18
+          type: integer
+          description: How many of its partitions have a leader and a replica that is not in sync, if any do.
     TopicList:
       type: object
       description: One page of topics.
@@ -1800,6 +1847,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/RecordInput"
+      example: {records: [{key: user-7, value: {total: 19.90}}]}
     RecordPlace:
       type: object
       description: Where a record was stored.
@@ -2232,6 +2280,7 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Grant"
+      example: {name: shop, grants: [{action: produce, resource: orders*}]}
     Token:
       type: object
       description: A bearer token.

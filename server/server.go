@@ -118,7 +118,7 @@ func New(cfg Config) (*Server, error) {
 	if err := cfg.Check(); err != nil {
 		return nil, err
 	}
-	pages, err := console.Handlers(brock.Spec)
+	pages, err := console.Handlers(brock.Spec, cfg.AdminToken != "")
 	if err != nil {
 		return nil, fmt.Errorf("load the console: %w", err)
 	}

@@ -214,6 +214,7 @@ func topicAnswer(t *cluster.Topic, states []cluster.PartitionState, warnings []s
 		}
 	}
 	answer.PartitionStates = &partitions
+	answer.OfflinePartitions, answer.UnderReplicatedPartitions = countUnhealthy(partitions)
 	skew := cluster.SkewOf(depths)
 	answer.Skew = api.Skew{MaxDepth: skew.MaxDepth, AvgDepth: skew.AvgDepth, Ratio: skew.Ratio, Skewed: skew.Skewed, HotPartition: skew.HotPartition}
 	if len(silent) > 0 {
@@ -223,6 +224,19 @@ func topicAnswer(t *cluster.Topic, states []cluster.PartitionState, warnings []s
 		answer.Warnings = &warnings
 	}
 	return answer
+}
+
+// countUnhealthy gives nil for a count of 0, which leaves it out of the answer.
+func countUnhealthy(partitions []api.PartitionState) (offline, underReplicated *int) {
+	for _, p := range partitions {
+		switch {
+		case p.Leader == nil:
+			offline = new(orZero(offline) + 1)
+		case len(p.InSync) < len(p.Replicas):
+			underReplicated = new(orZero(underReplicated) + 1)
+		}
+	}
+	return offline, underReplicated
 }
 
 func partitionAnswer(index int, state cluster.PartitionState) api.PartitionState {

@@ -33,6 +33,10 @@ type Topic struct {
 	PartitionStates []PartitionState `json:"partition_states,omitempty"`
 	// Warnings Consequences of creating or changing the topic that are easy to miss.
 	Warnings []string `json:"warnings,omitempty"`
+	// OfflinePartitions How many of its partitions have no leader, if any have none.
+	OfflinePartitions *int `json:"offline_partitions,omitempty"`
+	// UnderReplicatedPartitions How many of its partitions have a leader and a replica that is not in sync, if any do.
+	UnderReplicatedPartitions *int `json:"under_replicated_partitions,omitempty"`
 }
 
 // TopicSettings Settings to create a topic with, or to change. The defaults apply at creation.

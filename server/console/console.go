@@ -11,11 +11,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
-	"strings"
-	"sync"
 	"time"
-
-	"github.com/brocklog/brock/server/console/reference"
 )
 
 // AssetPrefix is the path under which the pages' scripts, styles and images are served.
@@ -38,9 +34,9 @@ var contentTypes = map[string]string{
 //go:embed static
 var static embed.FS
 
-// Handlers returns a handler for GET and HEAD by exact path: "/", "/docs" and each file under
-// [AssetPrefix]. The API reference is rendered from spec, an OpenAPI document in YAML.
-func Handlers(spec []byte) (map[string]http.Handler, error) {
+// Handlers returns a handler for GET and HEAD by exact path: "/", "/docs", "/docs/" and each file under
+// [AssetPrefix]. The API reference is rendered from spec, an OpenAPI document in YAML. Its commands send a token if needsToken.
+func Handlers(spec []byte, needsToken bool) (map[string]http.Handler, error) {
 	entries, err := static.ReadDir("static")
 	if err != nil {
 		return nil, fmt.Errorf("list the console's files: %w", err)
@@ -57,29 +53,9 @@ func Handlers(spec []byte) (map[string]http.Handler, error) {
 		}
 		handlers[route] = serveFile(path.Ext(entry.Name()), body)
 	}
-	handlers["/docs"] = serveReference(spec)
+	handlers["/docs"] = serveReference(spec, needsToken)
+	handlers["/docs/"] = http.HandlerFunc(redirectToReference)
 	return handlers, nil
-}
-
-// Serves reports whether a request path belongs to the console, and so needs no token.
-func Serves(requestPath string) bool {
-	return requestPath == "/" || requestPath == "/docs" || strings.HasPrefix(requestPath, AssetPrefix)
-}
-
-// serveReference renders the page at its first request, which keeps that work out of start-up.
-func serveReference(spec []byte) http.Handler {
-	render := sync.OnceValues(func() (http.Handler, error) {
-		page, err := reference.Render(spec)
-		return serveFile(".html", page), err
-	})
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		page, err := render()
-		if err != nil {
-			http.Error(w, err.Error(), http.StatusInternalServerError)
-			return
-		}
-		page.ServeHTTP(w, r)
-	})
 }
 
 // serveFile has browsers revalidate on each load, so an upgrade never mixes old and new files.

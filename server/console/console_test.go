@@ -13,7 +13,7 @@ import (
 
 func handlers(t *testing.T) map[string]http.Handler {
 	t.Helper()
-	handlers, err := console.Handlers(brock.Spec)
+	handlers, err := console.Handlers(brock.Spec, false)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -29,7 +29,9 @@ func get(handler http.Handler, etag string) *httptest.ResponseRecorder {
 }
 
 func TestEveryFileIsTypedGuardedAndRevalidated(t *testing.T) {
-	for path, handler := range handlers(t) {
+	files := handlers(t)
+	delete(files, "/docs/")
+	for path, handler := range files {
 		answer := get(handler, "")
 		header := answer.Header()
 		if answer.Code != http.StatusOK || answer.Body.Len() == 0 || header.Get("Content-Type") == "" {
@@ -41,9 +43,6 @@ func TestEveryFileIsTypedGuardedAndRevalidated(t *testing.T) {
 		}
 		if again := get(handler, header.Get("ETag")); again.Code != http.StatusNotModified {
 			t.Errorf("%s: got %d for its own ETag, want 304", path, again.Code)
-		}
-		if !console.Serves(path) {
-			t.Errorf("Serves(%q) is false, so it would need a token", path)
 		}
 	}
 }
@@ -64,10 +63,21 @@ func TestPagesLoadOnlyEmbeddedFiles(t *testing.T) {
 	}
 }
 
-func TestServesLeavesTheAPIAlone(t *testing.T) {
-	for _, path := range []string{"/v1/topics", "/metrics", "/docs/x", "/consoles", ""} {
-		if console.Serves(path) {
-			t.Errorf("Serves(%q) is true, so it would need no token", path)
+func TestCommandsNameTheAddressThatWasAsked(t *testing.T) {
+	docs := handlers(t)["/docs"]
+	for _, c := range []struct{ host, forwardedProto, want string }{
+		{"brock.example:8080", "", "curl http://brock.example:8080/healthz"},
+		{"brock.example", "https", "curl https://brock.example/healthz"},
+		{"[::1]:7092", "", "curl http://[::1]:7092/healthz"},
+		{"a;b$(c)", "<b>", "curl http://localhost:7092/healthz"},
+	} {
+		request := httptest.NewRequest(http.MethodGet, "/docs", nil)
+		request.Host = c.host
+		request.Header.Set("X-Forwarded-Proto", c.forwardedProto)
+		answer := httptest.NewRecorder()
+		docs.ServeHTTP(answer, request)
+		if !strings.Contains(answer.Body.String(), c.want) {
+			t.Errorf("with the host %s, the page lacks %q", c.host, c.want)
 		}
 	}
 }

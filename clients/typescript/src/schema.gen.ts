@@ -92,7 +92,10 @@ export interface paths {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -151,7 +154,10 @@ export interface paths {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -184,7 +190,10 @@ export interface paths {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
                 /** @description The record's offset. */
                 offset: components["parameters"]["Offset"];
@@ -211,7 +220,10 @@ export interface paths {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
                 /** @description The record's offset. */
                 offset: components["parameters"]["Offset"];
@@ -314,7 +326,10 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -341,9 +356,15 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -375,9 +396,15 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -400,9 +427,15 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -425,7 +458,10 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -459,7 +495,10 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -535,7 +574,10 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The token's name. */
+                /**
+                 * @description The token's name.
+                 * @example shop
+                 */
                 name: components["schemas"]["Name"];
             };
             cookie?: never;
@@ -578,7 +620,10 @@ export interface paths {
             query?: never;
             header?: never;
             path: {
-                /** @description The node's id. */
+                /**
+                 * @description The node's id.
+                 * @example 2
+                 */
                 id: number;
             };
             cookie?: never;
@@ -894,6 +939,10 @@ export interface components {
             partition_states?: components["schemas"]["PartitionState"][];
             /** @description Consequences of creating or changing the topic that are easy to miss. */
             warnings?: string[];
+            /** @description How many of its partitions have no leader, if any have none. */
+            offline_partitions?: number;
+            /** @description How many of its partitions have a leader and a replica that is not in sync, if any do. */
+            under_replicated_partitions?: number;
         };
         /** @description One page of topics. */
         TopicList: {
@@ -1092,7 +1141,19 @@ export interface components {
              */
             offset?: number;
         };
-        /** @description Records to store. */
+        /**
+         * @description Records to store.
+         * @example {
+         *       "records": [
+         *         {
+         *           "key": "user-7",
+         *           "value": {
+         *             "total": 19.9
+         *           }
+         *         }
+         *       ]
+         *     }
+         */
         ProduceRequest: {
             records: components["schemas"]["RecordInput"][];
         };
@@ -1435,7 +1496,18 @@ export interface components {
             /** @description A name, or a prefix that ends in `*`. */
             resource: string;
         };
-        /** @description A token to create. */
+        /**
+         * @description A token to create.
+         * @example {
+         *       "name": "shop",
+         *       "grants": [
+         *         {
+         *           "action": "produce",
+         *           "resource": "orders*"
+         *         }
+         *       ]
+         *     }
+         */
         TokenRequest: {
             name: components["schemas"]["Name"];
             grants: components["schemas"]["Grant"][];
@@ -1614,11 +1686,20 @@ export interface components {
     parameters: {
         /** @description The topic's name. */
         TopicName: components["schemas"]["Name"];
-        /** @description The group's name. */
+        /**
+         * @description The group's name.
+         * @example billing
+         */
         GroupName: components["schemas"]["Name"];
-        /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+        /**
+         * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+         * @example w1
+         */
         MemberName: components["schemas"]["Name"];
-        /** @description The partition's number, from 0. */
+        /**
+         * @description The partition's number, from 0.
+         * @example 2
+         */
         Partition: number;
         /** @description The record's offset. */
         Offset: number;
@@ -1880,7 +1961,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -2031,7 +2115,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -2086,7 +2173,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -2125,7 +2215,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
             };
             cookie?: never;
@@ -2161,7 +2254,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
                 /** @description The record's offset. */
                 offset: components["parameters"]["Offset"];
@@ -2197,7 +2293,10 @@ export interface operations {
             path: {
                 /** @description The topic's name. */
                 topic: components["parameters"]["TopicName"];
-                /** @description The partition's number, from 0. */
+                /**
+                 * @description The partition's number, from 0.
+                 * @example 2
+                 */
                 partition: components["parameters"]["Partition"];
                 /** @description The record's offset. */
                 offset: components["parameters"]["Offset"];
@@ -2409,7 +2508,10 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -2439,7 +2541,10 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -2468,9 +2573,15 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -2507,9 +2618,15 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -2549,9 +2666,15 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
-                /** @description The member's name, which the client chooses. No two running consumers of a group may share one. */
+                /**
+                 * @description The member's name, which the client chooses. No two running consumers of a group may share one.
+                 * @example w1
+                 */
                 member: components["parameters"]["MemberName"];
             };
             cookie?: never;
@@ -2582,7 +2705,10 @@ export interface operations {
             };
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -2612,7 +2738,10 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -2650,7 +2779,10 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The group's name. */
+                /**
+                 * @description The group's name.
+                 * @example billing
+                 */
                 group: components["parameters"]["GroupName"];
             };
             cookie?: never;
@@ -2792,7 +2924,10 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The token's name. */
+                /**
+                 * @description The token's name.
+                 * @example shop
+                 */
                 name: components["schemas"]["Name"];
             };
             cookie?: never;
@@ -2846,7 +2981,10 @@ export interface operations {
             query?: never;
             header?: never;
             path: {
-                /** @description The node's id. */
+                /**
+                 * @description The node's id.
+                 * @example 2
+                 */
                 id: number;
             };
             cookie?: never;

@@ -47,6 +47,7 @@ func (o ordered[T]) resolve(ref string, inline T) (T, error) {
 type document struct {
 	Info       struct{ Title, Version, Description string }
 	Tags       []struct{ Name, Description string }
+	FirstSteps []call `yaml:"x-first-steps"`
 	Paths      ordered[ordered[yaml.Node]]
 	Components struct {
 		SecuritySchemes ordered[struct{ Description string }] `yaml:"securitySchemes"`
@@ -66,6 +67,20 @@ type operation struct {
 	Parameters  []parameter
 	RequestBody *message `yaml:"requestBody"`
 	Responses   ordered[message]
+	// Security is nil where the document's own applies.
+	Security *[]yaml.Node
+	Example  call `yaml:"x-example"`
+}
+
+func (o operation) isPublic() bool { return o.Security != nil && len(*o.Security) == 0 }
+
+// answersOnlyBytes reports whether the answer is one to keep off a terminal.
+func (o operation) answersOnlyBytes() bool {
+	if len(o.Responses) == 0 {
+		return false
+	}
+	content := o.Responses[0].Value.Content
+	return len(content) == 1 && content[0].Name == "application/octet-stream"
 }
 
 // parameter is also a response's header.
@@ -74,6 +89,7 @@ type parameter struct {
 	Name, In    string
 	Description string
 	Required    bool
+	Example     string
 	Schema      schema
 }
 
@@ -81,6 +97,7 @@ type parameter struct {
 type message struct {
 	Ref         string `yaml:"$ref"`
 	Description string
+	Required    bool
 	Headers     ordered[parameter]
 	Content     ordered[struct{ Schema schema }]
 }

@@ -35,8 +35,15 @@ type section struct {
 	Routes            []route
 }
 
+// Site is the server that the page's commands are for.
+type Site struct {
+	// URL has no final slash.
+	URL        string
+	NeedsToken bool
+}
+
 // Render returns the reference page for spec, an OpenAPI 3.0 document in YAML.
-func Render(spec []byte) ([]byte, error) {
+func Render(spec []byte, site Site) ([]byte, error) {
 	var doc document
 	if err := yaml.Unmarshal(spec, &doc); err != nil {
 		return nil, fmt.Errorf("read the OpenAPI document: %w", err)
@@ -49,12 +56,14 @@ func Render(spec []byte) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	tmpl, err := template.New("page").Funcs(doc.funcs()).Parse(pageTemplate)
+	shell := commands{doc: &doc, routes: routes, site: site}
+	shellFuncs := template.FuncMap{"script": shell.script, "command": shell.example}
+	tmpl, err := template.New("page").Funcs(doc.funcs()).Funcs(shellFuncs).Parse(pageTemplate)
 	if err != nil {
 		return nil, fmt.Errorf("parse the reference's template: %w", err)
 	}
 	var page bytes.Buffer
-	err = tmpl.Execute(&page, map[string]any{"Doc": doc, "Sections": sections, "Errors": sharedFailures(routes)})
+	err = tmpl.Execute(&page, map[string]any{"Doc": doc, "Site": site, "Sections": sections, "Errors": sharedFailures(routes)})
 	if err != nil {
 		return nil, fmt.Errorf("render the reference: %w", err)
 	}

@@ -12,7 +12,7 @@ import (
 
 func render(t *testing.T, spec string) string {
 	t.Helper()
-	page, err := reference.Render([]byte(spec))
+	page, err := reference.Render([]byte(spec), reference.Site{URL: "http://shop"})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -47,7 +47,7 @@ paths:
         content: {application/json: {schema: {$ref: "#/components/schemas/Order"}}}
 components:
   parameters:
-    ID: {name: id, in: path, description: The order's number., schema: {type: integer, minimum: 1}}
+    ID: {name: id, in: path, required: true, description: The order's number., schema: {type: integer, minimum: 1}}
   schemas:
     Order:
       properties: {zebra: {type: number}, apple: {type: string}}
@@ -63,7 +63,8 @@ func TestPageKeepsOrderAndDigitsAndEscapesMarkup(t *testing.T) {
 	}
 	rest := html.UnescapeString(page)
 	for _, want := range []string{
-		"<strong>Bold</strong>", "integer, from 1", "The order's number.", "<code>zebra</code>", "<code>apple</code>",
+		"<strong>Bold</strong>", `curl -X PUT http://shop/orders/1`, `-d '{"zebra":19.90,"apple":"7",`,
+		"integer, from 1", "The order's number.", "<code>zebra</code>", "<code>apple</code>",
 		`"zebra": 19.90`, `"apple": "7"`, `"big": 9007199254740993`,
 	} {
 		var found bool
@@ -76,9 +77,11 @@ func TestPageKeepsOrderAndDigitsAndEscapesMarkup(t *testing.T) {
 func TestWhatThePageWouldMissIsAnError(t *testing.T) {
 	for _, c := range []struct{ old, broken, want string }{
 		{"tags: [orders]", "tags: [other]", "PUT /orders/{id} has none of the document's tags"},
+		{", minimum: 1", "", "putOrder: the parameter id needs an example"},
+		{"summary:", "x-example: {before: [{operation: gone}]}\n      summary:", `no operation has the id "gone"`},
 		{"parameters/ID", "parameters/Gone", "parameters/Gone names no component"},
 	} {
-		_, err := reference.Render([]byte(strings.Replace(small, c.old, c.broken, 1)))
+		_, err := reference.Render([]byte(strings.Replace(small, c.old, c.broken, 1)), reference.Site{})
 		if err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("with %s: got %v, want %q", c.broken, err, c.want)
 		}

@@ -494,6 +494,8 @@ type Problem struct {
 }
 
 // ProduceRequest Records to store.
+//
+// Example: {"records":[{"key":"user-7","value":{"total":19.9}}]}
 type ProduceRequest struct {
 	Records []RecordInput `json:"records"`
 }
@@ -682,6 +684,8 @@ type TokenList struct {
 }
 
 // TokenRequest A token to create.
+//
+// Example: {"grants":[{"action":"produce","resource":"orders*"}],"name":"shop"}
 type TokenRequest struct {
 	Grants []Grant `json:"grants"`
 
@@ -726,6 +730,12 @@ type Topic struct {
 
 	// Warnings Consequences of creating or changing the topic that are easy to miss.
 	Warnings []string `json:"warnings,omitempty"`
+
+	// OfflinePartitions How many of its partitions have no leader, if any have none.
+	OfflinePartitions *int `json:"offline_partitions,omitempty"`
+
+	// UnderReplicatedPartitions How many of its partitions have a leader and a replica that is not in sync, if any do.
+	UnderReplicatedPartitions *int `json:"under_replicated_partitions,omitempty"`
 }
 
 // TopicList One page of topics.
@@ -965,6 +975,8 @@ type Unavailable = Problem
 type UnsupportedMediaType = Problem
 
 // Records Records to store.
+//
+// Example: {"records":[{"key":"user-7","value":{"total":19.9}}]}
 type Records = ProduceRequest
 
 // ListGroupsParams defines parameters for ListGroups.

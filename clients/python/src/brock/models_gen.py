@@ -603,7 +603,9 @@ class TokenRequest(TypedDict):
 _Topic = TypedDict(  # noqa: UP013
     "_Topic",
     {
+        "offline_partitions": "int",
         "partition_states": "list[PartitionState]",
+        "under_replicated_partitions": "int",
         "warnings": "list[str]",
     },
     total=False,
@@ -614,7 +616,9 @@ class Topic(_Topic):
     """A topic, with its settings (see TopicSettings) and totals.
 
     Optional keys:
+        offline_partitions: How many of its partitions have no leader, if any have none.
         partition_states: Left out of lists.
+        under_replicated_partitions: How many of its partitions have a leader and a replica that is not in sync, if any do.
         warnings: Consequences of creating or changing the topic that are easy to miss.
     """
 

@@ -1,8 +1,6 @@
-import { currentSession, setSession } from "./session";
-import type { GroupList, TopicList } from "./types";
+import { session, signOut } from "./session";
 
 const timeoutMs = 30_000;
-const maxListPages = 20;
 
 /** A failure that the server explained, or code "unreachable" if no explanation came. */
 export class ApiError extends Error {
@@ -10,10 +8,21 @@ export class ApiError extends Error {
     readonly code: string,
     readonly title: string,
     detail: string,
+    readonly retriable = false,
   ) {
     super(detail);
   }
 }
+
+export const asError = (thrown: unknown): Error => (thrown instanceof Error ? thrown : new Error(String(thrown)));
+
+/** An outage, which may pass, as against a refusal. */
+export const isTransient = (error: Error) => error instanceof ApiError && error.retriable;
+
+let clockOffsetMs = 0;
+
+/** The time by the server's clock, to the second. The browser's may be far off. */
+export const serverNowMs = () => Date.now() + clockOffsetMs;
 
 export type Query = Record<string, string | number | undefined>;
 
@@ -39,8 +48,9 @@ export const apiURL = (path: string) => new URL(`v1/${path}`, document.baseURI).
 
 function explain(status: number, body: string): ApiError {
   try {
-    const { code, title, detail } = JSON.parse(body);
-    if ([code, title, detail].every((field) => typeof field === "string")) return new ApiError(code, title, detail);
+    const { code, title, detail, retriable } = JSON.parse(body);
+    const isProblem = [code, title, detail].every((field) => typeof field === "string");
+    if (isProblem) return new ApiError(code, title, detail, retriable === true);
   } catch {
     // Not Brock's answer; most likely a proxy's.
   }
@@ -48,12 +58,16 @@ function explain(status: number, body: string): ApiError {
     "unreachable",
     `HTTP ${status}`,
     "The answer did not come from Brock. Check the proxy before it.",
+    true,
   );
 }
 
-/** Calls the API and returns the answer's text. A 401 also sends the user to the sign-in form. */
-export async function callText(path: string, { method, query, body, headers, signal }: Call = {}): Promise<string> {
-  const { token } = currentSession();
+/** Calls the API and returns the answer as it came. A 401 also sends the user to the sign-in form. */
+export async function send(
+  path: string,
+  { method, query, body, headers, signal }: Call = {},
+): Promise<{ status: number; text: string }> {
+  const { token } = session.value;
   const timeout = AbortSignal.timeout(timeoutMs);
   let response: Response;
   let text: string;
@@ -72,36 +86,15 @@ export async function callText(path: string, { method, query, body, headers, sig
     text = await response.text();
   } catch {
     const outcome = method ? " The change may or may not have been made." : "";
-    throw new ApiError("unreachable", "Brock does not answer", `Check that the server is running.${outcome}`);
+    throw new ApiError("unreachable", "Brock does not answer", `Check that the server is running.${outcome}`, true);
   }
-  if (response.ok) return text;
-  if (response.status === 401 && token === currentSession().token) setSession({ token, refused: true });
+  const answeredAtMs = Date.parse(response.headers.get("Date") ?? "");
+  if (answeredAtMs) clockOffsetMs = answeredAtMs - Date.now();
+  if (response.ok) return { status: response.status, text };
+  if (response.status === 401 && token === session.value.token) signOut(token);
   throw explain(response.status, text);
 }
 
 export async function call<Answer>(path: string, options?: Call): Promise<Answer> {
-  return JSON.parse(await callText(path, options));
+  return JSON.parse((await send(path, options)).text);
 }
-
-export interface Listing<Item> {
-  items: Item[];
-  /** There are more than the console reads. */
-  truncated: boolean;
-}
-
-async function list<Page extends { has_more: boolean }, Item extends { name: string }>(
-  path: string,
-  itemsOf: (page: Page) => Item[],
-  signal: AbortSignal,
-): Promise<Listing<Item>> {
-  const items: Item[] = [];
-  for (let pages = 0; pages < maxListPages; pages++) {
-    const page = await call<Page>(path, { query: { after: items.at(-1)?.name }, signal });
-    items.push(...itemsOf(page));
-    if (!page.has_more) return { items, truncated: false };
-  }
-  return { items, truncated: true };
-}
-
-export const listTopics = (signal: AbortSignal) => list("topics", (page: TopicList) => page.topics, signal);
-export const listGroups = (signal: AbortSignal) => list("groups", (page: GroupList) => page.groups, signal);

@@ -1,4 +1,6 @@
 // The token lives in sessionStorage: it survives a reload, ends with the tab, and never enters a URL.
+import { Store, tabStorage } from "./store";
+import { forgetViews } from "./view";
 
 const storageKey = "brock-token";
 
@@ -8,27 +10,22 @@ export interface Session {
   refused: boolean;
 }
 
-function stored(): string {
-  try {
-    return sessionStorage.getItem(storageKey) ?? "";
-  } catch {
-    return "";
-  }
+export const session = new Store<Session>({ token: tabStorage.read(storageKey), refused: false });
+
+export function signIn(token: string): void {
+  tabStorage.write(storageKey, token);
+  session.set({ token, refused: false });
 }
 
-let session: Session = { token: stored(), refused: false };
-
-export const sessionChanged = "brock-session";
-
-export const currentSession = (): Session => session;
-
-export function setSession(next: Session): void {
-  session = next;
-  try {
-    if (next.token && !next.refused) sessionStorage.setItem(storageKey, next.token);
-    else sessionStorage.removeItem(storageKey);
-  } catch {
-    // With storage blocked, the token lasts until the next reload.
-  }
-  dispatchEvent(new Event(sessionChanged));
+/** Leaves nothing of the user in the tab. `refusedToken` is the one that the server turned down, if it did. */
+export function signOut(refusedToken = ""): void {
+  tabStorage.write(storageKey, "");
+  forgetViews();
+  session.set({ token: refusedToken, refused: true });
 }
+
+// Back can bring a page out of the browser's cache with its memory whole, after a later page has signed out.
+addEventListener("pageshow", () => {
+  const token = tabStorage.read(storageKey);
+  if (token !== session.value.token) session.set({ token, refused: token === "" });
+});

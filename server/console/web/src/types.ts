@@ -20,3 +20,6 @@ export type GroupList = Answer<"/v1/groups">;
 export type Group = Answer<"/v1/groups/{group}">;
 export type Reset = Answer<"/v1/groups/{group}/reset", "post">;
 export type Cluster = Answer<"/v1/cluster">;
+export type ClusterNode = Cluster["nodes"][number];
+export type TokenList = Answer<"/v1/tokens">;
+export type Token = TokenList["tokens"][number];

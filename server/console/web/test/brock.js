@@ -54,6 +54,7 @@ async function startNode(t, address, args, env) {
     async kill() {
       if (child.kill("SIGKILL")) await once(child, "exit");
     },
+    signal: (name) => child.kill(name),
     async text(method, path, body) {
       const response = await fetch(`${url}/v1/${path}`, {
         method,
@@ -79,9 +80,19 @@ async function startNode(t, address, args, env) {
   return node;
 }
 
-export async function startBrock(t, env = {}) {
+export async function startBrock(t, env = {}, args = []) {
   const [address] = await freeAddresses(1);
-  return startNode(t, address, [], env);
+  return startNode(t, address, args, env);
+}
+
+export const adminToken = "an-admin-token-for-the-console-tests";
+
+export const startWithTokens = (t) => startBrock(t, { BROCK_ADMIN_TOKEN: adminToken });
+
+export async function startWithTopic(t, settings) {
+  const brock = await startBrock(t);
+  await brock.call("PUT", "topics/orders", settings);
+  return brock;
 }
 
 export async function startCluster(t) {

@@ -5,21 +5,25 @@ import { after, before } from "node:test";
 import { chromium } from "playwright-core";
 import { eventually } from "./brock.js";
 
-function findChromium() {
+export function findBrowser(variable, names) {
   const dirs = process.env.PATH.split(delimiter);
-  const candidates = ["chromium", "chromium-browser", "google-chrome"].flatMap((name) =>
-    dirs.map((dir) => join(dir, name)),
-  );
-  const found = process.env.CHROMIUM ?? candidates.find(existsSync);
-  assert.ok(found, "Install Chromium, or set CHROMIUM to its path.");
+  const found = process.env[variable] ?? names.flatMap((name) => dirs.map((dir) => join(dir, name))).find(existsSync);
+  assert.ok(found, `Install ${names[0]}, or set ${variable} to its path.`);
   return found;
 }
 
+/** A name for loopback that the browser does not trust, as it does not trust a server elsewhere over plain HTTP. */
+export const insecureHost = "brock.test";
+
 export const launch = () =>
   chromium.launch({
-    executablePath: findChromium(),
+    executablePath: findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
     chromiumSandbox: process.getuid?.() !== 0,
+    // Playwright turns this cache off, and users have it on.
+    ignoreDefaultArgs: ["--disable-back-forward-cache"],
     args: [
+      `--host-resolver-rules=MAP ${insecureHost} 127.0.0.1`,
+      "--no-proxy-server",
       "--disable-background-networking",
       "--disable-quic",
       "--no-first-run",
@@ -68,6 +72,13 @@ export const link = (page, name) => page.getByRole("link", { name, exact: true }
 export const field = (page, label) => page.getByLabel(label, { exact: true });
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
 export const sees = (page, text) => page.getByText(text).first().waitFor();
+
+export const values = (page) => page.locator(".record td:last-child");
+
+export async function signIn(page, token) {
+  await field(page, "Token").fill(token);
+  await page.keyboard.press("Enter");
+}
 
 /** Waits until the elements' texts are these, give or take the whitespace around them. */
 export const showsTexts = (locator, expected) =>

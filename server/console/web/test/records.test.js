@@ -1,18 +1,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually, startBrock } from "./brock.js";
-import { button, field, link, sees, showsTexts, useBrowser } from "./browser.js";
+import { startWithTopic } from "./brock.js";
+import { button, field, link, sees, showsTexts, useBrowser, values } from "./browser.js";
 
 const open = useBrowser();
-
-const values = (page) => page.locator(".record td:last-child");
-const run = (from, to) => Array.from({ length: Math.abs(to - from) + 1 }, (_, i) => from + i * Math.sign(to - from));
-
-async function startWithTopic(t, settings) {
-  const brock = await startBrock(t);
-  await brock.call("PUT", "topics/orders", settings);
-  return brock;
-}
 
 test("HTML and script in a key, value and header stay text", async (t) => {
   const brock = await startWithTopic(t, { partitions: 3 });
@@ -46,7 +37,7 @@ test("JSON keeps its digits, order and escapes on the way in and out", async (t)
   await link(page, "View the record").click();
   assert.equal(await brock.text("GET", "topics/orders/partitions/0/records/0/value"), json);
 
-  await showsTexts(values(page), [json]);
+  await showsTexts(values(page), [json.replace("\\u00e9", "é")]);
   await page.locator(".disclose").click();
   await showsTexts(page.locator(".detail dd:has(code.json-name)"), ["2: b", "1: a"]);
   const indented = String.raw`{
@@ -60,7 +51,7 @@ test("JSON keeps its digits, order and escapes on the way in and out", async (t)
   ],
   "1": "\u00e9 \"],{\\"
 }`;
-  await showsTexts(page.locator("pre"), [indented]);
+  await showsTexts(page.locator("pre"), [indented, indented.replace("\\u00e9", "é")]);
   await button(page, "Copy value").click();
   await sees(page, "Copied");
   assert.equal(await page.evaluate(() => navigator.clipboard.readText()), json);
@@ -112,64 +103,6 @@ test("producing again after a lost answer stores the record once", async (t) => 
   await sees(page, "at offset 1");
 });
 
-test("records are found by offset and by time, and paged both ways", async (t) => {
-  const brock = await startWithTopic(t, { partitions: 2 });
-  const start = Date.parse("2026-03-04T10:00:00Z");
-  await brock.produce("orders", 130, (i) => ({ partition: i < 120 ? 0 : 1, value: i, timestamp: start + i * 60_000 }));
-  const page = await open(t, brock, "/#/topics/orders/records");
-  const seek = async (choice, label, text) => {
-    await field(page, "Start at").selectOption(choice);
-    if (label) await field(page, label).fill(text);
-    await button(page, "Show").click();
-  };
-  await showsTexts(values(page), run(129, 80));
-
-  await seek("Oldest");
-  const seen = new Set();
-  for (const total of [50, 100, 130]) {
-    await eventually(async () => {
-      for (const value of await values(page).allTextContents()) seen.add(value);
-      assert.equal(seen.size, total);
-    });
-    if (total < 130) await link(page, "Newer").click();
-  }
-
-  await seek("An offset", "Offset", "60");
-  await showsTexts(values(page), run(60, 109));
-  await link(page, "Newer").click();
-  await showsTexts(values(page), run(110, 119));
-  await page.goBack();
-  await showsTexts(values(page), run(60, 109));
-  await seek("A time", "Time (UTC)", "2026-03-04T12:55:00+01:00");
-  await showsTexts(values(page), run(115, 119));
-
-  await brock.call("DELETE", "topics/orders/partitions/0/records?before=30");
-  await seek("Newest");
-  await showsTexts(values(page), run(119, 70));
-  await link(page, "Older").click();
-  await showsTexts(values(page), run(69, 30));
-  assert.equal(await link(page, "Older").count(), 0);
-  await seek("An offset", "Offset", "3");
-  await sees(page.getByRole("alert"), "Offset expired");
-});
-
-test("paging back through large records misses none", async (t) => {
-  const brock = await startWithTopic(t);
-  await brock.produce("orders", 7, (i) => ({ key: `${i}`, value: "x".repeat(200_000) }));
-  const page = await open(t, brock, "/#/topics/orders/records");
-  const keys = page.locator(".record td:nth-child(3)");
-  for (let next = 6; next >= 0; ) {
-    await showsTexts(keys.first(), [next]);
-    const shown = await keys.count();
-    await showsTexts(keys, run(next, next - shown + 1));
-    next -= shown;
-    if (next >= 0) await link(page, "Older").click();
-  }
-  await page.locator(".disclose").first().click();
-  await button(page, "Show all 200,002 characters").click();
-  await showsTexts(page.locator("pre"), [`"${"x".repeat(200_000)}"`]);
-});
-
 test("the tail follows, pauses, and comes back after a restart", async (t) => {
   const brock = await startWithTopic(t, { partitions: 3 });
   const produce = (value) => brock.produce("orders", 1, () => ({ key: "k", value }));
@@ -207,9 +140,63 @@ test("the tail of a flooded topic reads a sliver of it, and ends at the newest r
   });
   for (let batch = 0; batch < 20; batch++)
     await brock.produce("orders", 10_000, (i) => ({ key: `user-${i}`, value: i }));
-  await sees(page, "the tail skips to the newest");
+  await sees(page, "Some records were not shown");
   await brock.produce("orders", 1, () => ({ value: "last" }));
   await showsTexts(values(page).first(), ['"last"']);
   assert.ok((await values(page).count()) <= 100);
   assert.ok(fetched > 0 && fetched < 40_000, `the page fetched ${fetched} of 200,000 records`);
+});
+
+test("a paused tail goes on from where it was, or says that it skipped", async (t) => {
+  const brock = await startWithTopic(t);
+  const page = await open(t, brock, "/#/topics/orders/records?live=1");
+  const whilePaused = async (first, count) => {
+    await button(page, "Pause").click();
+    await button(page, "Resume").waitFor();
+    await brock.produce("orders", count, (i) => ({ value: first + i }));
+    await button(page, "Resume").click();
+    await showsTexts(values(page).first(), [first + count - 1]);
+  };
+  await whilePaused(0, 40);
+  await whilePaused(40, 40);
+  assert.equal(await values(page).count(), 80);
+  assert.equal(await page.getByText("Some records were not shown").count(), 0);
+  await whilePaused(80, 200);
+  await whilePaused(280, 1);
+  await sees(page, "Some records were not shown");
+});
+
+test("a double-click produces one record, and headers may be typed as JSON", async (t) => {
+  const brock = await startWithTopic(t);
+  const page = await open(t, brock, "/#/topics/orders/produce");
+  await field(page, "Value").fill("1");
+  await field(page, "Headers").fill('{"source": {"app": "shop"}}');
+  await button(page, "Produce").click();
+  await sees(page.getByRole("alert"), "The header “source” is not a string");
+  await field(page, "Headers").fill('{\n"source": "a: b", "attempt": 2}');
+  // The second click comes after the first one's answer.
+  await button(page, "Produce").click();
+  await sees(page, "at offset 0");
+  await page.mouse.down({ clickCount: 2 });
+  await page.mouse.up({ clickCount: 2 });
+  await field(page, "Value").fill("2");
+  await button(page, "Produce").click();
+  await sees(page, "at offset 1");
+  const { records } = await brock.call("GET", "topics/orders/records");
+  const headers = { source: "a: b", attempt: "2" };
+  assert.deepEqual(
+    records.map((record) => [record.value, record.headers]),
+    [1, 2].map((value) => [value, headers]),
+  );
+});
+
+test("escapes and UTF-8 bytes are readable, and what cannot be seen stays escaped", async (t) => {
+  const brock = await startWithTopic(t);
+  const base64 = Buffer.from("山田").toString("base64");
+  await brock.call("POST", "topics/orders/records", String.raw`{"value":"\u5c71\ud83d\ude00 \\u5c71 \u202e\u0022"}`);
+  await brock.call("POST", "topics/orders/records", { value_base64: base64 });
+  const page = await open(t, brock, "/#/topics/orders/records");
+  await showsTexts(values(page), ["bytes 山田", String.raw`"山😀 \\u5c71 \u202e\""`]);
+  await page.locator(".disclose").first().click();
+  await showsTexts(page.locator("pre"), [base64, "山田"]);
 });

@@ -1,65 +1,19 @@
-import { call, listTopics, topicPath } from "../api";
+import { call } from "../api";
 import { count, sum } from "../format";
-import { useLoad } from "../hooks";
-import { href } from "../route";
+import { type Listing, listTopics } from "../listing";
+import { type Loaded, useLoad } from "../load";
+import { offlineIn, shortIn } from "../topics/health";
 import { NoTopics } from "../topics/list";
-import type { Cluster, PartitionState, Topic, TopicSummary } from "../types";
-import { Await } from "../ui/feedback";
-import { Filtered } from "../ui/filter";
-import { Badge, Card, Heading, Stats } from "../ui/layout";
-import { type Column, Table, usePage } from "../ui/table";
+import type { Cluster, ClusterNode, TopicSummary } from "../types";
+import { Await, Notice } from "../ui/feedback";
+import { Badge, Card, Heading, Stats, type Tone } from "../ui/layout";
+import { type Column, Table } from "../ui/table";
+import { findingsOf } from "./findings";
+import { Placement } from "./placement";
 
-type ClusterNode = Cluster["nodes"][number];
+const stateTones: Record<string, Tone> = { up: "good", down: "bad" };
 
-const topicsPerPage = 10;
-const maxChips = 48;
-
-const roles = ["behind", "leader", "follower"] as const;
-
-function roleOf(state: PartitionState, node: number): (typeof roles)[number] {
-  if (state.leader === node) return "leader";
-  return state.in_sync.includes(node) ? "follower" : "behind";
-}
-
-function Chips({ topic, node }: { topic: Topic; node: number }) {
-  const held = (topic.partition_states ?? []).filter((state) => state.replicas.includes(node));
-  // When not all fit, the ones in trouble must not be the ones left out.
-  if (held.length > maxChips) held.sort((a, b) => roles.indexOf(roleOf(a, node)) - roles.indexOf(roleOf(b, node)));
-  return (
-    <div class="chips">
-      {held.slice(0, maxChips).map((state) => (
-        <span
-          key={state.partition}
-          class={`chip ${roleOf(state, node)}`}
-          role="img"
-          aria-label={`Partition ${state.partition}: ${roleOf(state, node)}`}
-        >
-          {state.partition}
-        </span>
-      ))}
-      {held.length > maxChips && <span class="muted">and {count(held.length - maxChips)} more</span>}
-    </div>
-  );
-}
-
-/** Placement takes a request for each topic, so only the page on show is read. */
-function Placement({ topics, nodes }: { topics: TopicSummary[]; nodes: ClusterNode[] }) {
-  const { shown, pager } = usePage(topics, topicsPerPage);
-  const load = (signal: AbortSignal) => Promise.all(shown.map(({ name }) => call<Topic>(topicPath(name), { signal })));
-  const details = useLoad(shown.map((topic) => topic.id).join(), load, 5000);
-  const columns: Column<Topic>[] = [
-    { title: "Topic", class: "name", cell: ({ name }) => <a href={href(["topics", name])}>{name}</a> },
-    ...nodes.map(({ id }) => ({ title: `Node ${id}`, cell: (topic: Topic) => <Chips topic={topic} node={id} /> })),
-  ];
-  return (
-    <>
-      <Await loaded={details}>{(rows) => <Table rows={rows} columns={columns} id={(topic) => topic.id} />}</Await>
-      {pager}
-    </>
-  );
-}
-
-function Nodes({ cluster }: { cluster: Cluster }) {
+function Nodes({ cluster, stale }: { cluster: Cluster; stale: boolean }) {
   const columns: Column<ClusterNode>[] = [
     {
       title: "Node",
@@ -69,58 +23,91 @@ function Nodes({ cluster }: { cluster: Cluster }) {
         </>
       ),
     },
-    { title: "Address", class: "name", cell: ({ url }) => <code>{url}</code> },
+    { title: "Address", class: "name extra", cell: ({ url }) => <code>{url}</code> },
+    { title: "Version", class: "name extra", cell: ({ version }) => version ?? <span class="muted">unknown</span> },
     {
       title: "State",
       class: "number",
-      cell: ({ state }) => <Badge tone={state === "up" ? "good" : "bad"}>{state}</Badge>,
+      cell: ({ state }) => (stale ? <Badge>unknown</Badge> : <Badge tone={stateTones[state] ?? "hot"}>{state}</Badge>),
     },
   ];
-  return <Table rows={cluster.nodes} columns={columns} id={(node) => node.id} />;
+  const downFirst = cluster.nodes.toSorted((a, b) => Number(b.state === "down") - Number(a.state === "down"));
+  return (
+    <Card title="Nodes" note={`Cluster ${cluster.id}, at cluster version ${cluster.cluster_version ?? 1}.`}>
+      <Table rows={downFirst} columns={columns} id={(node) => node.id} />
+    </Card>
+  );
 }
 
-const legend = (
-  <span class="chips">
-    <span class="chip leader">leader</span>
-    <span class="chip follower">follower in sync</span>
-    <span class="chip behind">behind</span>
-  </span>
-);
+/** `listing` is absent while the state of the partitions is not known. */
+function Health({ cluster, listing, stale }: { cluster: Cluster; listing?: Listing<TopicSummary>; stale: boolean }) {
+  const findings = findingsOf(cluster, listing?.items ?? []);
+  if (findings.length === 0 && (stale || !listing)) return null;
+  if (findings.length === 0) {
+    const partial = listing?.limited || listing?.truncated;
+    return (
+      <Notice tone="good" title="Nothing is wrong">
+        Every node is up, and every partition {partial && "of the topics below "}has a leader and all its copies.
+      </Notice>
+    );
+  }
+  return (
+    <Card title="What is wrong">
+      <ul class="findings card-body" aria-live="polite">
+        {findings.map(({ tone, title, advice }) => (
+          <li key={title} class={tone}>
+            <strong>{title}</strong> {advice}
+          </li>
+        ))}
+      </ul>
+    </Card>
+  );
+}
+
+interface OverviewProps {
+  cluster: Cluster;
+  stale: boolean;
+  topics: Loaded<Listing<TopicSummary>>;
+}
+
+function Overview({ cluster, stale, topics }: OverviewProps) {
+  // Old figures may stand among others that are dimmed, but not among fresh ones.
+  const current = topics.stale && !stale ? undefined : topics.data;
+  const total = (countIn: (topic: TopicSummary) => number) => (current ? count(sum(current.items.map(countIn))) : "…");
+  const up = cluster.nodes.filter((node) => node.state !== "down").length;
+  return (
+    <>
+      <Health cluster={cluster} listing={current} stale={stale} />
+      <Stats
+        items={{
+          "Nodes up": `${stale ? "…" : up} of ${cluster.nodes.length}`,
+          Partitions: total((topic) => topic.partitions),
+          Offline: total(offlineIn),
+          "Short of a copy": total(shortIn),
+        }}
+      />
+      <Nodes cluster={cluster} stale={stale} />
+      <Await loaded={topics}>
+        {(listing) =>
+          listing.items.length === 0 ? (
+            <NoTopics limited={listing.limited} />
+          ) : (
+            <Placement listing={listing} nodes={cluster.nodes} />
+          )
+        }
+      </Await>
+    </>
+  );
+}
 
 export function ClusterPage() {
-  const loaded = useLoad("cluster", (signal) => call<Cluster>("cluster", { signal }), 3000);
-  const topics = useLoad("topics", listTopics, 10_000);
+  // Apart, because a node lists the nodes even when it has no majority to list the topics.
+  const loaded = useLoad("cluster", (signal) => call<Cluster>("cluster", { signal }), { everyMs: 2000 });
+  const topics = useLoad("topics", listTopics, { everyMs: 3000 });
   return (
     <>
       <Heading title="Cluster" />
-      <Await loaded={loaded}>
-        {(cluster) => (
-          <>
-            <Stats
-              items={{
-                "Nodes up": `${cluster.nodes.filter((node) => node.state === "up").length} of ${cluster.nodes.length}`,
-                Topics: topics.data ? count(topics.data.items.length) : "…",
-                Partitions: topics.data ? count(sum(topics.data.items.map((topic) => topic.partitions))) : "…",
-                Version: cluster.version,
-              }}
-            />
-            <Card title="Nodes" note={`Cluster ${cluster.id}`}>
-              <Nodes cluster={cluster} />
-            </Card>
-            <Await loaded={topics}>
-              {(listing) =>
-                listing.items.length === 0 ? (
-                  <NoTopics />
-                ) : (
-                  <Filtered title="Replica placement" noun="topic" note={legend} listing={listing}>
-                    {(matches) => <Placement topics={matches} nodes={cluster.nodes} />}
-                  </Filtered>
-                )
-              }
-            </Await>
-          </>
-        )}
-      </Await>
+      <Await loaded={loaded}>{(cluster) => <Overview cluster={cluster} stale={loaded.stale} topics={topics} />}</Await>
     </>
   );
 }

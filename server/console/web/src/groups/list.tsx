@@ -1,9 +1,10 @@
-import { type Listing, listGroups } from "../api";
-import { count, largest, plural, sum } from "../format";
-import { useLoad } from "../hooks";
+import { count, largest, sum } from "../format";
+import { type Listing, listGroups } from "../listing";
+import { useLoad } from "../load";
 import { href } from "../route";
 import type { GroupList } from "../types";
-import { Await, Curl, Empty } from "../ui/feedback";
+import { Curl } from "../ui/copy";
+import { Await, Empty, NoneVisible } from "../ui/feedback";
 import { Filtered } from "../ui/filter";
 import { Badge, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
@@ -15,32 +16,32 @@ export function StateBadge({ state }: { state: string }) {
   return <Badge tone={state === "rebalancing" ? "hot" : "plain"}>{state}</Badge>;
 }
 
-/** Says that a group's lag leaves some partitions out. */
-export function UnavailableBadge({ group }: { group: GroupSummary }) {
+export function OfflineBadge({ group }: { group: GroupSummary }) {
   if (!group.unavailable_partitions) return null;
-  return <Badge tone="bad">{plural(group.unavailable_partitions, "partition")} offline</Badge>;
+  return <Badge tone="bad">{count(group.unavailable_partitions)} offline, lag unknown</Badge>;
 }
 
 function Groups({ listing }: { listing: Listing<GroupSummary> }) {
   const worst = largest(listing.items.map((group) => group.lag));
   const columns: Column<GroupSummary>[] = [
-    { title: "Name", class: "name", cell: ({ name }) => <a href={href(["groups", name])}>{name}</a> },
     {
-      title: "Lag",
-      class: "bar",
-      rank: ({ lag }) => lag,
-      cell: ({ lag }) => <Meter value={lag} of={worst} label={count(lag)} />,
-    },
-    { title: "Members", class: "number extra", cell: ({ members }) => members.length },
-    {
-      title: "State",
-      class: "number",
+      title: "Name",
+      class: "name",
       cell: (group) => (
         <>
-          <UnavailableBadge group={group} /> <StateBadge state={group.state} />
+          <a href={href(["groups", group.name])}>{group.name}</a> <OfflineBadge group={group} />
         </>
       ),
     },
+    {
+      title: "Lag",
+      class: "bar",
+      // The lag of an offline partition is not known, and may be the worst.
+      rank: (group) => (group.unavailable_partitions ? worst + 1 : 0) + group.lag,
+      cell: ({ lag }) => <Meter value={lag} of={worst} label={count(lag)} />,
+    },
+    { title: "Members", class: "number extra", cell: ({ members }) => members.length },
+    { title: "State", class: "number", cell: ({ state }) => <StateBadge state={state} /> },
   ];
   const groups = listing.items;
   return (
@@ -59,13 +60,14 @@ function Groups({ listing }: { listing: Listing<GroupSummary> }) {
         note="Lag is the number of records that a group has yet to commit."
         listing={listing}
       >
-        {(matches) => <Table rows={matches} columns={columns} id={(group) => group.name} />}
+        {(matches) => <Table rows={matches} columns={columns} id={(group) => group.name} sort="Lag" />}
       </Filtered>
     </>
   );
 }
 
-function NoGroups() {
+function NoGroups({ limited }: { limited: boolean }) {
+  if (limited) return <NoneVisible noun="group" grant="“group”" />;
   return (
     <section class="card">
       <Empty title="No consumer groups yet">
@@ -80,12 +82,14 @@ function NoGroups() {
 }
 
 export function GroupsPage() {
-  const groups = useLoad("groups", listGroups, 3000);
+  const groups = useLoad("groups", listGroups, { everyMs: 3000 });
   return (
     <>
       <Heading title="Consumer groups" />
       <Await loaded={groups}>
-        {(listing) => (listing.items.length > 0 ? <Groups listing={listing} /> : <NoGroups />)}
+        {(listing) =>
+          listing.items.length > 0 ? <Groups listing={listing} /> : <NoGroups limited={listing.limited} />
+        }
       </Await>
     </>
   );

@@ -1,14 +1,14 @@
-import { call, groupPath } from "../api";
+import { call, groupPath, serverNowMs } from "../api";
 import { age, clip, count, largest } from "../format";
-import { useLoad } from "../hooks";
+import { useLoad } from "../load";
 import { href, recordsHref } from "../route";
 import type { Group } from "../types";
+import { DeleteCard } from "../ui/delete";
 import { Await } from "../ui/feedback";
-import { DeleteCard } from "../ui/form";
 import { Badge, Card, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 import { LagChart, recordLag } from "./lag";
-import { StateBadge, UnavailableBadge } from "./list";
+import { OfflineBadge, StateBadge } from "./list";
 import { ResetCard } from "./reset";
 
 type Member = Group["members"][number];
@@ -20,7 +20,7 @@ function describeAssignment({ assignment }: Member): string {
   return topics.map((topic) => `${topic}: ${partitionsOf(topic).join(", ")}`).join("; ");
 }
 
-function Members({ members }: { members: Member[] }) {
+function Members({ members, readAtMs }: { members: Member[]; readAtMs: number }) {
   if (members.length === 0)
     return <p class="card-body muted">Nobody is reading. A member joins with its first poll.</p>;
   const columns: Column<Member>[] = [
@@ -33,7 +33,7 @@ function Members({ members }: { members: Member[] }) {
     {
       title: "Last seen",
       class: "number",
-      cell: ({ last_seen }) => <span title={last_seen}>{age((Date.now() - Date.parse(last_seen)) / 1000)} ago</span>,
+      cell: ({ last_seen }) => <span title={last_seen}>{age((readAtMs - Date.parse(last_seen)) / 1000)} ago</span>,
     },
   ];
   return <Table rows={members} columns={columns} id={(member) => member.name} pageSize={5} />;
@@ -73,15 +73,17 @@ function Progress({ partitions }: { partitions: Group["partitions"] }) {
     { title: "End", class: "number extra", cell: (row) => (row.unavailable ? none : row.log_end_offset) },
     { title: "Member", class: "name extra", cell: (row) => row.member ?? none },
   ];
-  return <Table rows={partitions} columns={columns} id={(row) => `${row.topic}/${row.partition}`} pageSize={25} />;
+  return (
+    <Table rows={partitions} columns={columns} id={(row) => `${row.topic}/${row.partition}`} pageSize={25} sort="Lag" />
+  );
 }
 
 export function GroupPage({ name }: { name: string }) {
   const load = async (signal: AbortSignal) => {
-    const group = await call<Group>(`${groupPath(name)}?partial=true`, { signal });
-    return { group, history: recordLag(name, group.lag) };
+    const group = await call<Group>(groupPath(name), { query: { partial: "true" }, signal });
+    return { group, history: recordLag(name, group.lag), readAtMs: serverNowMs() };
   };
-  const watched = useLoad(name, load, 2000);
+  const watched = useLoad(name, load, { everyMs: 2000 });
   return (
     <>
       <Heading
@@ -90,13 +92,14 @@ export function GroupPage({ name }: { name: string }) {
         badges={
           watched.data && (
             <>
-              <StateBadge state={watched.data.group.state} /> <UnavailableBadge group={watched.data.group} />
+              <StateBadge state={watched.data.group.state} />
+              <OfflineBadge group={watched.data.group} />
             </>
           )
         }
       />
       <Await loaded={watched}>
-        {({ group, history }) => (
+        {({ group, history, readAtMs }) => (
           <>
             <Stats
               items={{
@@ -111,7 +114,7 @@ export function GroupPage({ name }: { name: string }) {
                 <LagChart history={history} />
               </Card>
               <Card title="Members" note="Each partition has one owner.">
-                <Members members={group.members} />
+                <Members members={group.members} readAtMs={readAtMs} />
               </Card>
             </div>
             <Card title="Progress">

@@ -1,6 +1,7 @@
 import { topicPath } from "../api";
 import { href } from "../route";
-import { Curl, Empty } from "../ui/feedback";
+import { Curl } from "../ui/copy";
+import { Empty } from "../ui/feedback";
 
 export function NoRecords({ topic }: { topic: string }) {
   return (

@@ -1,26 +1,43 @@
-import { useRef } from "preact/hooks";
+import { useAction } from "../action";
 import { call, topicPath } from "../api";
-import { useAction, useForm } from "../hooks";
 import { recordsHref } from "../route";
 import type { Produced, Topic } from "../types";
 import { Failure, Notice } from "../ui/feedback";
 import { Field, partitionOptions, Submit } from "../ui/form";
 import { Card } from "../ui/layout";
+import { useForm, useViewState } from "../view";
 import { type Draft, encodeDraft } from "./record";
 
 // crypto.randomUUID exists only over HTTPS and on localhost.
 const newIdempotencyKey = () => `console-${crypto.getRandomValues(new Uint32Array(4)).join("-")}`;
 
+const nothingSent = { body: "", key: "" };
+
+const labels = {
+  key: "Key",
+  value: "Value",
+  value_base64: "Value",
+  headers: "Headers",
+  max_record_bytes: "Largest record",
+};
+
 export function ProduceTab({ topic }: { topic: Topic }) {
-  const { values, bind } = useForm<Draft>({ key: "", partition: "", format: "json", value: "", headers: "" });
+  const { values, bind } = useForm<Draft>(`draft ${topic.id}`, {
+    key: "",
+    partition: "",
+    format: "json",
+    value: "",
+    headers: "",
+  });
   // Sending the same record again after a failure reuses its key, so a lost answer cannot store it twice.
-  const unconfirmed = useRef<{ body: string; key: string } | null>(null);
+  const [unconfirmed, setUnconfirmed] = useViewState("unconfirmed", nothingSent);
   const produce = useAction(async () => {
     const body = encodeDraft(values);
-    if (unconfirmed.current?.body !== body) unconfirmed.current = { body, key: newIdempotencyKey() };
-    const headers = { "Idempotency-Key": unconfirmed.current.key };
+    const key = unconfirmed.body === body ? unconfirmed.key : newIdempotencyKey();
+    setUnconfirmed({ body, key });
+    const headers = { "Idempotency-Key": key };
     const answer = await call<Produced>(`${topicPath(topic.name)}/records`, { method: "POST", body, headers });
-    unconfirmed.current = null;
+    setUnconfirmed(nothingSent);
     return answer.records[0];
   });
 
@@ -61,10 +78,13 @@ export function ProduceTab({ topic }: { topic: Topic }) {
           label="Headers"
           rows={2}
           placeholder="source: checkout"
-          hint="Optional; one a line."
+          hint="Optional; one a line, or a JSON object."
           {...bind("headers")}
         />
-        <Failure error={produce.error} />
+        <div class="actions wide">
+          <Submit action={produce}>Produce</Submit>
+        </div>
+        <Failure error={produce.error} labels={labels} />
         {stored && (
           <Notice tone="good" title={`Stored in partition ${stored.partition} at offset ${stored.offset}`}>
             <a href={recordsHref(topic.name, { partition: stored.partition, offset: stored.offset })}>
@@ -72,9 +92,6 @@ export function ProduceTab({ topic }: { topic: Topic }) {
             </a>
           </Notice>
         )}
-        <div class="actions wide">
-          <Submit action={produce}>Produce</Submit>
-        </div>
       </form>
     </Card>
   );

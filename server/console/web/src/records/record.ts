@@ -66,7 +66,24 @@ function encodeValue({ format, value }: Draft): [string, string] {
   return ["value", value];
 }
 
+function encodeJSONHeaders(json: string): [string, string][] {
+  const advice = "Write the headers as a JSON object of strings, or as one “name: value” a line.";
+  try {
+    JSON.parse(json);
+  } catch (error) {
+    throw new Error(`The headers are not JSON (${error}). ${advice}`);
+  }
+  if (!json.startsWith("{")) throw new Error(advice);
+  return members(json).map(([name, value]) => {
+    if (/^[[{n]/.test(value)) throw new Error(`The header “${name}” is not a string. ${advice}`);
+    return [name, value.startsWith('"') ? value : JSON.stringify(value)];
+  });
+}
+
 function encodeHeaders(lines: string): [string, string][] {
+  const text = lines.trim();
+  if (/^[[{]/.test(text)) return encodeJSONHeaders(text);
+  if (text.startsWith('"')) return encodeJSONHeaders(`{${text}}`);
   return lines.split("\n").flatMap((line, i) => {
     if (line.trim() === "") return [];
     const colon = line.indexOf(":");

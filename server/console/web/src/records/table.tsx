@@ -1,21 +1,28 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { clip, count, utc } from "../format";
 import { indent, oneLine, type Span } from "../json";
-import { CopyButton } from "../ui/feedback";
+import { CopyButton } from "../ui/copy";
 import { Badge } from "../ui/layout";
+import { textOfBytes, unescaped } from "./readable";
 import type { Key, StoredRecord } from "./record";
 
 const previewLength = 200;
 const detailLength = 20_000;
 
+/** Bytes as the text that they hold, or else in base64. */
+function Bytes({ base64, length }: { base64: string; length: number }) {
+  const text = useMemo(() => textOfBytes(base64), [base64]);
+  return (
+    <>
+      <Badge>{text === undefined ? "base64" : "bytes"}</Badge> <code>{clip(text ?? base64, length)}</code>
+    </>
+  );
+}
+
 export function KeyText({ value: key, length }: { value?: Key; length: number }) {
   if (!key) return <span class="muted">no key</span>;
   if (key.text === "") return <Badge>empty key</Badge>;
-  return (
-    <>
-      {key.base64 && <Badge>base64</Badge>} <code>{clip(key.text, length)}</code>
-    </>
-  );
+  return key.base64 ? <Bytes base64={key.text} length={length} /> : <code>{clip(key.text, length)}</code>;
 }
 
 const coloured = (spans: Span[]) =>
@@ -30,13 +37,11 @@ const coloured = (spans: Span[]) =>
   );
 
 function Preview({ value }: { value: StoredRecord["value"] }) {
-  const text = clip(value.text, previewLength);
-  if (value.kind === "json") return <code class="preview">{coloured(oneLine(text))}</code>;
-  return (
-    <>
-      <Badge>{value.kind}</Badge> <code>{text}</code>
-    </>
-  );
+  if (value.kind === "tombstone") return <Badge>tombstone</Badge>;
+  if (value.kind === "base64") return <Bytes base64={value.text} length={previewLength} />;
+  // An escape takes up to 12 characters for one.
+  const text = clip(unescaped(value.text.slice(0, 12 * previewLength + 12)), previewLength);
+  return <code class="preview">{coloured(oneLine(text))}</code>;
 }
 
 function Value({ value }: { value: StoredRecord["value"] }) {
@@ -55,7 +60,14 @@ function Value({ value }: { value: StoredRecord["value"] }) {
   );
 }
 
+/** The value in a form that is easier to read than the stored one, if it has such a form. */
+function readableOf({ kind, text }: StoredRecord["value"]): string | undefined {
+  const readable = kind === "base64" ? textOfBytes(text) : unescaped(text);
+  return readable === text ? undefined : readable;
+}
+
 function Detail({ record }: { record: StoredRecord }) {
+  const readable = useMemo(() => readableOf(record.value), [record]);
   return (
     <div class="stack">
       <dl class="detail">
@@ -77,6 +89,14 @@ function Detail({ record }: { record: StoredRecord }) {
         <dd>
           <Value value={record.value} />
         </dd>
+        {readable !== undefined && (
+          <>
+            <dt>As text</dt>
+            <dd>
+              <Value value={{ ...record.value, text: readable }} />
+            </dd>
+          </>
+        )}
       </dl>
       <div class="actions">
         <CopyButton text={record.value.text} label="Copy value" />
@@ -106,7 +126,7 @@ function Row({ record, onOpen }: { record: StoredRecord; onOpen?: () => void }) 
             <span class="muted">{record.partition} /</span> {record.offset}
           </button>
         </td>
-        <td class="extra muted">{utc(record.timestamp)}</td>
+        <td class="muted">{utc(record.timestamp)}</td>
         <td>
           <KeyText value={record.key} length={previewLength} />
         </td>
@@ -131,9 +151,7 @@ export function RecordTable({ records, onOpen }: { records: StoredRecord[]; onOp
       <thead>
         <tr>
           <th scope="col">Partition / offset</th>
-          <th scope="col" class="extra">
-            Time (UTC)
-          </th>
+          <th scope="col">Time (UTC)</th>
           <th scope="col">Key</th>
           <th scope="col">Value</th>
         </tr>

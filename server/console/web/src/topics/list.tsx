@@ -1,15 +1,17 @@
-import { type Listing, listTopics } from "../api";
 import { bytes, count, largest, sum } from "../format";
-import { useLoad } from "../hooks";
+import { type Listing, listTopics } from "../listing";
+import { useLoad } from "../load";
 import { href } from "../route";
 import type { TopicSummary } from "../types";
-import { Await, Curl, Empty } from "../ui/feedback";
+import { Curl } from "../ui/copy";
+import { Await, Empty, NoneVisible } from "../ui/feedback";
 import { Filtered } from "../ui/filter";
 import { Badge, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
+import { HealthBadges, worstTopicsFirst } from "./health";
 
 export function TopicsPage() {
-  const topics = useLoad("topics", listTopics, 3000);
+  const topics = useLoad("topics", listTopics, { everyMs: 3000 });
   return (
     <>
       <Heading title="Topics">
@@ -18,13 +20,16 @@ export function TopicsPage() {
         </a>
       </Heading>
       <Await loaded={topics}>
-        {(listing) => (listing.items.length > 0 ? <Topics listing={listing} /> : <NoTopics />)}
+        {(listing) =>
+          listing.items.length > 0 ? <Topics listing={listing} /> : <NoTopics limited={listing.limited} />
+        }
       </Await>
     </>
   );
 }
 
-export function NoTopics() {
+export function NoTopics({ limited }: { limited: boolean }) {
+  if (limited) return <NoneVisible noun="topic" grant="“produce”, “consume” or “manage”" />;
   return (
     <section class="card">
       <Empty title="No topics yet">
@@ -45,9 +50,10 @@ function Topics({ listing }: { listing: Listing<TopicSummary> }) {
     {
       title: "Name",
       class: "name",
-      cell: ({ name, compact }) => (
+      cell: (topic) => (
         <>
-          <a href={href(["topics", name])}>{name}</a> {compact && <Badge>compacted</Badge>}
+          <a href={href(["topics", topic.name])}>{topic.name}</a> {topic.compact && <Badge>compacted</Badge>}{" "}
+          <HealthBadges topic={topic} />
         </>
       ),
     },
@@ -96,7 +102,7 @@ function Topics({ listing }: { listing: Listing<TopicSummary> }) {
         }}
       />
       <Filtered title="All topics" noun="topic" listing={listing}>
-        {(matches) => <Table rows={matches} columns={columns} id={(topic) => topic.name} />}
+        {(matches) => <Table rows={worstTopicsFirst(matches)} columns={columns} id={(topic) => topic.name} />}
       </Filtered>
     </>
   );

@@ -4,14 +4,15 @@ import type { PartitionState, Topic } from "../types";
 import { Notice } from "../ui/feedback";
 import { Badge, Card, Meter } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
+import { isOffline, nodesBehind, offlineIn, worstPartitionsFirst } from "./health";
 
 function Replicas({ state }: { state: PartitionState }) {
-  const behind = state.replicas.filter((node) => !state.in_sync.includes(node));
+  const behind = nodesBehind(state);
   return (
     <>
       {state.replicas.join(", ")}{" "}
       {behind.length > 0 && (
-        <Badge tone="bad">
+        <Badge tone="hot">
           {behind.length > 1 ? "nodes" : "node"} {behind.join(", ")} behind
         </Badge>
       )}
@@ -19,10 +20,15 @@ function Replicas({ state }: { state: PartitionState }) {
   );
 }
 
+/** An offline partition reports zeros, which are not its figures. */
+const ifOnline = (cell: Column<PartitionState>["cell"]) => (state: PartitionState) =>
+  isOffline(state) ? <span class="muted">unknown</span> : cell(state);
+
 export function PartitionsTab({ topic }: { topic: Topic }) {
-  const states = topic.partition_states ?? [];
+  const states = worstPartitionsFirst(topic.partition_states ?? []);
+  const allOnline = offlineIn(topic) === 0;
   const deepest = largest(states.map((state) => state.message_count));
-  const hot = topic.skew.skewed ? topic.skew.hot_partition : undefined;
+  const hot = topic.skew.skewed && allOnline ? topic.skew.hot_partition : undefined;
   const columns: Column<PartitionState>[] = [
     {
       title: "Partition",
@@ -39,19 +45,19 @@ export function PartitionsTab({ topic }: { topic: Topic }) {
       title: "Depth",
       class: "bar",
       rank: (state) => state.message_count,
-      cell: ({ message_count: depth, partition }) => (
+      cell: ifOnline(({ message_count: depth, partition }) => (
         <Meter value={depth} of={deepest} hot={partition === hot} label={count(depth)} />
-      ),
+      )),
     },
-    { title: "Start", class: "number extra", cell: (state) => state.log_start_offset },
-    { title: "End", class: "number extra", cell: (state) => state.log_end_offset },
+    { title: "Start", class: "number extra", cell: ifOnline((state) => state.log_start_offset) },
+    { title: "End", class: "number extra", cell: ifOnline((state) => state.log_end_offset) },
     {
       title: "Size",
       class: "number extra",
       rank: (state) => state.size_bytes,
-      cell: (state) => bytes(state.size_bytes),
+      cell: ifOnline((state) => bytes(state.size_bytes)),
     },
-    { title: "Leader", class: "number", cell: (state) => state.leader || <Badge tone="bad">none</Badge> },
+    { title: "Leader", class: "number", cell: (state) => state.leader || <Badge tone="bad">offline</Badge> },
     { title: "Replicas", class: "number extra", cell: (state) => <Replicas state={state} /> },
   ];
   return (
@@ -62,7 +68,7 @@ export function PartitionsTab({ topic }: { topic: Topic }) {
           <a href={href(["topics", topic.name, "skew"])}>See why</a>
         </Notice>
       )}
-      {topic.message_count === 0 && (
+      {topic.message_count === 0 && allOnline && (
         <Notice tone="plain" title="This topic holds no records">
           <a href={href(["topics", topic.name, "produce"])}>Produce one</a> to see where it lands.
         </Notice>

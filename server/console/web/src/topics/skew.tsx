@@ -1,6 +1,6 @@
 import { call, topicPath } from "../api";
 import { count, largest, percent, plural, rate, short } from "../format";
-import { useLoad } from "../hooks";
+import { useLoad } from "../load";
 import { NoRecords } from "../records/empty";
 import { keyOf } from "../records/record";
 import { KeyText } from "../records/table";
@@ -87,7 +87,7 @@ function Rates({ report }: { report: SkewReport }) {
 export function SkewTab({ topic }: { topic: Topic }) {
   // The report reads thousands of records, so it is refreshed far less often than the counts.
   const load = (signal: AbortSignal) => call<SkewReport>(`${topicPath(topic.name)}/skew`, { signal });
-  const loaded = useLoad(topic.id, load, 15_000, topic.message_count > 0);
+  const loaded = useLoad(topic.id, load, { everyMs: 15_000, revision: String(topic.message_count > 0) });
   const show = (report: SkewReport) => (
     <>
       <Notice

@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
-import { ApiError, apiURL } from "../api";
-import type { Loaded } from "../hooks";
-import { currentSession } from "../session";
+import { ApiError, isTransient } from "../api";
+import { utc } from "../format";
+import { type Loaded, outages } from "../load";
+import { useStore } from "../store";
+import { type Labels, reword } from "../wording";
 import type { Tone } from "./layout";
 
 export function Notice({ tone, title, children }: { tone: Tone; title: string; children?: ComponentChildren }) {
@@ -13,32 +14,46 @@ export function Notice({ tone, title, children }: { tone: Tone; title: string; c
   );
 }
 
-export function Failure({ error }: { error?: Error }) {
+interface FailureProps {
+  error?: Error;
+  labels?: Labels;
+  children?: ComponentChildren;
+}
+
+export function Failure({ error, labels, children }: FailureProps) {
   if (!error) return null;
+  const explained = error instanceof ApiError;
   return (
-    <Notice tone="bad" title={error instanceof ApiError ? error.title : "That did not work"}>
-      {error.message}
+    <Notice tone="bad" title={explained ? error.title : "That did not work"}>
+      {explained ? reword(error.message, labels) : error.message}
+      {children}
     </Notice>
   );
 }
 
-/** Shows loaded data; after a failure, the last good data with the error, unless the thing is gone. */
-export function Await<Data>({
-  loaded,
-  children,
-}: {
-  loaded: Loaded<Data>;
-  children: (data: Data) => ComponentChildren;
-}) {
-  const { data, error } = loaded;
-  const gone = error instanceof ApiError && error.code.endsWith("_not_found");
+/** The page's one banner, however many of its loads are failing. */
+export function OutageBanner() {
+  const all = useStore(outages);
+  const oldestMs = Math.min(...all.map((outage) => outage.readAtMs ?? Number.POSITIVE_INFINITY));
+  const readAt = Number.isFinite(oldestMs) && utc(new Date(oldestMs).toISOString()).slice(0, -4);
   return (
-    <>
-      <Failure error={error} />
-      {data !== undefined && !gone && children(data)}
-      {data === undefined && !error && <p class="loading">Loading…</p>}
-    </>
+    <Failure error={all[0]?.error}>
+      <small>This page keeps trying. {readAt && `What is dimmed is as of ${readAt} UTC.`}</small>
+    </Failure>
   );
+}
+
+interface AwaitProps<Data> {
+  loaded: Loaded<Data>;
+  labels?: Labels;
+  children: (data: Data) => ComponentChildren;
+}
+
+/** Shows loaded data, dimmed while it is stale. A refusal is shown in its place; an outage is left to the banner. */
+export function Await<Data>({ loaded: { data, error, stale }, labels, children }: AwaitProps<Data>) {
+  if (error && !isTransient(error)) return <Failure error={error} labels={labels} />;
+  if (data === undefined) return <p class="loading">{error ? "Waiting for Brock…" : "Loading…"}</p>;
+  return <div class={stale ? "stack stale" : "stack"}>{children(data)}</div>;
 }
 
 export function Empty({ title, children }: { title: string; children: ComponentChildren }) {
@@ -50,34 +65,16 @@ export function Empty({ title, children }: { title: string; children: ComponentC
   );
 }
 
-/** Browsers offer the clipboard only over HTTPS and on localhost; elsewhere there is no button. */
-export function CopyButton({ text, label }: { text: string; label: string }) {
-  const [outcome, setOutcome] = useState("");
-  if (!navigator.clipboard) return null;
-  const copy = () =>
-    navigator.clipboard.writeText(text).then(
-      () => setOutcome("Copied"),
-      () => setOutcome("Not copied"),
-    );
+/** Stands for an empty list that a limited token was given. */
+export function NoneVisible({ noun, grant }: { noun: string; grant: string }) {
   return (
-    <button type="button" class="small" onClick={copy} onBlur={() => setOutcome("")} aria-live="polite">
-      {outcome || label}
-    </button>
-  );
-}
-
-/** A command for this server. It names the token's variable, never the token. */
-export function Curl({ method, path, body }: { method?: string; path: string; body: string }) {
-  const lines = [
-    `curl ${method ? `-X ${method} ` : ""}'${apiURL(path).replaceAll("'", "%27")}'`,
-    ...(currentSession().token ? ['-H "Authorization: Bearer $BROCK_TOKEN"'] : []),
-    `-d '${body}'`,
-  ];
-  const command = lines.join(" \\\n  ");
-  return (
-    <div class="snippet">
-      <pre>{command}</pre>
-      <CopyButton text={command} label="Copy" />
-    </div>
+    <section class="card">
+      <Empty title={`No ${noun}s that this token may see`}>
+        <p>
+          A token sees a {noun} only if it has a {grant} grant for that name. Either none is covered by its grants, or
+          none exists yet. An admin can make another token under Tokens.
+        </p>
+      </Empty>
+    </section>
   );
 }

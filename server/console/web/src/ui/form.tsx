@@ -1,10 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useId, useRef } from "preact/hooks";
-import { callText } from "../api";
-import { type Action, type Binding, useAction, useForm } from "../hooks";
-import { go } from "../route";
-import { Failure } from "./feedback";
-import { Card } from "./layout";
+import { useId } from "preact/hooks";
+import type { Action } from "../action";
+import type { Binding } from "../view";
 
 interface FieldProps extends Binding {
   label: string;
@@ -58,49 +55,5 @@ export function Submit({ action, children }: { action: Action<unknown>; children
     <button type="submit" class="primary" aria-disabled={action.busy}>
       {children}
     </button>
-  );
-}
-
-interface DeleteProps {
-  noun: string;
-  name: string;
-  consequence: string;
-  path: string;
-  /** The page to go to afterwards. */
-  exit: string;
-}
-
-/** Deletes a topic or a group, once the user has typed its name. */
-export function DeleteCard({ noun, name, consequence, path, exit }: DeleteProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const { values, setValues, bind } = useForm({ typed: "" });
-  const remove = useAction(async () => {
-    await callText(path, { method: "DELETE" });
-    go(exit);
-  });
-  const open = (
-    <button type="button" class="danger" onClick={() => dialog.current?.showModal()}>
-      Delete {noun}…
-    </button>
-  );
-  return (
-    <Card title={`Delete this ${noun}`} note={consequence} actions={open}>
-      <dialog ref={dialog} aria-label={`Delete ${name}`} onClose={() => setValues({ typed: "" })}>
-        <form class="stack" onSubmit={remove.run}>
-          <h2>Delete {name}?</h2>
-          <p class="muted">{consequence}</p>
-          <Field label={`Type the ${noun}’s name to confirm`} {...bind("typed")} />
-          <Failure error={remove.error} />
-          <div class="actions">
-            <button type="submit" class="danger" disabled={values.typed !== name}>
-              Delete for good
-            </button>
-            <button type="button" onClick={() => dialog.current?.close()}>
-              Cancel
-            </button>
-          </div>
-        </form>
-      </dialog>
-    </Card>
   );
 }

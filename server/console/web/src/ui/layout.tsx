@@ -1,5 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
+import { Scope } from "../view";
 
 interface HeadingProps {
   title: string;
@@ -38,16 +39,18 @@ interface CardProps {
 
 export function Card({ title, note, actions, children }: CardProps) {
   return (
-    <section class="card" aria-label={title}>
-      <header class="card-head">
-        <div>
-          <h2>{title}</h2>
-          {note && <p class="muted">{note}</p>}
-        </div>
-        {actions}
-      </header>
-      {children}
-    </section>
+    <Scope name={title}>
+      <section class="card" aria-label={title}>
+        <header class="card-head">
+          <div>
+            <h2>{title}</h2>
+            {note && <p class="muted">{note}</p>}
+          </div>
+          {actions}
+        </header>
+        {children}
+      </section>
+    </Scope>
   );
 }
 
