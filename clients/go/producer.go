@@ -100,7 +100,7 @@ func (p *Producer) SendFunc(ctx context.Context, r RecordInput, done func(Record
 	}
 	l := p.laneOf(&r)
 	l.mu.Lock()
-	for l.filling != nil && int64(len(*l.filling.body)) >= p.batchBytes.Load() {
+	for l.filling != nil && int64(len(l.filling.body)) >= p.batchBytes.Load() {
 		taken := l.filling.taken
 		l.mu.Unlock()
 		select {

@@ -14,9 +14,7 @@ const bodyStart, bodyEnd = `{"records":[`, `]}`
 
 // batch is records that a producer sends in one request, or in several if that is refused.
 type batch struct {
-	// body is bodyStart and then each record's JSON, followed by a comma.
-	body    *[]byte
-	records []queuedRecord
+	*buffers
 	// wantsPlaces says that some record has a callback.
 	wantsPlaces bool
 	// inUse says that the HTTP transport may still be reading body, as it may after a failed attempt.
@@ -25,29 +23,37 @@ type batch struct {
 	taken, done chan struct{}
 }
 
+// buffers is the part of a batch that later batches reuse.
+type buffers struct {
+	// body is bodyStart and then each record's JSON, followed by a comma.
+	body    []byte
+	records []queuedRecord
+}
+
 type queuedRecord struct {
 	// start is where the record begins in the batch's body.
 	start int
 	done  func(RecordPlace, error)
 }
 
-var bodies = sync.Pool{New: func() any { return new([]byte) }}
+var spareBuffers = sync.Pool{New: func() any { return new(buffers) }}
 
 func newBatch() *batch {
-	body := bodies.Get().(*[]byte)
-	*body = append((*body)[:0], bodyStart...)
-	return &batch{body: body, taken: make(chan struct{}), done: make(chan struct{})}
+	spare := spareBuffers.Get().(*buffers)
+	spare.body = append(spare.body[:0], bodyStart...)
+	spare.records = spare.records[:0]
+	return &batch{buffers: spare, taken: make(chan struct{}), done: make(chan struct{})}
 }
 
 func (b *batch) add(r *RecordInput, done func(RecordPlace, error)) {
-	b.records = append(b.records, queuedRecord{start: len(*b.body), done: done})
+	b.records = append(b.records, queuedRecord{start: len(b.body), done: done})
 	b.wantsPlaces = b.wantsPlaces || done != nil
-	*b.body = append(r.appendMembers(append(*b.body, '{')), ',')
+	b.body = append(r.appendMembers(append(b.body, '{')), ',')
 }
 
 // request returns the body that stores records[from:to].
 func (b *batch) request(from, to int) []byte {
-	body := *b.body
+	body := b.body
 	end := len(body) - 1
 	if to < len(b.records) {
 		end = b.records[to].start - 1
@@ -61,7 +67,8 @@ func (b *batch) request(from, to int) []byte {
 
 func (b *batch) release() {
 	if !b.inUse {
-		bodies.Put(b.body)
+		clear(b.records)
+		spareBuffers.Put(b.buffers)
 	}
 }
 
