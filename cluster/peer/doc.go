@@ -7,4 +7,5 @@
 //
 // Messages on one connection arrive in order, at most once. When a connection breaks, what it still
 // held is lost, and its last messages may be delivered after the first ones of its successor.
+// A large message is also lost if the receiver has no room for it; limits.go has every such bound.
 package peer

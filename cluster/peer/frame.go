@@ -44,10 +44,14 @@ type frame struct {
 	payload []byte
 }
 
+// reason is the text of a refusal or a failure, cut to a length that is fit for a log.
+func (f frame) reason() error { return fmt.Errorf("%.500s", f.payload) }
+
 func writeFrame(w io.Writer, f frame) error {
 	var b [headerBytes]byte
 	binary.BigEndian.PutUint32(b[:], uint32(len(f.payload)))
-	b[4], b[5] = byte(f.typ), byte(f.kind)
+	b[4] = byte(f.typ)
+	b[5] = byte(f.kind)
 	binary.BigEndian.PutUint64(b[6:], f.id)
 	if _, err := w.Write(b[:]); err != nil {
 		return err
@@ -61,7 +65,8 @@ func readHeader(r io.Reader, maxBytes int) (header, error) {
 	if _, err := io.ReadFull(r, b[:]); err != nil {
 		return header{}, err
 	}
-	size, typ := binary.BigEndian.Uint32(b[:]), frameType(b[4])
+	size := binary.BigEndian.Uint32(b[:])
+	typ := frameType(b[4])
 	if typ < frameHello || typ > frameFailure {
 		return header{}, fmt.Errorf("unknown frame type %d", typ)
 	}
@@ -77,6 +82,11 @@ func readPayload(r io.Reader, h header) (frame, error) {
 		return frame{}, fmt.Errorf("read a frame of %d bytes: %w", h.size, err)
 	}
 	return frame{typ: h.typ, kind: h.kind, id: h.id, payload: payload}, nil
+}
+
+func skipPayload(r io.Reader, h header) error {
+	_, err := io.CopyN(io.Discard, r, int64(h.size))
+	return err
 }
 
 func readFrame(r io.Reader, maxBytes int) (frame, error) {

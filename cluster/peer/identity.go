@@ -23,6 +23,7 @@ const (
 
 var errWrongSecret = errors.New("the other node has a different cluster secret")
 
+// keysBySecret spares a process that starts many nodes, as a test does, from stretching one secret again.
 var keysBySecret sync.Map
 
 func deriveKey(secret string) (ed25519.PrivateKey, error) {
@@ -70,7 +71,9 @@ func tlsConfig(secret string) (*tls.Config, error) {
 // isWrongSecret also recognises the alert by which the other end rejects our key; crypto/tls gives
 // a received alert no exported type.
 func isWrongSecret(err error) bool {
-	var op *net.OpError
-	return errors.Is(err, errWrongSecret) ||
-		errors.As(err, &op) && op.Op == "remote error" && op.Err.Error() == "tls: bad certificate"
+	if errors.Is(err, errWrongSecret) {
+		return true
+	}
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error" && op.Err.Error() == "tls: bad certificate"
 }

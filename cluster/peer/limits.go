@@ -1,55 +1,70 @@
 package peer
 
 import (
+	"fmt"
 	"net"
 	"slices"
 	"sync"
-	"time"
 )
 
+// What other nodes, and strangers, can make this one hold. Each limit counts over all connections.
 const (
+	// maxUnauthenticated bounds the connections that have yet to prove the secret. The oldest makes way for a new one.
 	maxUnauthenticated = 256
-	maxCalls           = 20_000
-	maxCallBytes       = 128 << 20
-	warningInterval    = 10 * time.Second
+	// maxSessions bounds those that have proved it. A node needs one for each lane. The surplus is closed.
+	maxSessions = 1024
+
+	// maxCalls and maxCallBytes bound the calls that run on goroutines of their own. The surplus gets ErrBusy.
+	maxCalls     = 20_000
+	maxCallBytes = 128 << 20
+
+	// maxLargeFrameBytes bounds the other frames over smallFrameBytes, while they are read and handled.
+	// A surplus message is dropped, and a surplus call gets ErrBusy.
+	maxLargeFrameBytes = 256 << 20
+	smallFrameBytes    = 64 << 10
 )
 
-// lobby holds the connections that have not yet authenticated. When it is full the oldest is closed,
-// not the newest refused, so that idle strangers cannot lock the real nodes out.
-type lobby struct {
+var errTooManySessions = fmt.Errorf("%d are open already", maxSessions)
+
+// unauthenticatedConns closes its oldest connection when it is full. If it refused the newest, idle strangers could
+// lock the real nodes out.
+type unauthenticatedConns struct {
 	mu    sync.Mutex
 	conns []net.Conn
 }
 
-func (l *lobby) enter(conn net.Conn) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if len(l.conns) == maxUnauthenticated {
-		_ = l.conns[0].Close()
-		l.conns = slices.Delete(l.conns, 0, 1)
+func (u *unauthenticatedConns) add(conn net.Conn) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if len(u.conns) == maxUnauthenticated {
+		_ = u.conns[0].Close()
+		u.conns = slices.Delete(u.conns, 0, 1)
 	}
-	l.conns = append(l.conns, conn)
+	u.conns = append(u.conns, conn)
 }
 
-func (l *lobby) leave(conn net.Conn) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.conns = slices.DeleteFunc(l.conns, func(c net.Conn) bool { return c == conn })
+func (u *unauthenticatedConns) remove(conn net.Conn) {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.conns = slices.DeleteFunc(u.conns, func(c net.Conn) bool { return c == conn })
 }
 
-// budget bounds the incoming calls that run at once, over all connections.
+// budget bounds the number of some things that are held at once, and their bytes.
 type budget struct {
+	maxCount, maxBytes int
+
 	mu           sync.Mutex
-	calls, bytes int
+	count, bytes int
 }
 
+// acquire reports whether one more fits. If so, the caller must release it.
 func (b *budget) acquire(bytes int) bool {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.calls == maxCalls || b.bytes+bytes > maxCallBytes {
+	if b.count == b.maxCount || b.bytes+bytes > b.maxBytes {
 		return false
 	}
-	b.calls++
+	b.count++
 	b.bytes += bytes
 	return true
 }
@@ -57,40 +72,6 @@ func (b *budget) acquire(bytes int) bool {
 func (b *budget) release(bytes int) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	b.calls--
+	b.count--
 	b.bytes -= bytes
-}
-
-// warnings remembers when each message was last logged. It is keyed by message and not by peer, so
-// that strangers can grow neither it nor the log.
-type warnings struct {
-	mu   sync.Mutex
-	last map[string]time.Time
-}
-
-func (w *warnings) due(message string) bool {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if last, ok := w.last[message]; ok && time.Since(last) < warningInterval {
-		return false
-	}
-	if w.last == nil {
-		w.last = map[string]time.Time{}
-	}
-	w.last[message] = time.Now()
-	return true
-}
-
-func (t *Transport) warn(message, peer, reason string) {
-	if t.warnings.due(message) {
-		t.cfg.Logger.Warn(message, "peer", peer, "error", reason)
-	}
-}
-
-func (t *Transport) reportHandshake(peer string, err error) {
-	if isWrongSecret(err) {
-		t.warn("wrong cluster secret: give every node the same BROCK_CLUSTER_SECRET", peer, err.Error())
-		return
-	}
-	t.cfg.Logger.Debug("a handshake with another node failed", "peer", peer, "error", err)
 }

@@ -23,6 +23,7 @@ type outbox struct {
 	wake   chan struct{}
 }
 
+// queued is a frame in an outbox, and the handle by which to withdraw it.
 type queued struct {
 	frame
 	element *list.Element // nil once taken or withdrawn
@@ -122,10 +123,12 @@ func (o *outbox) close() {
 // drain writes frames to s until ctx ends or a write fails, and flushes whenever it has caught up.
 func (o *outbox) drain(ctx context.Context, s *stream) error {
 	for {
-		for f, ok := o.take(); ok; f, ok = o.take() {
+		f, ok := o.take()
+		if ok {
 			if err := s.write(f); err != nil {
 				return err
 			}
+			continue
 		}
 		if err := s.flush(); err != nil {
 			return err

@@ -25,7 +25,7 @@ type stream struct {
 	frames *bufio.Writer
 }
 
-// handshake authenticates conn. It leaves a deadline set for the greeting, which established clears.
+// handshake authenticates conn. It leaves a deadline set for the greeting, which markEstablished clears.
 func handshake(conn net.Conn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) (*stream, error) {
 	if err := conn.SetDeadline(time.Now().Add(handshakeTimeout)); err != nil {
 		return nil, err
@@ -38,8 +38,8 @@ func handshake(conn net.Conn, side func(net.Conn, *tls.Config) *tls.Conn, config
 	return &stream{Conn: secured, socket: sock, frames: bufio.NewWriterSize(secured, tlsRecordBytes)}, nil
 }
 
-// established must be called before the stream is shared between goroutines.
-func (s *stream) established() error {
+// markEstablished gives the stream its socket buffers. It must be called before the stream is shared between goroutines.
+func (s *stream) markEstablished() error {
 	s.socket.in = bufio.NewReaderSize(s.socket.Conn, socketBufferBytes)
 	s.socket.out = bufio.NewWriterSize(deadlineWriter{s.socket.Conn}, socketBufferBytes)
 	return s.SetDeadline(time.Time{})

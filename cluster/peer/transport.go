@@ -71,9 +71,9 @@ type Transport struct {
 	stop     context.CancelCauseFunc
 	running  sync.WaitGroup
 
-	lobby    lobby
-	calls    budget
-	warnings warnings
+	unauthenticated              unauthenticatedConns
+	sessions, calls, largeFrames budget
+	warnings                     warnings
 
 	mu    sync.Mutex
 	links map[route]*link
@@ -103,7 +103,16 @@ func Listen(cfg Config) (*Transport, error) {
 	if err != nil {
 		return nil, fmt.Errorf("listen for other nodes: %w", err)
 	}
-	t := &Transport{cfg: cfg, tls: config, listener: listener, links: map[route]*link{}}
+	t := &Transport{
+		cfg:         cfg,
+		tls:         config,
+		listener:    listener,
+		sessions:    budget{maxCount: maxSessions},
+		calls:       budget{maxCount: maxCalls, maxBytes: maxCallBytes},
+		largeFrames: budget{maxCount: maxSessions, maxBytes: maxLargeFrameBytes},
+		warnings:    warnings{log: cfg.Logger, loggedAt: map[warning]time.Time{}},
+		links:       map[route]*link{},
+	}
 	t.ctx, t.stop = context.WithCancelCause(context.Background())
 	t.running.Go(t.accept)
 	return t, nil
@@ -120,7 +129,11 @@ func (t *Transport) Send(addr string, lane Lane, kind Kind, payload []byte) bool
 		return false
 	}
 	l, err := t.link(route{addr, lane})
-	return err == nil && l.outbox.offer(frame{typ: frameMessage, kind: kind, payload: payload}) != nil
+	if err != nil {
+		return false
+	}
+	queued := l.outbox.offer(frame{typ: frameMessage, kind: kind, payload: payload})
+	return queued != nil
 }
 
 // Call runs OnCall on the node at addr and returns its answer. If ctx ends before the call was
@@ -161,7 +174,7 @@ func (t *Transport) link(to route) (*link, error) {
 		if last.ctx.Err() == nil {
 			return last, nil
 		}
-		if failed := new(dialError); errors.As(context.Cause(last.ctx), &failed) {
+		if failed, ok := errors.AsType[*dialError](context.Cause(last.ctx)); ok {
 			if time.Since(failed.at) < failed.backoff {
 				return nil, failed
 			}

@@ -82,18 +82,25 @@ type logLines chan string
 
 func (l logLines) Write(p []byte) (int, error) { l <- string(p); return len(p), nil }
 
-func TestWrongSecretIsLoggedOnceAtEachEnd(t *testing.T) {
-	serverLog, clientLog := make(logLines, 10), make(logLines, 10)
-	server := start(t, Config{OnCall: echo, Logger: slog.New(slog.NewTextHandler(serverLog, nil))})
+func TestWrongSecretIsLoggedAtEachEnd(t *testing.T) {
+	clientLog := make(logLines, 10)
 	client := start(t, Config{Secret: "another", Logger: slog.New(slog.NewTextHandler(clientLog, nil))})
-	for lane := range laneCount {
-		if _, err := client.Call(t.Context(), server.Addr(), lane, 0, nil); !errors.Is(err, ErrNotSent) {
-			t.Fatalf("got %v", err)
+	// The dialler names each node that it cannot reach, once.
+	for range 2 {
+		serverLog := make(logLines, 10)
+		server := start(t, Config{OnCall: echo, Logger: slog.New(slog.NewTextHandler(serverLog, nil))})
+		began := time.Now()
+		for lane := range laneCount {
+			if _, err := client.Call(t.Context(), server.Addr(), lane, 0, nil); !errors.Is(err, ErrNotSent) {
+				t.Fatalf("got %v", err)
+			}
 		}
-	}
-	for _, log := range []logLines{serverLog, clientLog} {
-		if line := <-log; !strings.Contains(line, "wrong cluster secret") || len(log) > 0 {
-			t.Errorf("logged %q and %d more", line, len(log))
+		for log, peer := range map[logLines]string{serverLog: "127.0.0.1", clientLog: server.Addr()} {
+			line := <-log
+			repeated := len(log) > 0 && time.Since(began) < warningInterval
+			if !strings.Contains(line, "BROCK_CLUSTER_SECRET") || !strings.Contains(line, peer) || repeated {
+				t.Errorf("logged %q and %d more", line, len(log))
+			}
 		}
 	}
 }
