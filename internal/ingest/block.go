@@ -159,3 +159,36 @@ func (b *block) namesValuesOf(above *block) bool {
 	}
 	return len(seen) > 1
 }
+
+// readsAsDataOf reports whether the header shows any sign of being a row of the block above:
+// it has a value or a gap, or its words are found in other rows, or its columns go on mixing words and values.
+func (b *block) readsAsDataOf(above *block) bool {
+	header := b.header
+	if header.used < header.filled-header.lead || header.lead > above.header.lead {
+		return true
+	}
+	for column, kind := range header.kinds {
+		if kind == valueCell && !yearPattern.MatchString(header.cells[column]) {
+			return true
+		}
+		if kind == blankCell && header.cells[column] != "" && !b.setApart && above.hasShapeOf(b) {
+			return true
+		}
+		repeats := func(row *sampleRow) bool {
+			return kind == wordCell && column < row.filled && row.cells[column] == header.cells[column] && !slices.Equal(row.cells, header.cells)
+		}
+		// A list of facts may have a label that also names a column.
+		if slices.ContainsFunc(b.rows, repeats) || (column > header.lead && slices.ContainsFunc(above.rows, repeats)) {
+			return true
+		}
+	}
+	if b.setApart {
+		return false
+	}
+	mixes := slices.ContainsFunc(b.rows, func(row *sampleRow) bool {
+		isWord := func(column int) bool { return row.kind(column) == wordCell }
+		return row.used > 1 && !row.isLabelled() && slices.ContainsFunc(b.valueColumns, isWord)
+	})
+	// Nor does a header follow several full rows of its own shape, with nothing between.
+	return mixes || (!above.isFacts() && !above.header.prose && above.hasShapeOf(b) && above.lastRowAbove(b).used > 2 && len(above.rows) > 2)
+}

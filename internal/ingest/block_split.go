@@ -28,7 +28,7 @@ func (s *sample) blocks(delimiters []byte) []*block {
 			row := s.row(index, owner.header.delimiter)
 			owner.add(row)
 			current = owner
-			afterTitle = row.used == 1
+			afterTitle = (row.used == 1 && owner.header.filled > 2) || isRule(row.cells[row.lead])
 			index = row.next
 		case trial != nil:
 			current = &block{header: trial.header, index: index, adjacent: trial.adjacent, setApart: trial.setApart, rivalDelimiter: trial.rivalDelimiter}
@@ -83,6 +83,8 @@ func (b *block) breaksFrom(above *block) bool {
 		return false
 	}
 	switch {
+	case above.isNamed() && !above.header.isTitleAbove(b.header) && b.readsAsDataOf(above):
+		return false
 	case above.isRecords() && len(b.rows) > 0 && b.namesValuesOf(above) && (b.setApart || len(above.rows) <= 2):
 		return true
 	case above.isRecords() && above.endsInDataOf(b):
@@ -118,7 +120,7 @@ func (s *sample) bestBlockAt(index int, delimiters []byte) *block {
 
 func (s *sample) blockAt(index int, delimiter byte) *block {
 	header := s.row(index, delimiter)
-	if header.filled < 2 {
+	if header.filled < 2 || isRule(header.cells[header.lead]) {
 		return nil
 	}
 	b := &block{header: header, index: index}

@@ -48,7 +48,7 @@ func kindOf(cell string) cellKind {
 		return wordCell // The row was probably split at the wrong separator.
 	case isMostlyDigits(cell), isDatum(cell):
 		return valueCell
-	case cell == "", isUnit(cell), slices.ContainsFunc(placeholders, func(p string) bool { return strings.EqualFold(p, cell) }):
+	case cell == "", isUnit(cell), isRule(cell), slices.ContainsFunc(placeholders, func(p string) bool { return strings.EqualFold(p, cell) }):
 		return blankCell
 	}
 	return wordCell
@@ -58,7 +58,10 @@ func isUnit(cell string) bool {
 	return (cell[0] == '(' || cell[0] == '[') && unitPattern.MatchString(cell)
 }
 
-// isMostlyDigits takes "ORD-1001" and "3,20 EUR", but not "Balance on 28.02.2026".
+// isRule finds a line that is drawn across a table, and Markdown's fence.
+func isRule(cell string) bool { return len(cell) >= 3 && strings.Trim(cell, "`-=*_") == "" }
+
+// isMostlyDigits takes "ORD-1001" and "2 kg", but not "Balance on 28.02.2026".
 func isMostlyDigits(cell string) bool {
 	const idDigits, abbreviationLetters = 8, 3
 	var digits, letters, run, longestRun int
@@ -75,7 +78,8 @@ func isMostlyDigits(cell string) bool {
 		}
 	}
 	isID := digits >= idDigits && !strings.Contains(cell, " ")
-	return isID || (digits > 0 && digits >= letters && longestRun <= abbreviationLetters)
+	startsWithDigit := digits > 0 && cell[0] >= '0' && cell[0] <= '9'
+	return isID || (digits > 0 && (digits >= letters || startsWithDigit) && longestRun <= abbreviationLetters)
 }
 
 // isLabel reports whether a cell introduces a remark, or the value beside it.

@@ -35,7 +35,9 @@ func (t *tableShape) learn(row *sampleRow) {
 			t.valueColumns = append(t.valueColumns, column)
 		}
 	}
-	t.leadsWithValues = row.kind(t.lead) == valueCell
+	const idBytes = 6
+	lead := row.cells[t.lead]
+	t.leadsWithValues = isDatum(lead) || (row.kind(t.lead) == valueCell && len(lead) >= idBytes)
 }
 
 // mayBeRemark is a quick test that spares most rows a closer look.
@@ -46,23 +48,30 @@ func (t *tableShape) mayBeRemark(r *rowReader) bool {
 	}
 	lead := r.cell(t.lead)
 	switch {
-	case len(lead) == 0, r.filled() == t.lead+1 && t.width > 2:
+	case t.width == 1:
+		return false
+	case r.filled() == t.lead+1:
 		return true
-	case lead[0] >= '0' && lead[0] <= '9':
-		return r.filled() <= t.width/2
+	case len(lead) > 0 && lead[0] >= '0' && lead[0] <= '9':
+		return false
 	case t.leadsWithValues:
 		return !isMostlyDigits(string(lead))
 	}
-	return strings.IndexByte("GgSsTt", lead[0]) >= 0 && r.hasEmptyCell(t.width)
+	return len(lead) > 0 && strings.IndexByte("GgSsTt", lead[0]) >= 0 && r.hasEmptyCell(t.width) && totalsPattern.Match(lead)
 }
 
 // isRemark reports whether a row cannot be data: a row of totals under a column of dates, say, or a sentence after a gap.
 func (t *tableShape) isRemark(row *sampleRow) bool {
 	first := row.cells[row.lead]
+	if isRule(first) && !row.hasValue() {
+		return true
+	}
 	if row.kind(row.lead) != wordCell || t.width < 2 || (t.rows == 0 && !row.afterGap) {
 		return false
 	}
 	labelled := row.isLabelled()
+	// A label and a total fill a row of two columns.
+	hasRoom := row.used < t.width || t.width == 2
 	sparse := 2*row.used <= t.width
 	misplaced := t.leadsWithValues && row.lead <= t.lead
 	sentence := row.prose && !t.prose
@@ -73,9 +82,9 @@ func (t *tableShape) isRemark(row *sampleRow) bool {
 	case row.filled > t.width:
 		return sentence && (misplaced || row.afterGap)
 	case misplaced:
-		return labelled || sentence || (sparse && (t.width > 2 || isNote)) || (row.afterGap && !row.agreesWith(t.valueColumns[1:]))
+		return (labelled && hasRoom) || sentence || (sparse && (row.afterGap || strings.Contains(first, " ")))
 	}
-	return row.afterGap && ((labelled && (row.used < t.width || t.width == 2)) || isNote || (sentence && !row.agreesWith(t.valueColumns)))
+	return row.afterGap && ((labelled && hasRoom) || isNote || (sentence && !row.agreesWith(t.valueColumns)))
 }
 
 // isData reports whether a row below a remark shows that the table goes on.
@@ -87,7 +96,7 @@ func (t *tableShape) isData(row *sampleRow) bool {
 		return true
 	}
 	row.afterGap = true // The remark has set it apart.
-	return !t.isRemark(row) && (2*row.used > t.width || t.width == 2)
+	return !t.isRemark(row) && (2*row.used > t.width || t.width == 2 || (row.used > 1 && !t.leadsWithValues))
 }
 
 // doubtAbout says what a row that is stored looks like, if not data.
@@ -97,6 +106,8 @@ func (t *tableShape) doubtAbout(row *sampleRow) string {
 	switch {
 	case t.width < 2:
 	case hasEmptyCell && (totalsPattern.MatchString(first) || (row.lead > t.lead && summaryPattern.MatchString(first))):
+		return "a row of totals"
+	case row.afterGap && slices.ContainsFunc(row.cells, summaryPattern.MatchString):
 		return "a row of totals"
 	case t.rows == 0 && !slices.ContainsFunc(row.cells, func(cell string) bool { return !unitPattern.MatchString(cell) }):
 		return "a row of units"

@@ -14,7 +14,7 @@ import (
 
 // Any input gives valid, compact JSON or an error for the user, however it is cut into reads.
 func FuzzAnyInput(f *testing.F) {
-	for _, seed := range list("a,b\r\n1,\"x\"\"\n\"\n", "T\n\nsep=;\na;b\n1;2", "\xff\xfea\x00,\x00", `[{"a":{"b":"\ud800"}},1]`, "{\"a\":1}\n{\"A\":\"4 Mar 2026\"}") {
+	for _, seed := range list("a,b\r\n1,\"x\"\"\n\"\n", "T\n\nsep=;\na;b\n1;2", "T;;\nId:;7\n\nDay;Who;Sum\n1.2.2026;x;3,10\n\nTotal;3\n---\n", "\xff\xfea\x00,\x00", `[{"a":{"b":"\ud800"}},1]`, "{\"a\":1}\n{\"A\":\"4 Mar 2026\"}") {
 		for choice := range uint8(15) {
 			f.Add(seed, choice)
 		}

@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -73,20 +74,21 @@ func (e *extent) scan(text []byte) bool {
 }
 
 // set checks and compacts a value that starts on the line. lineAt places an
-// error within the value, and advice follows a syntax error.
-func (v *jsonValue) set(raw []byte, e *extent, line int, lineAt func(offset int) int, advice string) error {
+// error within the value, and advise says what to do about a syntax error.
+func (v *jsonValue) set(raw []byte, e *extent, line int, lineAt func(offset int) int, advise func(raw []byte) string) error {
 	if e.tooDeep {
 		return problem.Invalid("line %d: the JSON is nested over %d deep", line, recordjson.MaxDepth)
 	}
 	var err error
-	if v.value, err = jsontext.AppendFormat(v.value[:0], raw, asWritten...); err != nil {
+	v.value, err = jsontext.AppendFormat(v.value[:0], raw, asWritten...)
+	if err != nil {
 		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 			line, err = lineAt(min(int(syntax.ByteOffset), len(raw))), syntax.Err
 		}
 		if errors.Is(err, io.ErrUnexpectedEOF) {
 			err = errors.New("the value is cut short")
 		}
-		return notJSON{problem.Invalid("line %d is not valid JSON: %v; %s", line, err, advice)}
+		return notJSON{problem.Invalid("line %d is not valid JSON: %v; %s", line, err, advise(raw))}
 	}
 	if string(v.value) == "null" {
 		return problem.Invalid("line %d: null cannot be a record's value; remove it", line)
@@ -97,17 +99,13 @@ func (v *jsonValue) set(raw []byte, e *extent, line int, lineAt func(offset int)
 // ndjsonSource gives the JSON value on each line.
 type ndjsonSource struct {
 	jsonValue
-	in     *text
-	advice string
+	in *text
 }
 
 func (s *ndjsonSource) next() ([]byte, int, error) {
 	raw, err := s.in.filledLine()
 	if err != nil {
 		return nil, 0, err
-	}
-	if s.advice == "" {
-		s.advice = "each line must hold one whole value, so for indented JSON pass " + s.opts.set("format", "json")
 	}
 	var e extent
 	if len(raw) > 2*recordjson.MaxDepth {
@@ -117,16 +115,27 @@ func (s *ndjsonSource) next() ([]byte, int, error) {
 		e.scan(raw)
 	}
 	line := s.in.line
-	err = s.set(raw, &e, line, func(int) int { return line }, s.advice)
+	err = s.set(raw, &e, line, func(int) int { return line }, s.advise)
 	return s.value, line, err
+}
+
+// advise offers format=json only for a line that could be part of a longer value, or that holds several.
+func (s *ndjsonSource) advise(line []byte) string {
+	decoder := jsontext.NewDecoder(bytes.NewReader(line), asWritten...)
+	for {
+		if err := decoder.SkipValue(); errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
+			return "each line must hold one whole value, so complete it, or for indented JSON pass " + s.opts.set("format", "json")
+		} else if err != nil {
+			return "correct it, or remove the line"
+		}
+	}
 }
 
 // jsonSource gives the elements of a top-level array, or else each document.
 type jsonSource struct {
 	jsonValue
-	in     *text
-	state  jsonState
-	advice string
+	in    *text
+	state jsonState
 }
 
 type jsonState uint8
@@ -169,7 +178,7 @@ func (s *jsonSource) next() ([]byte, int, error) {
 		}
 	}
 	lineInChecked := func(offset int) int { return line + in.lineEnds(checked[:offset]) }
-	if err := s.set(checked, &e, line, lineInChecked, s.advice); err != nil {
+	if err := s.set(checked, &e, line, lineInChecked, s.advise); err != nil {
 		return nil, 0, err
 	}
 	in.advance(e.size)
@@ -180,11 +189,12 @@ func (s *jsonSource) next() ([]byte, int, error) {
 func (s *jsonSource) findValue() error {
 	c, err := s.skipSpace()
 	if s.state == atStart {
-		s.state, s.advice = betweenDocuments, "correct it, or pass "+s.opts.name("format")+" if the data is not JSON"
+		s.state = betweenDocuments
 		if c == '[' && !s.opts.KeepArray {
 			s.state = afterElement
 			s.in.advance(1)
-			if c, err = s.skipSpace(); c != ']' {
+			c, err = s.skipSpace()
+			if c != ']' {
 				return s.insideArray(err)
 			}
 		}
@@ -195,7 +205,8 @@ func (s *jsonSource) findValue() error {
 			return s.insideArray(err)
 		case c == ',':
 			s.in.advance(1)
-			if c, err = s.skipSpace(); c == ']' {
+			c, err = s.skipSpace()
+			if c == ']' {
 				return s.syntaxError("a comma follows the array's last element")
 			}
 			return s.insideArray(err)
@@ -224,7 +235,14 @@ func (s *jsonSource) insideArray(err error) error {
 }
 
 func (s *jsonSource) syntaxError(cause string) error {
-	return notJSON{problem.Invalid("line %d is not valid JSON: %s; %s", s.in.line+1, cause, s.advice)}
+	return notJSON{problem.Invalid("line %d is not valid JSON: %s; %s", s.in.line+1, cause, s.advise(nil))}
+}
+
+func (s *jsonSource) advise(raw []byte) string {
+	if bytes.HasPrefix(raw, []byte("```")) {
+		return "remove the lines of backticks around the data"
+	}
+	return "correct it, or pass " + s.opts.name("format") + " if the data is not JSON"
 }
 
 // skipSpace returns the next byte that matters, without consuming it.

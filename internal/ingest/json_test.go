@@ -61,3 +61,11 @@ func TestErrNotJSON(t *testing.T) {
 		}
 	}
 }
+
+func TestAnotherFormatIsAdvisedOnlyIfItMayHelp(t *testing.T) {
+	for input, want := range map[string]bool{"{\n}": true, "{} {}": true, `{"a":NaN}`: false, "// note": false} {
+		if err := read(t, input, Options{Format: NDJSON}).err; err == nil || strings.Contains(err.Error(), "format=json") != want {
+			t.Errorf("%q: error %v", input, err)
+		}
+	}
+}

@@ -73,9 +73,13 @@ func TestPreamblesAndFooters(t *testing.T) {
 		{"a rare separator", "Export\n" + strings.ReplaceAll(table, ";", "~"), csv, want, "line 1: skipped"},
 		{"no rows", facts + "\nDay;Who;Sum\n", csv, nil, "4 more"},
 		{"a footer", table + "Total;;36,90\n\nEnd of export\nMade, as ever, by us\n", csv, want, "line 4 and 2 more: skipped as a footer"},
+		{"a fence", "```csv\n" + table + "```\n", csv, want, "line 5: skipped as a footer"},
 		{"a footer, with the header stated", table + "\nRows: 2\n", Options{Format: CSV, SkipRows: new(0), Delimiter: ";"}, want, "footer"},
 		{"a subtotal is no footer", strings.Replace(table, "\n02", "\nTotal;;1\n02", 1), csv,
 			list(want[0], `{"Day":"Total","Who":"","Sum":"1"}`, want[1]), "line 3: stored, though"},
+		{"a word that recurs is no header", "Size,Score\nXL,Absent\n12,5.5\nXL,7.0\n", csv,
+			list(`{"Size":"XL","Score":"Absent"}`, `{"Size":"12","Score":"5.5"}`, `{"Size":"XL","Score":"7.0"}`), ""},
+		{"a sparse last row is no footer", "n,a,b\n1,x,y\nlast,,\n", csv, list(`{"n":"1","a":"x","b":"y"}`, `{"n":"last","a":"","b":""}`), ""},
 		{"words where others have numbers", "name,age\nAnn,n/a\nBob,old\nCy,5\n", csv,
 			list(`{"name":"Ann","age":"n/a"}`, `{"name":"Bob","age":"old"}`, `{"name":"Cy","age":"5"}`), ""},
 	})
