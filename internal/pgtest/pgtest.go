@@ -31,7 +31,8 @@ type Server struct {
 // FindPrograms returns the directory of PostgreSQL's programs: that of the initdb on the PATH, or else Debian's.
 func FindPrograms() (string, error) {
 	if path, err := exec.LookPath("initdb"); err == nil {
-		return filepath.Dir(path), nil
+		path, err = filepath.EvalSymlinks(path)
+		return filepath.Dir(path), err
 	}
 	debian, _ := filepath.Glob("/usr/lib/postgresql/*/bin/initdb")
 	if len(debian) == 0 {
