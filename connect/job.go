@@ -45,11 +45,11 @@ func (j *Job) Advance(records int) {
 func (j *Job) Records() int64 { return j.records.Load() }
 
 // A name becomes part of the names of topics, files and slots.
-var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]{0,99}$`)
+var validName = regexp.MustCompile(`^[a-zA-Z0-9][a-zA-Z0-9._-]*$`)
 
 // CheckName returns an error unless name can be a job's.
 func CheckName(name string) error {
-	if !validName.MatchString(name) {
+	if len(name) > 100 || !validName.MatchString(name) {
 		return fmt.Errorf("%q is not a name; use 1 to 100 letters, digits, dots, underscores and hyphens, starting with a letter or digit", name)
 	}
 	return nil

@@ -86,6 +86,18 @@ func TestLostRecordsStopTheSink(t *testing.T) {
 	contains(t, l.expect(1, l.sink("items", "items")), "deleted and created again")
 }
 
+func TestATableThatWasEmptyIsNotScannedForEachRecord(t *testing.T) {
+	l := newDatabaseLab(t)
+	l.exec("CREATE TABLE t (id int PRIMARY KEY, n int)", "VACUUM ANALYZE t")
+	l.createTopic("t", brock.TopicSettings{})
+	for id := range 20 {
+		l.produce("t", fmt.Sprintf(`{"id":%d,"n":1}`, id))
+	}
+	l.expect(0, l.sink("t", "t", "--once"))
+	eventually(t, "the statistics", func() bool { return l.query("SELECT n_tup_ins FROM pg_stat_user_tables WHERE relname = 't'") == "20" })
+	equal(t, l.query("SELECT seq_tup_read FROM pg_stat_user_tables WHERE relname = 't'"), "0")
+}
+
 func TestATruncationWhoseCopiesArriveApart(t *testing.T) {
 	l := newDatabaseLab(t)
 	l.exec("CREATE TABLE t (id int PRIMARY KEY)")

@@ -46,7 +46,7 @@ func (c *Client) produce(ctx context.Context, k call, count int) (*ProduceResult
 
 // bodySize is about what records take as JSON. Growing a large body by appending would copy it five times over.
 func bodySize(records []RecordInput) int {
-	const punctuationAndTime = 64
+	const punctuationAndTime = 80
 	size := punctuationAndTime
 	for i := range records {
 		size += punctuationAndTime + len(records[i].Key) + len(records[i].Value) + len(records[i].Bytes)*4/3
@@ -106,7 +106,12 @@ type Transaction struct {
 
 // Transact makes all of tx durable, or none of it. [Consumer.Transform] runs it in a loop.
 func (c *Client) Transact(ctx context.Context, tx Transaction) (*TransactionResult, error) {
-	body := []byte(`{"produce":[`)
+	const roomForCommit = 1 << 10
+	size := roomForCommit
+	for _, part := range tx.Produce {
+		size += len(part.Topic) + bodySize(part.Records)
+	}
+	body := append(make([]byte, 0, size), `{"produce":[`...)
 	for i, part := range tx.Produce {
 		if i > 0 {
 			body = append(body, ',')

@@ -69,6 +69,11 @@ func (s *session) run(ctx context.Context) (err error) {
 	if err := postgres.Lock(ctx, s.conn.PgConn(), "sink "+s.job.Name); err != nil {
 		return err
 	}
+	// A plan that was made while the table was small would scan all of it for each record, as it grows.
+	// Ruling that out makes the one scan that remains, for a truncation, look worth compiling, which it is not.
+	if _, err := s.conn.Exec(ctx, "SET enable_seqscan = off; SET jit = off"); err != nil {
+		return err
+	}
 	if err := s.loadPosition(ctx); err != nil {
 		return err
 	}

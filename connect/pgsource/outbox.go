@@ -84,7 +84,12 @@ func (o *outbox) tryPut(topic string, records []brock.RecordInput, after positio
 			at = len(b.output)
 			b.output = append(b.output, brock.TopicRecords{Topic: topic})
 		}
-		b.output[at].Records = append(b.output[at].Records, records...)
+		part := &b.output[at]
+		if len(part.Records)+len(records) > cap(part.Records) {
+			// Left to append, a large slice grows by a quarter, and is copied five times over.
+			part.Records = slices.Grow(part.Records, len(part.Records)+len(records))
+		}
+		part.Records = append(part.Records, records...)
 	}
 	b.records += len(records)
 	b.bytes += bytes
