@@ -36,6 +36,12 @@ linters:
             - {pkg: github.com/brocklog/brock/groups, desc: the SDK stands alone}
             - {pkg: github.com/brocklog/brock/cluster, desc: the SDK stands alone}
             - {pkg: github.com/brocklog/brock/engine, desc: the SDK stands alone}
+        connectors:
+          files: ["$all", "!${base-path}/connect/**"]
+          deny:
+            - {pkg: github.com/jackc/pglogrepl, desc: only connect imports pglogrepl}
+            - {pkg: github.com/parquet-go, desc: only connect imports parquet-go}
+            - {pkg: github.com/minio/minio-go, desc: only connect imports minio-go}
         connect:
           files: ["${base-path}/connect/**", "!$test"]
           list-mode: lax

@@ -156,7 +156,11 @@ func TestPartitionedTablesAndAddedColumns(t *testing.T) {
 	l.exec(`ALTER TABLE sales_copy ADD "no""te" text`)
 	l.mirror("sales")
 	l.exec("TRUNCATE sales")
+	equal(t, strings.Contains(l.expect(0, l.source("--once", "--tables", "sales")), "warning"), false)
 	l.mirror("sales")
+
+	l.exec("TRUNCATE sales_eu; DROP TABLE sales_us")
+	contains(t, l.expect(0, l.source("--once", "--tables", "sales")), "sales_eu of public.sales was truncated", "sales_us has left")
 }
 
 func TestValuesThatDoNotFitARecord(t *testing.T) {

@@ -6,6 +6,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	brock "github.com/brocklog/brock/clients/go"
 )
 
 const orders = "CREATE TABLE orders (id int PRIMARY KEY, total int); CREATE TABLE orders_copy (LIKE orders INCLUDING ALL); INSERT INTO orders VALUES (1, 1)"
@@ -106,6 +108,30 @@ func TestADroppedTableStopsARunningSource(t *testing.T) {
 	l.awaitOutput(source, "following changes")
 	l.exec("DROP TABLE orders; CREATE TABLE orders (id int PRIMARY KEY)")
 	contains(t, l.expect(1, source), "was replaced")
+}
+
+func TestTheGrantsThatTheGuideNames(t *testing.T) {
+	const adminToken = "0123456789abcdef0123456789abcdef"
+	l := newDatabaseLab(t, "BROCK_ADMIN_TOKEN="+adminToken)
+	admin, err := brock.New(brock.Config{URLs: []string{l.server.URL()}, Token: adminToken})
+	check(t, err)
+	useToken := func(name, own string, grants ...brock.Grant) {
+		for _, action := range []string{"manage", "produce", "consume", "group"} {
+			grants = append(grants, brock.Grant{Action: action, Resource: own})
+		}
+		token, err := admin.CreateToken(t.Context(), name, grants...)
+		check(t, err)
+		l.env = append(l.env, "BROCK_TOKEN="+*token.Token)
+	}
+	l.exec(orders)
+	useToken("source", l.name+".*")
+	l.mirror("orders")
+	l.expect(0, l.source("--drop"))
+
+	archive := []string{"sink", "files", "archive", "--once", "--to", t.TempDir(), "--topic", l.topicOf("orders")}
+	l.expect(6, l.start(archive...))
+	useToken("files", "archive.sink-state", brock.Grant{Action: "consume", Resource: l.topicOf("orders")})
+	l.expect(0, l.start(archive...))
 }
 
 func TestTablesComeAndGo(t *testing.T) {

@@ -190,9 +190,7 @@ func (s *session) gather(ctx context.Context, records *feed.Feed, wait time.Dura
 			return err
 		}
 	}
-	if s.spool.records == 0 {
-		s.job.Advance(0)
-	}
+	s.job.Advance(0)
 	return s.log.Renew(ctx)
 }
 

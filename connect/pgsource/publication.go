@@ -107,6 +107,9 @@ func (se *session) checkPublished(ctx context.Context) error {
 		if !p.complete || m.ID != t.stored.MemberID || m.Schema != t.Schema || m.Name != t.Name {
 			return connect.Temporary("table %s or its publication has changed", t.Table)
 		}
+		if err := se.watchPartitions(ctx, t); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type storedTable struct {
 	MemberID uint32   `json:"member_id"`
 	Topic    string   `json:"topic"`
 	TopicID  string   `json:"topic_id"`
+
+	Partitions []partition `json:"partitions,omitempty"`
 }
 
 // position is how far a source has got. It is stored with each batch.
@@ -127,6 +129,9 @@ func (se *session) adoptTables(ctx context.Context, wanted []*postgres.Table) er
 			t.stored.Key = keyNames(t.Table)
 		case i == se.start.Copied && !slices.Equal(t.stored.Key, keyNames(t.Table)):
 			return se.cannotContinue(t.Table, "got another primary key during its snapshot")
+		}
+		if err := se.watchPartitions(ctx, t); err != nil {
+			return err
 		}
 		t.index = i
 		t.stored.MemberID = memberID
