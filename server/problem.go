@@ -61,7 +61,7 @@ func (rq *request) describe(err error) api.Problem {
 		rq.server.log.Error("request failed", "method", rq.Request().Method, "route", rq.Path(), "code", p.Code, "error", err)
 	}
 	answer := api.Problem{
-		Title: kind.title, Status: kind.status, Code: string(p.Code), Retriable: kind.retriable, Detail: p.Detail,
+		Title: kind.title, Status: kind.status, Code: string(p.Code), Retriable: kind.retriable, Detail: detailOf(p),
 		Partition: p.Partition, LogStartOffset: p.LogStartOffset, LogEndOffset: p.LogEndOffset,
 		FromOffset: p.FromOffset, ToOffset: p.ToOffset,
 	}

@@ -108,8 +108,9 @@ func (r *Reader) Next() (record.Input, error) {
 	in.Key = r.key
 	in.Value = value
 	in.TimestampMs = record.NoTimestamp
-	if r.opts.Format == Raw {
-		in.Kind = record.Binary
+	if r.opts.Format != Raw {
+		// Every other source has either validated and compacted its JSON, or written it.
+		in.Kind = record.CheckedJSON
 	}
 	if r.fields != nil {
 		if err := r.fields.fill(&in.Record, r.source.(fieldSource), line); err != nil {

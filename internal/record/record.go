@@ -21,14 +21,16 @@ const (
 // ValueKind says which field a value came by, and so goes back in.
 type ValueKind uint8
 
-// The kinds of value. The numbers are stored.
+// The kinds of value. The zero kind promises nothing about the bytes.
 const (
-	// JSON is one JSON value with no whitespace between its tokens.
-	JSON ValueKind = 0
 	// Binary is any bytes.
-	Binary ValueKind = 1
+	Binary ValueKind = iota
+	// CheckedJSON is exactly one JSON value, in UTF-8, with no whitespace between its tokens. Answers
+	// hold it as it is stored, so other bytes could forge records or break every read of their topic.
+	// Give a record this kind only where its value has just been parsed, or written, as such JSON.
+	CheckedJSON
 	// Tombstone has no value, and deletes its key from a compacted topic.
-	Tombstone ValueKind = 2
+	Tombstone
 )
 
 // NoTimestamp in an Input asks for the server's clock.

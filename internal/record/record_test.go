@@ -79,3 +79,16 @@ func TestEncodedSizeIsWhatAppendWrites(t *testing.T) {
 		}
 	}
 }
+
+func TestKindsKeepTheirStoredNumbers(t *testing.T) {
+	var unset ValueKind
+	for kind, stored := range map[ValueKind]byte{CheckedJSON: 0, unset: 1, Tombstone: 2} {
+		for _, headers := range [][]Header{nil, {{}}} {
+			data := Append(nil, &Record{Kind: kind, Headers: headers}, 0)
+			s := Run{Data: data}.Scanner()
+			if data[0]&kindMask != stored || !s.Scan() || s.Record.Kind != kind {
+				t.Errorf("kind %d is stored as %x, and read as %d", kind, data, s.Record.Kind)
+			}
+		}
+	}
+}

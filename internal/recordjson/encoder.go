@@ -28,19 +28,31 @@ type Encoder struct {
 
 // From names the partition of the records that follow.
 func (e *Encoder) From(topic string, partition int) {
-	b := AppendString(append(e.head[:0], `{"topic":`...), []byte(topic))
-	b = strconv.AppendInt(append(b, `,"partition":`...), int64(partition), 10)
-	e.head = append(b, `,"offset":`...)
-	e.prefixEnd, e.offsetEnd = len(e.head), 0
+	e.head = append(e.head[:0], `{"topic":`...)
+	e.head = AppendString(e.head, []byte(topic))
+	e.head = append(e.head, `,"partition":`...)
+	e.head = strconv.AppendInt(e.head, int64(partition), 10)
+	e.head = append(e.head, `,"offset":`...)
+	e.prefixEnd = len(e.head)
+	e.offsetEnd = 0
 }
 
+// moveTo makes head that of r.
 func (e *Encoder) moveTo(r *record.Record) {
-	if e.offsetEnd == 0 || r.TimestampMs != e.stampMs || r.Offset != e.offset+1 || !increment(e.head[e.prefixEnd:e.offsetEnd]) {
-		e.head = strconv.AppendInt(e.head[:e.prefixEnd], int64(r.Offset), 10)
-		e.offsetEnd = len(e.head)
-		e.head = append(timeparse.AppendTime(append(e.head, `,"timestamp":"`...), r.TimestampMs), '"')
+	follows := e.offsetEnd != 0 && r.TimestampMs == e.stampMs && r.Offset == e.offset+1
+	e.offset = r.Offset
+	e.stampMs = r.TimestampMs
+	if follows {
+		fits := increment(e.head[e.prefixEnd:e.offsetEnd])
+		if fits {
+			return
+		}
 	}
-	e.offset, e.stampMs = r.Offset, r.TimestampMs
+	e.head = strconv.AppendInt(e.head[:e.prefixEnd], int64(r.Offset), 10)
+	e.offsetEnd = len(e.head)
+	e.head = append(e.head, `,"timestamp":"`...)
+	e.head = timeparse.AppendTime(e.head, r.TimestampMs)
+	e.head = append(e.head, '"')
 }
 
 // increment adds one to decimal digits, and reports whether the sum fits.
@@ -62,30 +74,46 @@ func (e *Encoder) Append(dst []byte, r *record.Record) []byte {
 	switch {
 	case r.Key == nil:
 	case e.Base64 || r.KeyBinary:
-		dst = appendBase64(append(dst, `,"key_base64":`...), r.Key)
+		dst = append(dst, `,"key_base64":`...)
+		dst = appendBase64(dst, r.Key)
 	default:
-		dst = AppendString(append(dst, `,"key":`...), r.Key)
+		dst = append(dst, `,"key":`...)
+		dst = AppendString(dst, r.Key)
 	}
 	switch {
+	case r.Kind == record.CheckedJSON && !e.Base64:
+		// This is the one place where stored bytes enter an answer unescaped.
+		dst = append(dst, `,"value":`...)
+		dst = append(dst, r.Value...)
 	case r.Kind == record.Tombstone:
 		dst = append(dst, `,"tombstone":true`...)
-	case e.Base64 || r.Kind == record.Binary:
-		dst = appendBase64(append(dst, `,"value_base64":`...), r.Value)
 	default:
-		dst = append(append(dst, `,"value":`...), r.Value...)
+		dst = append(dst, `,"value_base64":`...)
+		dst = appendBase64(dst, r.Value)
 	}
 	if len(r.Headers) > 0 {
-		dst = append(dst, `,"headers":{`...)
-		for _, h := range r.Headers {
-			dst = append(AppendString(append(AppendString(dst, h.Name), ':'), h.Value), ',')
+		dst = appendHeaders(dst, r.Headers)
+	}
+	return append(dst, '}')
+}
+
+func appendHeaders(dst []byte, headers []record.Header) []byte {
+	dst = append(dst, `,"headers":{`...)
+	for i, h := range headers {
+		if i > 0 {
+			dst = append(dst, ',')
 		}
-		dst[len(dst)-1] = '}'
+		dst = AppendString(dst, h.Name)
+		dst = append(dst, ':')
+		dst = AppendString(dst, h.Value)
 	}
 	return append(dst, '}')
 }
 
 func appendBase64(dst, b []byte) []byte {
-	return append(base64.StdEncoding.AppendEncode(append(dst, '"'), b), '"')
+	dst = append(dst, '"')
+	dst = base64.StdEncoding.AppendEncode(dst, b)
+	return append(dst, '"')
 }
 
 // AppendString appends text as a JSON string, escaping only what JSON requires.
@@ -99,7 +127,8 @@ func AppendString(dst, text []byte) []byte {
 	dst = append(dst, '"')
 	for {
 		n := plainEnd(text, 0)
-		if dst = append(dst, text[:n]...); n == len(text) {
+		dst = append(dst, text[:n]...)
+		if n == len(text) {
 			return append(dst, '"')
 		}
 		switch c := text[n]; c {

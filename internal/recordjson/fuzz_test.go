@@ -22,7 +22,9 @@ func FuzzValue(f *testing.F) {
 		p.start(bytes.Clone(text))
 		got, err := p.raw()
 		if err == nil {
-			err = p.end("")
+			if !p.atEnd() {
+				err = p.goesOn("")
+			}
 		}
 		if Valid(text) != (err == nil) {
 			t.Fatalf("%q: Valid is %v, but the parser says %v", text, Valid(text), err)

@@ -46,27 +46,36 @@ func recycle[T any](s []T) []T {
 }
 
 func (p *Parser) start(data []byte) {
-	p.data, p.validUTF8 = data, validPrefix(data)
-	p.pos, p.index = p.space(0), -1
+	p.data = data
+	p.validUTF8 = validPrefix(data)
+	p.pos = p.space(0)
+	p.index = -1
 }
 
-// end refuses anything after the value that was read.
-func (p *Parser) end(advice string) error {
-	if p.pos < len(p.data) {
-		return p.invalid("", "goes on at byte %d, after its JSON has ended; %s", p.pos+1, advice)
-	}
-	return nil
+func (p *Parser) atEnd() bool { return p.pos == len(p.data) }
+
+// goesOn refuses what follows the value that was read. advice, which may be empty, continues the sentence.
+func (p *Parser) goesOn(advice string) *problem.Error {
+	return p.invalid("", "goes on at byte %d, after its JSON has ended%s", p.pos+1, advice)
 }
 
 // TrimBOM removes the mark that Windows tools put before UTF-8, and refuses UTF-16.
 func TrimBOM(body []byte) ([]byte, error) {
-	if len(body) >= 2 && (body[0] == 0 || body[1] == 0 || body[0] >= 0xfe && body[1] >= 0xfe) {
+	if looksLikeUTF16(body) {
 		return nil, problem.Invalid("the body looks like UTF-16 or binary data; JSON must be UTF-8")
 	}
 	if bytes.HasPrefix(body, []byte{0x1f, 0x8b}) {
 		return nil, problem.Invalid("the body looks like gzip, not JSON; send it with Content-Encoding: gzip")
 	}
 	return bytes.TrimPrefix(body, []byte("\xef\xbb\xbf")), nil
+}
+
+// looksLikeUTF16 looks for a byte order mark, or the zero half of an ASCII character.
+func looksLikeUTF16(body []byte) bool {
+	if len(body) < 2 {
+		return false
+	}
+	return body[0] == 0 || body[1] == 0 || (body[0] >= 0xfe && body[1] >= 0xfe)
 }
 
 func errNoRecords() error {
@@ -79,27 +88,31 @@ func (p *Parser) Document(body []byte) ([]record.Input, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.start(body); p.pos == len(body) {
+	p.start(body)
+	if p.atEnd() {
 		return nil, errNoRecords()
 	}
 	if !p.take('{') {
-		return nil, p.wrongType("", `{"records":[…]} or one record such as {"value":…}. `+ingestHint)
+		return nil, p.wantRecord(`{"records":[…]} or one record such as {"value":…}`)
 	}
 	name, err := p.member(true)
-	switch {
-	case err != nil:
-	case string(name) == "records":
+	if err != nil {
+		return nil, err
+	}
+	if string(name) == "records" {
 		err = p.envelope()
-	default:
+	} else {
 		err = p.recordFrom(name)
 	}
-	if err == nil {
-		err = p.end("for a record on each line, send Content-Type: application/x-ndjson")
+	switch {
+	case err != nil:
+		return nil, err
+	case !p.atEnd():
+		return nil, p.goesOn("").WithHint(problem.HintRecordLines, "")
+	case len(p.records) == 0:
+		return nil, errNoRecords()
 	}
-	if err == nil && len(p.records) == 0 {
-		err = errNoRecords()
-	}
-	return p.records, err
+	return p.records, nil
 }
 
 func (p *Parser) envelope() error {
@@ -150,14 +163,15 @@ func (p *Parser) Lines(body []byte) ([]record.Input, error) {
 	}
 	for line := range bytes.Lines(body) {
 		p.line++
-		if p.start(bytes.TrimRight(line, "\r\n")); p.pos == len(p.data) {
+		p.start(bytes.TrimRight(line, "\r\n"))
+		if p.atEnd() {
 			continue
 		}
 		if err := p.record(); err != nil {
 			return nil, err
 		}
-		if err := p.end("NDJSON has one record on each line (curl -d strips line ends, and --data-binary does not)"); err != nil {
-			return nil, err
+		if !p.atEnd() {
+			return nil, p.goesOn("; NDJSON has one record on each line (curl -d strips line ends, and --data-binary does not)")
 		}
 		p.lines = append(p.lines, int32(p.line))
 	}

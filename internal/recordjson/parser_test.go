@@ -73,9 +73,9 @@ var badDocuments = map[string]string{
 	`{"records":null}`:                      "no records",
 	`{}`:                                    `value (any JSON but null), value_base64 and "tombstone":true`,
 	`{"key":"k","value":null}`:              "needs one of value",
-	`{"total":19.90}`:                       "/ingest",
-	`[{"value":1}]`:                         "/ingest",
-	`"text"`:                                "/ingest",
+	`{"total":19.90}`:                       "(hint ingest)",
+	`[{"value":1}]`:                         "(hint ingest)",
+	`"text"`:                                "(hint ingest)",
 	`{"records":[1]}`:                       "records[0] must be a record",
 	`{"records":{}}`:                        "records must be an array",
 	`{"records":[{"value":1},{"vlaue":1}]}`: "records[1].vlaue is an unknown field",
@@ -103,7 +103,7 @@ var badDocuments = map[string]string{
 	`{"value":01}`:                          "expected a comma or }",
 	`{"value":NaN}`:                         "found 'N' at byte 10",
 	"{\"value\":\"a\nb\"}":                  `write a line end as \n`,
-	`{"value":1}{"value":2}`:                "application/x-ndjson",
+	`{"value":1}{"value":2}`:                "(hint record_lines)",
 	"{\"value\":\"caf\xe9\"}":               "invalid UTF-8 at byte 14",
 	"{\"key\":\"\xff\",\"value\":1}":        "invalid UTF-8 at byte 9",
 	"{\"\x1b\":1}":                          "not valid JSON",
@@ -118,7 +118,7 @@ var badDocuments = map[string]string{
 func TestErrorsNameThePlace(t *testing.T) {
 	for body, want := range badDocuments {
 		_, err := new(Parser).Document([]byte(body))
-		if !problem.Is(err, problem.InvalidRequest) || !strings.Contains(err.Error(), want) {
+		if !problem.Is(err, problem.InvalidRequest) || !strings.Contains(fmt.Sprintf("%v (hint %s)", err, problem.From(err).Hint), want) {
 			t.Errorf("%.100q\n got %v\nwant %s", body, err, want)
 		}
 	}

@@ -2,7 +2,7 @@ package recordjson
 
 import (
 	"bytes"
-	"fmt"
+	"errors"
 	"math"
 	"math/bits"
 	"unsafe"
@@ -28,7 +28,8 @@ const (
 	fieldTopic
 )
 
-const ingestHint = "To store plain JSON as it is, POST it to /v1/topics/{topic}/ingest"
+// notARecord adds to a refusal the hint that plain JSON has a way in of its own.
+func notARecord(refusal *problem.Error) error { return refusal.WithHint(problem.HintIngest, "") }
 
 func fieldNamed(name []byte) fields {
 	switch string(name) {
@@ -59,7 +60,7 @@ func fieldNamed(name []byte) fields {
 // record reads the next value as a record.
 func (p *Parser) record() error {
 	if !p.take('{') {
-		return p.wrongType("", `a record such as {"value":…}. `+ingestHint)
+		return p.wantRecord(`a record such as {"value":…}`)
 	}
 	name, err := p.member(true)
 	if err != nil {
@@ -73,7 +74,8 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 	if len(p.records) == record.MaxRequestRecords {
 		return problem.New(problem.TooLarge, "the request has more than the limit of %d records; send them in several requests", record.MaxRequestRecords)
 	}
-	if p.records, err = room(p, p.records); err != nil {
+	p.records, err = withRoom(p, p.records)
+	if err != nil {
 		return err
 	}
 	p.records = append(p.records, record.Input{Record: record.Record{TimestampMs: record.NoTimestamp}, Partition: record.AnyPartition})
@@ -84,7 +86,7 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 		field := fieldNamed(name)
 		switch {
 		case field == 0:
-			return p.unknown(name, "a record has value, value_base64 or tombstone, and may have key, key_base64, headers, timestamp and partition. "+ingestHint)
+			return notARecord(p.unknown(name, "a record has value, value_base64 or tombstone, and may have key, key_base64, headers, timestamp and partition"))
 		case seen&field != 0:
 			return p.repeated(name)
 		}
@@ -98,7 +100,8 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 				given |= field
 			}
 		}
-		if name, err = p.member(false); err != nil {
+		name, err = p.member(false)
+		if err != nil {
 			return err
 		}
 	}
@@ -109,18 +112,13 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 func (p *Parser) field(in *record.Input, field fields) (present bool, err error) {
 	switch field {
 	case fieldValue:
+		in.Kind = record.CheckedJSON
 		in.Value, err = p.raw()
 	case fieldValueBase64:
 		in.Kind = record.Binary
 		in.Value, err = p.base64("value_base64")
 	case fieldTombstone:
-		if present = p.peek() == 't'; present {
-			in.Kind = record.Tombstone
-		} else if p.peek() != 'f' {
-			return false, p.wrongType("tombstone", "true or false")
-		}
-		_, err = p.raw()
-		return present, err
+		return p.tombstone(in)
 	case fieldKey:
 		if c := p.peek(); c == '-' || isDigit(c) {
 			in.Key, err = p.raw()
@@ -146,11 +144,24 @@ func (p *Parser) field(in *record.Input, field fields) (present bool, err error)
 	return true, err
 }
 
+// tombstone reports false for "tombstone":false, which equals an absent field.
+func (p *Parser) tombstone(in *record.Input) (present bool, err error) {
+	present = p.peek() == 't'
+	if !present && p.peek() != 'f' {
+		return false, p.wrongType("tombstone", "true or false")
+	}
+	if present {
+		in.Kind = record.Tombstone
+	}
+	_, err = p.raw()
+	return present, err
+}
+
 // finish applies the rules that span fields.
 func (p *Parser) finish(in *record.Input, given fields) error {
 	switch values := bits.OnesCount16(uint16(given & (fieldValue | fieldValueBase64 | fieldTombstone))); {
 	case values == 0:
-		return p.invalid("", `needs one of value (any JSON but null), value_base64 and "tombstone":true. %s`, ingestHint)
+		return notARecord(p.invalid("", `needs one of value (any JSON but null), value_base64 and "tombstone":true`))
 	case values > 1:
 		return p.invalid("", `must have only one of value, value_base64 and "tombstone":true`)
 	case given&fieldKey != 0 && given&fieldKeyBase64 != 0:
@@ -164,25 +175,29 @@ func (p *Parser) finish(in *record.Input, given fields) error {
 	return nil
 }
 
-func (p *Parser) timestamp() (ms int64, err error) {
-	if c := p.peek(); c == '"' {
-		var text []byte
-		if text, err = p.string("timestamp"); err != nil {
+func (p *Parser) timestamp() (int64, error) {
+	var ms int64
+	var refusal error
+	switch c := p.peek(); {
+	case c == '"':
+		text, err := p.string("timestamp")
+		if err != nil {
 			return 0, err
 		}
-		ms, err = timeparse.Time(string(text))
-	} else if c == '-' {
-		err = fmt.Errorf("a time before 1974 must be written in RFC 3339, and a later one may be milliseconds (not seconds)")
-	} else if isDigit(c) {
-		if ms, err = p.integer("timestamp (milliseconds, not seconds)", math.MaxInt64); err != nil {
+		ms, refusal = timeparse.Time(string(text))
+	case isDigit(c):
+		number, err := p.integer("timestamp (milliseconds, not seconds)", math.MaxInt64)
+		if err != nil {
 			return 0, err
 		}
-		err = timeparse.CheckMs(ms)
-	} else {
+		ms, refusal = number, timeparse.CheckMs(number)
+	case c == '-':
+		refusal = errors.New("a time before 1974 must be written in RFC 3339, and a later one may be milliseconds (not seconds)")
+	default:
 		return 0, p.wrongType("timestamp", "an RFC 3339 time, or an integer of milliseconds")
 	}
-	if err != nil {
-		return 0, problem.Invalid("%s: %v", p.where("timestamp"), err)
+	if refusal != nil {
+		return 0, problem.Invalid("%s: %v", p.where("timestamp"), refusal)
 	}
 	return ms, nil
 }
@@ -215,33 +230,17 @@ func (p *Parser) headerList() ([]record.Header, error) {
 		if len(p.headers)-start == record.MaxHeaders {
 			return nil, p.invalid("", "has more than the limit of %d headers", record.MaxHeaders)
 		}
-		if p.headers, err = room(p, p.headers); err != nil {
+		p.headers, err = withRoom(p, p.headers)
+		if err != nil {
 			return nil, err
 		}
 		p.headers = append(p.headers, record.Header{Name: name, Value: value})
 	}
 }
 
-func (p *Parser) unknown(name []byte, known string) error {
-	return problem.Invalid("%s is an unknown field; %s", p.where(printable(name)), known)
-}
-
-func (p *Parser) repeated(name []byte) error {
-	return p.invalid(printable(name), "is repeated; give each field once")
-}
-
-// printable shortens a user's name for an error, and quotes it unless it is plain.
-func printable(name []byte) string {
-	quoted := fmt.Sprintf("%.100q", name)
-	if inside := quoted[1 : len(quoted)-1]; inside != "" && inside == string(name) {
-		return inside
-	}
-	return quoted
-}
-
-// room makes space in s for one more element. The smallest record is a tenth of
+// withRoom makes space in s for one more element. The smallest record is a tenth of
 // the size of its parsed form, so large lists ask p.Reserve first.
-func room[T any](p *Parser, s []T) ([]T, error) {
+func withRoom[T any](p *Parser, s []T) ([]T, error) {
 	if len(s) < cap(s) {
 		return s, nil
 	}

@@ -83,23 +83,28 @@ func (s *scanner) object(i, depth int) int {
 	if depth > MaxDepth {
 		return s.fail(i, tooDeep)
 	}
-	if i = s.space(i + 1); s.at(i) == '}' {
+	i = s.space(i + 1)
+	if s.at(i) == '}' {
 		return i + 1
 	}
 	for {
 		if s.at(i) != '"' {
 			return s.fail(i, "a name in double quotes")
 		}
-		if i = s.text(i); i == failed {
+		i = s.text(i)
+		if i == failed {
 			return failed
 		}
-		if i = s.space(i); s.at(i) != ':' {
+		i = s.space(i)
+		if s.at(i) != ':' {
 			return s.fail(i, "a colon")
 		}
-		if i = s.value(s.space(i+1), depth); i == failed {
+		i = s.value(s.space(i+1), depth)
+		if i == failed {
 			return failed
 		}
-		switch i = s.space(i); s.at(i) {
+		i = s.space(i)
+		switch s.at(i) {
 		case ',':
 			i = s.space(i + 1)
 		case '}':
@@ -114,14 +119,17 @@ func (s *scanner) array(i, depth int) int {
 	if depth > MaxDepth {
 		return s.fail(i, tooDeep)
 	}
-	if i = s.space(i + 1); s.at(i) == ']' {
+	i = s.space(i + 1)
+	if s.at(i) == ']' {
 		return i + 1
 	}
 	for {
-		if i = s.value(i, depth); i == failed {
+		i = s.value(i, depth)
+		if i == failed {
 			return failed
 		}
-		switch i = s.space(i); s.at(i) {
+		i = s.space(i)
+		switch s.at(i) {
 		case ',':
 			i = s.space(i + 1)
 		case ']':
@@ -154,7 +162,8 @@ func (s *scanner) number(i int) int {
 		i = s.digits(i + 1)
 	}
 	if s.at(i)|0x20 == 'e' {
-		if i++; s.at(i) == '+' || s.at(i) == '-' {
+		i++
+		if s.at(i) == '+' || s.at(i) == '-' {
 			i++
 		}
 		i = s.digits(i)
@@ -166,20 +175,24 @@ func (s *scanner) digits(i int) int {
 	if !isDigit(s.at(i)) {
 		return s.fail(i, "a digit")
 	}
-	for i++; isDigit(s.at(i)); i++ {
+	i++
+	for isDigit(s.at(i)) {
+		i++
 	}
 	return i
 }
 
 // text scans a string.
 func (s *scanner) text(i int) int {
-	for i++; ; {
+	i++ // the opening quote
+	for {
 		i = plainEnd(s.data, i)
 		switch s.at(i) {
 		case '"':
 			return i + 1
 		case '\\':
-			if i = s.escape(i + 1); i == failed {
+			i = s.escape(i + 1)
+			if i == failed {
 				return failed
 			}
 		default:
@@ -211,7 +224,11 @@ func plainEnd(b []byte, i int) int {
 		w := binary.LittleEndian.Uint64(b[i:])
 		// A subtraction sets a byte's high bit where it borrows: at a zero byte
 		// after the XOR, or below a space. Only the lowest such byte is exact.
-		if hits := (((w ^ ones*'"') - ones) | ((w ^ ones*'\\') - ones) | (w - ones*' ')) &^ w & highs; hits != 0 {
+		quotes := (w ^ ones*'"') - ones
+		backslashes := (w ^ ones*'\\') - ones
+		controls := w - ones*' '
+		hits := (quotes | backslashes | controls) &^ w & highs
+		if hits != 0 {
 			return i + bits.TrailingZeros64(hits)/8
 		}
 	}

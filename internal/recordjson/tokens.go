@@ -3,12 +3,9 @@ package recordjson
 import (
 	"bytes"
 	"encoding/base64"
-	"fmt"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
-
-	"github.com/brocklog/brock/internal/problem"
 )
 
 // This file moves a Parser over tokens. Between calls p.pos is at the start of a token.
@@ -60,7 +57,8 @@ func (p *Parser) more(first bool, closer byte) (bool, error) {
 // member moves to the value of an open object's next member, and returns its
 // name. At the end of the object the name is nil.
 func (p *Parser) member(first bool) ([]byte, error) {
-	if more, err := p.more(first, '}'); !more {
+	more, err := p.more(first, '}')
+	if !more {
 		return nil, err
 	}
 	if p.peek() != '"' {
@@ -146,19 +144,24 @@ func unescape(b []byte) (_ []byte, ok bool) {
 	out := b[:0]
 	for {
 		plain, rest, found := bytes.Cut(b, []byte{'\\'})
-		if out = append(out, plain...); !found {
+		out = append(out, plain...)
+		if !found {
 			return out, true
 		}
 		if rest[0] != 'u' {
-			out, b = append(out, unescaped[rest[0]]), rest[1:]
+			out = append(out, unescaped[rest[0]])
+			b = rest[1:]
 			continue
 		}
 		r := hexRune(rest[1:5])
-		if b = rest[5:]; utf16.IsSurrogate(r) {
+		b = rest[5:]
+		if utf16.IsSurrogate(r) {
 			if !bytes.HasPrefix(b, []byte(`\u`)) {
 				return nil, false
 			}
-			if r, b = utf16.DecodeRune(r, hexRune(b[2:6])), b[6:]; r == utf8.RuneError {
+			r = utf16.DecodeRune(r, hexRune(b[2:6]))
+			b = b[6:]
+			if r == utf8.RuneError {
 				return nil, false
 			}
 		}
@@ -171,65 +174,11 @@ var unescaped = [256]byte{'"': '"', '\\': '\\', '/': '/', 'b': '\b', 'f': '\f', 
 func hexRune(digits []byte) (r rune) {
 	for _, c := range digits {
 		if !isDigit(c) {
-			c = c&7 + 9
+			c = c&7 + 9 // a to f, in either case, become 10 to 15
 		}
 		r = r<<4 | rune(c&15)
 	}
 	return r
-}
-
-// where names a field of the thing being read, or with no field the thing itself.
-func (p *Parser) where(field string) string {
-	place, separator := p.path, "."
-	switch {
-	case p.line > 0:
-		place, separator = "line "+strconv.Itoa(p.line), ": "
-	case p.index >= 0:
-		place = fmt.Sprintf("%s[%d]", p.path, p.index)
-	}
-	switch {
-	case place == "" && field == "":
-		return "the body"
-	case place == "" || field == "":
-		return place + field
-	}
-	return place + separator + field
-}
-
-func (p *Parser) invalid(field, format string, args ...any) error {
-	return problem.Invalid("%s %s", p.where(field), fmt.Sprintf(format, args...))
-}
-
-// wrongType reports the next value as not what a field takes, unless it is not JSON at all.
-func (p *Parser) wrongType(field, want string) error {
-	if p.value(p.pos, 0) == failed {
-		return p.syntaxError()
-	}
-	return p.invalid(field, "must be %s", want)
-}
-
-func (p *Parser) expected(wanted string) error {
-	p.fail(p.pos, wanted)
-	return p.syntaxError()
-}
-
-func (p *Parser) syntaxError() error {
-	switch {
-	case p.wanted == tooDeep:
-		return p.invalid("", "has JSON nested deeper than the limit of %d", MaxDepth)
-	case p.badAt >= p.validUTF8 && p.validUTF8 < len(p.data):
-		return p.utf8Error()
-	case p.badAt >= len(p.data) && p.line > 0:
-		return p.invalid("", "ends in the middle of its JSON; NDJSON has one whole record on each line")
-	case p.badAt >= len(p.data):
-		return p.invalid("", "is cut short: the JSON ends after %d bytes, before it is complete", len(p.data))
-	}
-	found, _ := utf8.DecodeRune(p.data[p.badAt:])
-	return p.invalid("", "is not valid JSON: found %q at byte %d, expected %s", found, p.badAt+1, p.wanted)
-}
-
-func (p *Parser) utf8Error() error {
-	return p.invalid("", "has invalid UTF-8 at byte %d; convert the text to UTF-8, or send bytes as value_base64 or key_base64", p.validUTF8+1)
 }
 
 // validPrefix returns how many bytes at the start of b are valid UTF-8.

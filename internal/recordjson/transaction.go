@@ -2,6 +2,7 @@ package recordjson
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
@@ -26,24 +27,36 @@ type Output struct {
 // Transaction reads {"produce":[{"topic":…,"records":[Record,…]},…],"commit":…}.
 // An empty body equals {}.
 func (p *Parser) Transaction(body []byte) (t Transaction, err error) {
-	if body, err = TrimBOM(body); err != nil {
-		return t, err
-	}
-	if p.start(body); p.pos == len(body) {
-		return t, nil
-	}
-	err = p.pair("produce", func() (err error) { t.Produce, err = p.outputs(); return },
-		"commit", func() (err error) { t.Commit, err = p.raw(); return })
+	body, err = TrimBOM(body)
 	if err != nil {
 		return t, err
+	}
+	p.start(body)
+	if p.atEnd() {
+		return t, nil
+	}
+	err = p.objectOf([2]string{"produce", "commit"}, func(field string) (err error) {
+		if field == "produce" {
+			t.Produce, err = p.outputs()
+		} else {
+			t.Commit, err = p.raw()
+		}
+		return err
+	})
+	if err != nil {
+		return t, err
+	}
+	if !p.atEnd() {
+		return t, p.goesOn("; send one JSON object")
 	}
 	// The list of records may have moved as it grew, so each output takes its part only now.
 	rest := p.records
 	for i := range t.Produce {
 		n := len(t.Produce[i].Records)
-		t.Produce[i].Records, rest = rest[:n:n], rest[n:]
+		t.Produce[i].Records = rest[:n:n]
+		rest = rest[n:]
 	}
-	return t, p.end("send one JSON object")
+	return t, nil
 }
 
 func (p *Parser) outputs() ([]Output, error) {
@@ -52,7 +65,8 @@ func (p *Parser) outputs() ([]Output, error) {
 	}
 	var outputs []Output
 	for i := 0; ; i++ {
-		if more, err := p.more(i == 0, ']'); !more {
+		more, err := p.more(i == 0, ']')
+		if !more {
 			p.path, p.index = "", -1
 			return outputs, err
 		}
@@ -62,8 +76,14 @@ func (p *Parser) outputs() ([]Output, error) {
 		p.path, p.index = "produce", i
 		var topic []byte
 		start, listed := len(p.records), false
-		err := p.pair("topic", func() (err error) { topic, err = p.string("topic"); return },
-			"records", func() error { listed = true; return p.list(fmt.Sprintf("produce[%d].records", i)) })
+		err = p.objectOf([2]string{"topic", "records"}, func(field string) (err error) {
+			if field == "topic" {
+				topic, err = p.string("topic")
+				return err
+			}
+			listed = true
+			return p.list(fmt.Sprintf("produce[%d].records", i))
+		})
 		if err != nil {
 			return nil, err
 		}
@@ -77,28 +97,31 @@ func (p *Parser) outputs() ([]Output, error) {
 	}
 }
 
-// pair reads an object that may have two fields, a and b.
-func (p *Parser) pair(a string, readA func() error, b string, readB func() error) error {
+// objectOf reads an object that may have two fields, and calls read at the value of each that is not null.
+func (p *Parser) objectOf(names [2]string, read func(field string) error) error {
+	both := func() string { return names[0] + " and " + names[1] }
 	if !p.take('{') {
-		return p.wrongType("", "an object with "+a+" and "+b)
+		return p.wrongType("", "an object with "+both())
 	}
-	unread := map[string]func() error{a: readA, b: readB}
+	var seen [len(names)]bool
 	for first := true; ; first = false {
 		name, err := p.member(first)
 		if name == nil || err != nil {
 			return err
 		}
-		read, known := unread[string(name)]
-		switch {
-		case !known:
-			return p.unknown(name, "the fields are "+a+" and "+b)
-		case read == nil:
-			return p.repeated(name)
-		case !p.takeNull():
-			if err := read(); err != nil {
-				return err
-			}
+		i := slices.Index(names[:], string(name))
+		if i < 0 {
+			return p.unknown(name, "the fields are "+both())
 		}
-		unread[string(name)] = nil
+		if seen[i] {
+			return p.repeated(name)
+		}
+		seen[i] = true
+		if p.takeNull() {
+			continue
+		}
+		if err := read(names[i]); err != nil {
+			return err
+		}
 	}
 }

@@ -18,3 +18,14 @@ func TestUvarintAgreesWithTheStandardLibrary(t *testing.T) {
 		}
 	}
 }
+
+func BenchmarkUvarint(b *testing.B) {
+	timestamp := append(binary.AppendVarint(nil, 1_780_000_000_000), "the rest of a record"...)
+	for name, decode := range map[string]func([]byte) (uint64, int){"ours": Uvarint, "standard": binary.Uvarint} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				decode(timestamp)
+			}
+		})
+	}
+}

@@ -5,7 +5,6 @@ package wire
 import (
 	"encoding/binary"
 	"errors"
-	"math/bits"
 )
 
 // ErrMalformed means that the bytes ended early, went on too long or held an impossible length.
@@ -36,10 +35,16 @@ func (w *Writer) Bool(v bool) {
 func (w *Writer) Raw(b []byte) { w.B = append(w.B, b...) }
 
 // Bytes appends b after its length.
-func (w *Writer) Bytes(b []byte) { w.Len(len(b)); w.Raw(b) }
+func (w *Writer) Bytes(b []byte) {
+	w.Len(len(b))
+	w.Raw(b)
+}
 
 // String appends s after its length.
-func (w *Writer) String(s string) { w.Len(len(s)); w.B = append(w.B, s...) }
+func (w *Writer) String(s string) {
+	w.Len(len(s))
+	w.B = append(w.B, s...)
+}
 
 // Reader takes values off the front of B. After a failure every read returns
 // zero, so a caller checks Err or Close once. Slices that it returns alias B.
@@ -49,22 +54,9 @@ type Reader struct {
 }
 
 // Fail marks the input as malformed.
-func (r *Reader) Fail() { r.B, r.failed = nil, true }
-
-// Uvarint is binary.Uvarint, without a loop for numbers of up to 56 bits.
-func Uvarint(b []byte) (v uint64, n int) {
-	if len(b) < 8 {
-		return binary.Uvarint(b)
-	}
-	v = binary.LittleEndian.Uint64(b)
-	ends := ^v & 0x8080808080808080
-	if ends == 0 {
-		return binary.Uvarint(b)
-	}
-	v &= ends ^ (ends - 1)
-	v = v&0x007f007f007f007f | v&0x7f007f007f007f00>>1
-	v = v&0x00003fff00003fff | v&0x3fff00003fff0000>>2
-	return v&0x0fffffff | v&0x0fffffff00000000>>4, bits.TrailingZeros64(ends)/8 + 1
+func (r *Reader) Fail() {
+	r.B = nil
+	r.failed = true
 }
 
 // Uint reads an unsigned varint.
@@ -79,10 +71,7 @@ func (r *Reader) Uint() uint64 {
 }
 
 // Int reads a signed varint.
-func (r *Reader) Int() int64 {
-	u := r.Uint()
-	return int64(u>>1) ^ -int64(u&1)
-}
+func (r *Reader) Int() int64 { return Signed(r.Uint()) }
 
 // Len reads a count of things that follow. Each takes at least a byte, so a
 // count above what remains fails, and the result is safe to allocate by.

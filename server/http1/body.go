@@ -34,7 +34,8 @@ func (b *body) Read(into []byte) (int, error) {
 		b.startClock()
 	}
 	n, err := c.in.Read(into[:min(int64(len(into)), b.left)])
-	switch b.left -= int64(n); {
+	b.left -= int64(n)
+	switch {
 	case b.left == 0:
 		b.err = io.EOF
 		c.watcher.start()

@@ -27,7 +27,8 @@ const (
 	retired
 )
 
-// conn serves one connection, a request at a time.
+// conn serves one connection, a request at a time. Its goroutine owns it, except that
+// a shutdown uses state, socket and cancel, and the watcher borrows in and deadline.
 type conn struct {
 	server *Server
 	socket net.Conn
@@ -49,28 +50,47 @@ type conn struct {
 }
 
 func newConn(s *Server, socket net.Conn) *conn {
-	c := &conn{server: s, socket: socket, opened: time.Now(), request: new(http.Request),
-		in: bufio.NewReaderSize(socket, bufferBytes), out: bufio.NewWriterSize(socket, bufferBytes)}
 	ctx, cancel := context.WithCancel(context.Background())
-	c.blank, c.cancel = (&http.Request{Header: http.Header{}, Body: http.NoBody, RemoteAddr: socket.RemoteAddr().String()}).WithContext(ctx), cancel
-	c.watcher.conn, c.body.conn, c.response.conn, c.response.header = c, c, c, http.Header{}
+	blank := &http.Request{Header: http.Header{}, Body: http.NoBody, RemoteAddr: socket.RemoteAddr().String()}
+	c := &conn{
+		server:  s,
+		socket:  socket,
+		opened:  time.Now(),
+		cancel:  cancel,
+		in:      bufio.NewReaderSize(socket, bufferBytes),
+		out:     bufio.NewWriterSize(socket, bufferBytes),
+		blank:   blank.WithContext(ctx),
+		request: new(http.Request),
+	}
+	c.watcher.conn = c
+	c.body.conn = c
+	c.response = response{conn: c, header: http.Header{}}
 	return c
 }
 
 // retire reports whether the connection is between requests, and if so keeps it from taking another.
 func (c *conn) retire() bool {
-	return c.state.CompareAndSwap(idle, retired) || time.Since(c.opened) > firstRequestWait && c.state.CompareAndSwap(fresh, retired)
+	from := idle
+	if c.state.Load() == fresh && time.Since(c.opened) > firstRequestWait {
+		from = fresh
+	}
+	return c.state.CompareAndSwap(from, retired)
 }
 
 // serve returns nil when the connection is finished. Otherwise it returns all that it has read of a request that is not plain.
 func (c *conn) serve() (unread []byte) {
 	defer c.cancel()
 	limits := c.server.full
-	for state, wait := fresh, limits.ReadTimeout; ; state, wait = idle, limits.IdleTimeout {
+	state, wait := fresh, limits.ReadTimeout
+	for {
 		c.state.Store(state)
 		c.readBy(time.Now().Add(wait), wait/16)
-		if c.awaitRequest() != nil || !c.state.CompareAndSwap(state, busy) {
+		if err := c.awaitRequest(); err != nil {
 			return nil
+		}
+		claimed := c.state.CompareAndSwap(state, busy)
+		if !claimed {
+			return nil // A shutdown has retired the connection.
 		}
 		c.body.deadline = time.Time{}
 		plain, err := c.readHead()
@@ -82,9 +102,11 @@ func (c *conn) serve() (unread []byte) {
 			c.readBy(time.Time{}, 0)
 			return unread
 		}
-		if !c.answer() {
+		reusable := c.answer()
+		if !reusable {
 			return nil
 		}
+		state, wait = idle, limits.IdleTimeout
 	}
 }
 
@@ -93,8 +115,12 @@ func (c *conn) awaitRequest() error {
 	const maxLineEndBytes = 4
 	for skipped := 0; ; skipped++ {
 		b, err := c.in.Peek(1)
-		if err != nil || b[0] != '\r' && b[0] != '\n' || c.request.Method != http.MethodPost || skipped == maxLineEndBytes {
+		if err != nil {
 			return err
+		}
+		isLineEnd := b[0] == '\r' || b[0] == '\n'
+		if !isLineEnd || c.request.Method != http.MethodPost || skipped == maxLineEndBytes {
+			return nil
 		}
 		_, _ = c.in.Discard(1) // it is in the buffer
 	}
@@ -115,7 +141,8 @@ func (c *conn) readHead() (plain bool, err error) {
 		switch end := headEnd(have); {
 		case end > 0:
 			*c.request = *c.blank
-			if plain = parseHead(have[:end], c.request, c.values[:0]); plain {
+			plain = parseHead(have[:end], c.request, c.values[:0])
+			if plain {
 				_, err = c.in.Discard(end)
 			}
 			return plain, err
@@ -137,7 +164,9 @@ func (c *conn) answer() (reusable bool) {
 			c.server.full.ErrorLog.Printf("panic serving %s: %v\n%s", c.blank.RemoteAddr, cause, debug.Stack())
 		}
 	}()
-	if c.body.left, c.body.err = c.request.ContentLength, nil; c.body.left > 0 {
+	c.body.left = c.request.ContentLength
+	c.body.err = nil
+	if c.body.left > 0 {
 		c.request.Body = &c.body
 	} else {
 		c.watcher.start()

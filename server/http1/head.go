@@ -19,7 +19,8 @@ func headEnd(b []byte) int {
 		if length < 0 {
 			return 0
 		}
-		if at += length + 1; length == 0 || b[at-2] != '\r' {
+		at += length + 1
+		if length == 0 || b[at-2] != '\r' {
 			return -1
 		}
 		if length == 1 {
@@ -40,11 +41,14 @@ func parseHead(head []byte, r *http.Request, values []string) bool {
 	for rest := string(fields); len(rest) > len("\r\n"); {
 		end := strings.IndexByte(rest, '\n')
 		name, value, found := strings.Cut(rest[:end-1], ":")
-		if rest = rest[end+1:]; !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
+		rest = rest[end+1:]
+		if !found || !httpguts.ValidHeaderFieldName(name) || !httpguts.ValidHeaderFieldValue(value) {
 			return false
 		}
 		name, value = textproto.CanonicalMIMEHeaderKey(name), textproto.TrimString(value)
-		if r.Header[name] != nil || !takeField(r, name, value) {
+		repeated := r.Header[name] != nil
+		plain := takeField(r, name, value)
+		if repeated || !plain {
 			return false
 		}
 		if name != "Host" {
@@ -67,7 +71,8 @@ func parseRequestLine(line string, r *http.Request) bool {
 		return false
 	}
 	var err error
-	r.Proto, r.ProtoMajor, r.ProtoMinor = "HTTP/1.1", 1, 1
+	r.Proto = "HTTP/1.1"
+	r.ProtoMajor, r.ProtoMinor = 1, 1
 	r.URL, err = url.ParseRequestURI(r.RequestURI)
 	return err == nil
 }

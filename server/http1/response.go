@@ -36,7 +36,9 @@ func (r *response) WriteHeader(status int) {
 	if r.status != 0 {
 		return
 	}
-	r.status, r.declared, r.typed = status, -1, r.header["Content-Type"] != nil
+	r.status = status
+	r.declared = -1
+	r.typed = r.header["Content-Type"] != nil
 	if given := r.header["Content-Length"]; len(given) > 0 {
 		if length, err := strconv.ParseUint(given[0], 10, 63); err == nil {
 			r.declared = int64(length)
@@ -48,8 +50,11 @@ func (r *response) WriteHeader(status int) {
 		delete(r.header, "Connection")
 	}
 	out := r.conn.out
-	line := strconv.AppendInt(append(out.AvailableBuffer(), "HTTP/1.1 "...), int64(status), 10)
-	_, _ = out.Write(append(append(append(line, ' '), http.StatusText(status)...), "\r\n"...))
+	line := append(out.AvailableBuffer(), "HTTP/1.1 "...)
+	line = strconv.AppendInt(line, int64(status), 10)
+	line = append(line, ' ')
+	line = append(line, http.StatusText(status)...)
+	_, _ = out.Write(append(line, "\r\n"...))
 	_ = r.header.Write(out) // It turns a line end inside a value into a space.
 }
 
@@ -64,13 +69,19 @@ func (r *response) begin(next []byte, ended bool) {
 	}
 	r.WriteHeader(http.StatusOK)
 	c := r.conn
-	r.begun, r.closing = true, r.closing || c.server.stopping.Load() || !c.body.skip()
+	r.begun = true
+	r.closing = r.closing || c.server.stopping.Load()
+	if !r.closing {
+		// The next request can be read only once this one's body is out of the way.
+		skipped := c.body.skip()
+		r.closing = !skipped
+	}
 	b := append(c.out.AvailableBuffer(), r.date.now()...)
 	if len(r.held) > 0 {
 		next = r.held
 	}
 	if !r.typed && len(next) > 0 {
-		b = append(append(append(b, "Content-Type: "...), http.DetectContentType(next)...), "\r\n"...)
+		b = append(b, "Content-Type: "+http.DetectContentType(next)+"\r\n"...)
 	}
 	if r.declared < 0 && ended {
 		r.declared = r.written
@@ -78,9 +89,12 @@ func (r *response) begin(next []byte, ended bool) {
 	switch {
 	case !r.takesBody():
 	case r.declared >= 0:
-		b = append(strconv.AppendInt(append(b, "Content-Length: "...), r.declared, 10), "\r\n"...)
+		b = append(b, "Content-Length: "...)
+		b = strconv.AppendInt(b, r.declared, 10)
+		b = append(b, "\r\n"...)
 	default:
-		b, r.chunked = append(b, "Transfer-Encoding: chunked\r\n"...), true
+		b = append(b, "Transfer-Encoding: chunked\r\n"...)
+		r.chunked = true
 	}
 	if r.closing {
 		b = append(b, "Connection: close\r\n"...)
@@ -99,7 +113,8 @@ func (r *response) Write(b []byte) (int, error) {
 	case r.declared >= 0 && r.written+int64(len(b)) > r.declared:
 		return 0, http.ErrContentLength
 	}
-	if r.written += int64(len(b)); !r.begun && r.written <= heldBytes {
+	r.written += int64(len(b))
+	if !r.begun && r.written <= heldBytes {
 		r.held = append(r.held, b...)
 		return len(b), nil
 	}
@@ -119,11 +134,11 @@ func (r *response) send(b []byte) error {
 	if framed {
 		_, err = out.WriteString("\r\n")
 	}
-	return r.noted(err)
+	return r.cancelOnError(err)
 }
 
-// noted tells the handler's context of a client that has stopped reading.
-func (r *response) noted(err error) error {
+// cancelOnError tells the handler's context of a client that has stopped reading.
+func (r *response) cancelOnError(err error) error {
 	if err != nil {
 		r.conn.cancel()
 	}
@@ -136,16 +151,19 @@ func (r *response) finish() (reusable bool) {
 	if r.chunked {
 		_, _ = r.conn.out.WriteString("0\r\n\r\n")
 	}
-	reusable = r.conn.out.Flush() == nil && !r.closing && (r.written >= r.declared || !r.takesBody())
+	err := r.conn.out.Flush()
+	whole := r.written >= r.declared || !r.takesBody()
+	reusable = err == nil && whole && !r.closing
 	clear(r.header)
-	r.held, r.progress = r.held[:0], progress{}
+	r.held = r.held[:0]
+	r.progress = progress{}
 	return reusable
 }
 
 // FlushError and SetReadDeadline serve http.ResponseController.
 func (r *response) FlushError() error {
 	r.begin(nil, false)
-	return r.noted(r.conn.out.Flush())
+	return r.cancelOnError(r.conn.out.Flush())
 }
 
 func (r *response) SetReadDeadline(deadline time.Time) error {
@@ -161,7 +179,10 @@ type dateLine struct {
 
 func (d *dateLine) now() []byte {
 	if now := time.Now(); now.Unix() != d.second {
-		d.second, d.text = now.Unix(), append(now.UTC().AppendFormat(append(d.text[:0], "Date: "...), http.TimeFormat), "\r\n"...)
+		d.second = now.Unix()
+		d.text = append(d.text[:0], "Date: "...)
+		d.text = now.UTC().AppendFormat(d.text, http.TimeFormat)
+		d.text = append(d.text, "\r\n"...)
 	}
 	return d.text
 }

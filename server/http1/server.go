@@ -31,7 +31,11 @@ func (s *Server) Serve(l net.Listener) error {
 			socket, err := l.Accept()
 			if err == nil {
 				s.start(socket, rest)
-			} else if !rest.offer(accepted{err: err}) { // net/http knows which errors to wait out
+				continue
+			}
+			// net/http knows which errors to wait out.
+			taken := rest.offer(accepted{err: err})
+			if !taken {
 				return
 			}
 		}
@@ -49,7 +53,12 @@ func (s *Server) start(socket net.Conn, rest *handover) {
 	c := newConn(s, socket)
 	s.conns[c] = struct{}{}
 	go func() {
-		if unread := c.serve(); unread == nil || !rest.offer(accepted{conn: &resumed{socket, io.MultiReader(bytes.NewReader(unread), socket)}}) {
+		handedOver := false
+		unread := c.serve()
+		if unread != nil {
+			handedOver = rest.offer(accepted{conn: &resumed{socket, io.MultiReader(bytes.NewReader(unread), socket)}})
+		}
+		if !handedOver {
 			_ = socket.Close()
 		}
 		s.mu.Lock()

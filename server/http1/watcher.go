@@ -39,7 +39,8 @@ func (w *watcher) start() {
 func (w *watcher) watch() {
 	c := w.conn
 	w.mu.Lock()
-	if w.armed = false; !w.wanted {
+	w.armed = false
+	if !w.wanted {
 		w.mu.Unlock()
 		return
 	}
@@ -56,7 +57,8 @@ func (w *watcher) watch() {
 func (w *watcher) stop() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if w.wanted = false; w.reading != nil {
+	w.wanted = false
+	if w.reading != nil {
 		w.conn.readBy(time.Unix(1, 0), 0)
 		<-w.reading
 		w.reading = nil

@@ -48,7 +48,7 @@ type origin struct{ line, bytes int }
 func (b *batch) add(in *record.Input, from origin) {
 	out := brock.RecordInput{Key: b.keep(in.Key), BinaryKey: in.KeyBinary}
 	switch in.Kind {
-	case record.JSON:
+	case record.CheckedJSON:
 		out.Value = b.keep(in.Value)
 	case record.Binary:
 		out.Bytes = append([]byte{}, in.Value...)
