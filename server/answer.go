@@ -4,12 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strconv"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/internal/problem"
-	"github.com/brocklog/brock/internal/record"
-	"github.com/brocklog/brock/internal/recordjson"
 )
 
 // Header values that every answer may share, since nothing changes them.
@@ -23,8 +22,15 @@ var (
 	noStore     = []string{"no-store"}
 )
 
-// chunkBytes is the most of an answer that is encoded before any of it is written.
-const chunkBytes = 512 << 10
+const (
+	// chunkBytes is the most of an answer that is encoded before any of it is written.
+	chunkBytes = 512 << 10
+	// uncountedBytes is the largest buffer that is not worth counting against the budget.
+	uncountedBytes = 32 << 10
+	// listPiece is how many items of a list are encoded at once, and listItemBytes about what one takes.
+	listPiece     = 32
+	listItemBytes = 128
+)
 
 // marshal returns a value of package api as JSON, with a line end.
 func marshal(v any) []byte {
@@ -40,14 +46,15 @@ func marshal(v any) []byte {
 // sendJSON answers with a value of package api.
 func (rq *request) sendJSON(status int, v any) error {
 	body := marshal(v)
+	size := int64(cap(body))
 	// Only a read may be refused now: any other request has had its effect.
 	if rq.onlyReads() {
-		if err := rq.answerMemory.grow(rq.ctx(), int64(cap(body))-rq.answerMemory.bytes); err != nil {
+		if err := rq.call.AnswerMemory.GrowTo(size); err != nil {
 			return err
 		}
 	}
 	// What the answer was made from is garbage by now, however slowly the client reads.
-	rq.answerMemory.set(int64(cap(body)))
+	rq.call.AnswerMemory.Set(size)
 	return rq.send(status, typeJSON, body)
 }
 
@@ -55,7 +62,7 @@ func (rq *request) sendJSON(status int, v any) error {
 func (rq *request) send(status int, contentType []string, body []byte) error {
 	w := rq.Response()
 	w.Header()["Content-Type"] = contentType
-	// net/http measures a short body itself, unless it is flushed early, as a refusal may be.
+	// net/http measures a short body itself, but not always that of a refusal.
 	if len(body) > 2048 || status >= http.StatusBadRequest {
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
 	}
@@ -67,142 +74,114 @@ func (rq *request) send(status int, contentType []string, body []byte) error {
 // answer is a 200 that is built in a pooled buffer. One that outgrows a chunk
 // is written piece by piece, so its encoded form is never all in memory.
 type answer struct {
-	*buffer
+	buffer      *memory.Buffer
 	rq          *request
 	contentType []string
 }
 
-// newAnswer starts an answer of about size bytes. Append to its b, then call finish.
+// newAnswer starts an answer of about size bytes. Add to it, calling makeRoom before each of many parts, and then call finish.
 func (rq *request) newAnswer(contentType []string, size int64) answer {
-	buf := newBuffer(int(min(size, chunkBytes)))
-	if cap(buf.b) > leastGrant {
-		rq.answerMemory.set(rq.answerMemory.bytes + int64(cap(buf.b)))
+	a := answer{memory.NewBuffer(int(min(size, chunkBytes))), rq, contentType}
+	if cap(a.buffer.B) > uncountedBytes {
+		a.count(cap(a.buffer.B))
 	}
-	return answer{buf, rq, contentType}
+	return a
 }
 
-// room makes way for about n more bytes. It fails once the client has left.
-func (a answer) room(n int) error {
-	if len(a.b)+n <= chunkBytes {
+// count adds to the call's memory without asking, since an answer that has begun cannot be refused.
+func (a answer) count(bytes int) {
+	hold := &a.rq.call.AnswerMemory
+	hold.Set(hold.Bytes() + int64(bytes))
+}
+
+func (a answer) raw(text string)   { a.buffer.B = append(a.buffer.B, text...) }
+func (a answer) bytes(text []byte) { a.buffer.B = append(a.buffer.B, text...) }
+func (a answer) integer(n int64)   { a.buffer.B = strconv.AppendInt(a.buffer.B, n, 10) }
+func (a answer) boolean(b bool)    { a.buffer.B = strconv.AppendBool(a.buffer.B, b) }
+
+// plain adds a string that needs no escapes, such as a name, a time or a cursor.
+func (a answer) plain(text string) {
+	a.raw(`"`)
+	a.raw(text)
+	a.raw(`"`)
+}
+
+// comma goes before the item at index i of a list.
+func (a answer) comma(i int) {
+	if i > 0 {
+		a.raw(",")
+	}
+}
+
+// makeRoom makes way for about n more bytes. It fails once the client has left.
+func (a answer) makeRoom(n int) error {
+	if len(a.buffer.B)+n <= chunkBytes {
 		return nil
 	}
-	if n > cap(a.b) {
-		a.rq.answerMemory.set(a.rq.answerMemory.bytes + int64(n-cap(a.b)))
-		defer func() { a.b = make([]byte, 0, n) }()
+	if err := a.flush(); err != nil {
+		return err
 	}
-	return a.flush()
+	if n > cap(a.buffer.B) {
+		a.count(n - cap(a.buffer.B))
+		a.buffer.B = make([]byte, 0, n)
+	}
+	return nil
 }
 
 func (a answer) flush() error {
 	w := a.rq.Response()
 	w.Header()["Content-Type"] = a.contentType
-	if _, err := w.Write(a.b); err != nil {
+	if _, err := w.Write(a.buffer.B); err != nil {
 		return problem.New(problem.Unavailable, "the client stopped reading: %v", err)
 	}
-	a.b = a.b[:0]
+	a.buffer.B = a.buffer.B[:0]
 	return nil
 }
 
 func (a answer) finish() error {
-	defer a.free()
+	defer a.buffer.Free()
 	if a.rq.Response().Committed {
 		return a.flush()
 	}
-	return a.rq.send(http.StatusOK, a.contentType, a.b)
+	return a.rq.send(http.StatusOK, a.contentType, a.buffer.B)
 }
 
-// encodedSize estimates the JSON of the records in slices.
-func encodedSize(slices []cluster.Slice, base64 bool) (size int64) {
-	for i := range slices {
-		size += slices[i].SizeBytes + int64(slices[i].Count*(recordjson.Overhead+len(slices[i].Partition.Topic.Name)))
-	}
-	if base64 {
-		size += size / 3
-	}
-	return size
-}
-
-// eachRecord calls emit for each record of slices, with an encoder that is set to its partition.
-func eachRecord(slices []cluster.Slice, base64 bool, emit func(*recordjson.Encoder, *record.Record) error) error {
-	encoder := recordjson.Encoder{Base64: base64}
-	var scanner record.Scanner
-	for i := range slices {
-		if len(slices[i].Runs) == 0 {
-			continue
+// appendList adds items as a JSON array of their types in package api.
+func appendList[From, To any](a answer, items []From, convert func(From) To) error {
+	a.raw("[")
+	pieces := 0
+	for piece := range slices.Chunk(items, listPiece) {
+		text := marshal(converted(piece, convert))
+		text = text[len("[") : len(text)-len("]\n")]
+		a.comma(pieces)
+		pieces++
+		if err := a.makeRoom(len(text) + listItemBytes); err != nil {
+			return err
 		}
-		p := slices[i].Partition
-		encoder.From(p.Topic.Name, p.Index)
-		for _, run := range slices[i].Runs {
-			for scanner = run.Scanner(); scanner.Scan(); {
-				if err := emit(&encoder, &scanner.Record); err != nil {
-					return err
-				}
-			}
-			if err := scanner.Err(); err != nil {
-				return problem.New(problem.DataCorrupt, "the records of %s/%d from offset %d cannot be decoded: %v", p.Topic.Name, p.Index, run.Base, err)
-			}
-		}
+		a.bytes(text)
 	}
+	a.raw("]")
 	return nil
 }
 
-// records appends the records of slices, with separator between them.
-func (a answer) records(slices []cluster.Slice, base64 bool, separator byte) error {
-	a.rq.server.cfg.Telemetry.Fetched(slices)
-	first := true
-	return eachRecord(slices, base64, func(encoder *recordjson.Encoder, r *record.Record) error {
-		if !first {
-			a.b = append(a.b, separator)
-		}
-		first = false
-		if err := a.room(r.Size()/3*4 + 4*recordjson.Overhead); err != nil {
-			return err
-		}
-		a.b = encoder.Append(a.b, r)
-		return nil
-	})
-}
-
-// sendRecords answers {"records":[…], followed by the members of rest, a JSON object that has some.
-func (rq *request) sendRecords(slices []cluster.Slice, base64 bool, rest []byte) error {
-	a := rq.newAnswer(typeJSON, encodedSize(slices, base64)+int64(len(rest))+recordjson.Overhead)
-	a.b = append(a.b, `{"records":[`...)
-	if err := a.records(slices, base64, ','); err != nil {
+// sendList answers with an object whose only field is a list, however long that is.
+func sendList[From, To any](rq *request, field string, items []From, convert func(From) To) error {
+	a := rq.newAnswer(typeJSON, int64(len(items)+1)*listItemBytes)
+	a.raw("{")
+	a.plain(field)
+	a.raw(":")
+	if err := appendList(a, items, convert); err != nil {
 		return err
 	}
-	a.b = append(append(a.b, "],"...), rest[1:]...)
+	a.raw("}\n")
 	return a.finish()
 }
 
-// sendLines answers with a record on each line.
-func (rq *request) sendLines(slices []cluster.Slice, base64 bool, contentType []string) error {
-	a := rq.newAnswer(contentType, encodedSize(slices, base64))
-	if err := a.records(slices, base64, '\n'); err != nil {
-		return err
+// converted never returns nil, so that an empty list is [] in JSON.
+func converted[From, To any](list []From, convert func(From) To) []To {
+	out := make([]To, len(list))
+	for i, item := range list {
+		out[i] = convert(item)
 	}
-	if len(a.b) > 0 {
-		a.b = append(a.b, '\n')
-	}
-	return a.finish()
-}
-
-// placedBytes is the most that one entry of places takes.
-const placedBytes = len(`{"partition":1024,"offset":9223372036854775807},`)
-
-// places appends [{"partition":…,"offset":…},…].
-func (a answer) places(placed []cluster.Placed) error {
-	a.b = append(a.b, '[')
-	for i, p := range placed {
-		if err := a.room(2 * placedBytes); err != nil {
-			return err
-		}
-		if i > 0 {
-			a.b = append(a.b, ',')
-		}
-		a.b = strconv.AppendInt(append(a.b, `{"partition":`...), int64(p.Partition), 10)
-		a.b = strconv.AppendInt(append(a.b, `,"offset":`...), int64(p.Offset), 10)
-		a.b = append(a.b, '}')
-	}
-	a.b = append(a.b, ']')
-	return nil
+	return out
 }

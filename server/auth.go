@@ -1,85 +1,125 @@
 package server
 
 import (
-	"context"
-	"crypto/sha256"
-	"crypto/subtle"
-	"encoding/hex"
+	"net/url"
 	"strings"
-	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 )
 
-// admin stands for BROCK_ADMIN_TOKEN. No stored token has an empty name.
-var admin = &cluster.Token{Grants: []cluster.Grant{{Action: actionAdmin, Resource: "*"}}}
-
-// outageSyncTimeout is how long a route that must work without a majority waits for one.
-const outageSyncTimeout = 500 * time.Millisecond
-
-// hashSecret gives the stored form of a token. Secrets are random and long,
-// so a slow or salted hash would add nothing.
-func hashSecret(secret string) string {
-	sum := sha256.Sum256([]byte(secret))
-	return hex.EncodeToString(sum[:])
+// accessRule says who may call an operation. The broker checks grants again when it does the work.
+// Checking here too refuses a stranger before its body is read, and covers routes that touch no data.
+// The zero rule admits only an admin, so an operation that is missing from accessRules is closed.
+type accessRule struct {
+	public, anyToken bool
+	// The token needs one of actions on the name in the path parameter.
+	parameter string
+	actions   []broker.Action
+	// tokenInQuery, if set, says whether this request may carry access_token.
+	tokenInQuery func(*request) bool
+	// duringOutage accepts the tokens that this node last knew if it finds no majority.
+	duringOutage bool
 }
 
-// authorize checks the caller's token against the route and the names in its path.
-// A later call checks that the same token is still in rq.meta.
-func (s *Server) authorize(rq *request) error {
-	if s.cfg.AdminToken == "" {
+func onTopic(actions ...broker.Action) accessRule {
+	return accessRule{parameter: "topic", actions: actions}
+}
+
+func (r accessRule) withTokenInQuery(when func(*request) bool) accessRule {
+	r.tokenInQuery = when
+	return r
+}
+
+func isStream(rq *request) bool { return rq.accepted() == asEvents }
+
+var onGroup = accessRule{parameter: "group", actions: []broker.Action{broker.ActionGroup}}
+
+// accessRules is keyed by operationId. The broker checks the names in a body, and leaves out of a list what a token may not use.
+var accessRules = map[string]accessRule{
+	"getHealth":    {public: true},
+	"getReadiness": {public: true},
+	"getSpec":      {public: true},
+	"getDocs":      {public: true},
+	"getConsole":   {public: true},
+
+	"getMetrics": {anyToken: true, duringOutage: true},
+	"getCluster": {anyToken: true, duringOutage: true},
+	"listTopics": {anyToken: true},
+	"listGroups": {anyToken: true},
+	"transact":   {anyToken: true},
+
+	"getTopic":      onTopic(broker.TopicActions...),
+	"getPartition":  onTopic(broker.TopicActions...),
+	"createTopic":   onTopic(broker.ActionManage),
+	"alterTopic":    onTopic(broker.ActionManage),
+	"deleteTopic":   onTopic(broker.ActionManage),
+	"trimPartition": onTopic(broker.ActionManage),
+
+	"produce":          onTopic(broker.ActionProduce),
+	"producePartition": onTopic(broker.ActionProduce),
+	"ingest":           onTopic(broker.ActionProduce).withTokenInQuery(func(*request) bool { return true }),
+
+	"fetchTopic":      onTopic(broker.ActionConsume).withTokenInQuery(isStream),
+	"fetchPartition":  onTopic(broker.ActionConsume).withTokenInQuery(isStream),
+	"getRecord":       onTopic(broker.ActionConsume),
+	"getRecordValue":  onTopic(broker.ActionConsume),
+	"getLatestRecord": onTopic(broker.ActionConsume),
+	"getTopicSkew":    onTopic(broker.ActionConsume),
+
+	"getGroup":    onGroup,
+	"deleteGroup": onGroup,
+	"poll":        onGroup,
+	"heartbeat":   onGroup,
+	"leaveGroup":  onGroup,
+	"commit":      onGroup,
+	"listCommits": onGroup,
+	"resetGroup":  onGroup,
+}
+
+// authorize gives the call its principal, and checks that against the route and the name in its path.
+func (rq *request) authorize(rule accessRule) error {
+	if rule.public || !rq.server.broker.RequiresToken() {
 		return nil
 	}
-	if rq.caller != nil {
-		return stillValid(rq.caller, rq.meta)
+	if err := rq.authenticate(rule); err != nil {
+		return err
 	}
-	rule := accessRules[rq.operation.id]
-	if rule.public {
+	if rule.anyToken {
 		return nil
 	}
-	token, err := s.authenticate(rq, rule)
+	if rule.parameter == "" {
+		return rq.call.Require(broker.Everything, broker.ActionAdmin)
+	}
+	name := rq.Param(rule.parameter)
+	if plain, err := url.PathUnescape(name); err == nil {
+		name = plain
+	}
+	return rq.call.Require(name, rule.actions...)
+}
+
+func (rq *request) authenticate(rule accessRule) error {
+	secret, err := rq.secret(rule)
 	if err != nil {
 		return err
 	}
-	rq.caller, rq.token = token, token.Name
-	return rule.check(rq)
-}
-
-func (s *Server) authenticate(rq *request, rule accessRule) (*cluster.Token, error) {
-	secret, err := rq.secret(rule)
-	if err != nil {
-		return nil, err
-	}
-	hash := hashSecret(secret)
-	if subtle.ConstantTimeCompare([]byte(hash), []byte(s.adminHash)) == 1 {
-		return admin, nil
-	}
 	if rule.duringOutage {
-		ctx, cancel := context.WithTimeout(rq.ctx(), outageSyncTimeout)
-		defer cancel()
-		if rq.meta, err = s.node.Sync(ctx); err != nil {
-			rq.meta = s.node.Metadata()
-		}
+		err = rq.call.AuthenticateDuringOutage(secret)
+	} else {
+		err = rq.call.Authenticate(secret)
 	}
-	meta, err := rq.metadata()
-	if err != nil {
-		return nil, err
-	}
-	token, known := meta.TokenByHash(hash)
-	if !known {
+	if problem.Is(err, problem.Unauthenticated) {
 		rq.Response().Header().Set("WWW-Authenticate", `Bearer error="invalid_token"`)
-		return nil, problem.New(problem.Unauthenticated,
-			"the token is wrong or was revoked; check that it was copied whole, or ask an admin for a new one")
 	}
-	return token, nil
+	return err
 }
 
 // secret returns the token that the request carries. No error quotes any part of it.
 func (rq *request) secret(rule accessRule) (string, error) {
 	if header := rq.header("Authorization"); header != "" {
 		scheme, secret, _ := strings.Cut(header, " ")
-		if secret = strings.TrimSpace(secret); secret == "" || !strings.EqualFold(scheme, "Bearer") {
+		secret = strings.TrimSpace(secret)
+		if secret == "" || !strings.EqualFold(scheme, "Bearer") {
 			return "", problem.New(problem.Unauthenticated, "the Authorization header must be the word Bearer, a space and the token")
 		}
 		return secret, nil
@@ -93,43 +133,4 @@ func (rq *request) secret(rule accessRule) (string, error) {
 			"only event streams and ingest take access_token; send the token in the header Authorization: Bearer <token>")
 	}
 	return secret, nil
-}
-
-// revocable reports whether token is a stored one. It is nil without authentication.
-func revocable(token *cluster.Token) bool { return token != nil && token != admin }
-
-func stillValid(token *cluster.Token, meta *cluster.Metadata) error {
-	if !revocable(token) {
-		return nil
-	}
-	if _, known := meta.TokenByHash(token.Hash); !known {
-		return problem.New(problem.Unauthenticated, "the token %s was revoked; ask an admin for a new one", token.Name)
-	}
-	return nil
-}
-
-// untilRevoked runs long work, and ends its context if the caller's token is revoked.
-// The revocation is then the error, whatever work returned.
-func (rq *request) untilRevoked(ctx context.Context, work func(context.Context) error) error {
-	token, node := rq.caller, rq.server.node
-	if !revocable(token) {
-		return work(ctx)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	go func() {
-		defer cancel()
-		for meta := node.Metadata(); stillValid(token, meta) == nil; meta = node.Metadata() {
-			select {
-			case <-meta.Superseded():
-			case <-ctx.Done():
-				return
-			}
-		}
-	}()
-	err := work(ctx)
-	if revoked := stillValid(token, node.Metadata()); revoked != nil {
-		return revoked
-	}
-	return err
 }

@@ -11,13 +11,14 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 
 	"github.com/brocklog/brock"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/server/api"
 )
 
 const testAdminToken = "the-admin-token-of-a-test"
 
-func withAdminToken(c *Config, _ *cluster.Config) { c.AdminToken = testAdminToken }
+func withAdminToken(c *settings, _ *cluster.Config) { c.AdminToken = testAdminToken }
 
 func (s *site) as(secret string) *site { return s.with("Authorization", "Bearer "+secret) }
 
@@ -162,7 +163,7 @@ func TestTokens(t *testing.T) {
 		} {
 			root.post("/v1/tokens", `{"name":"bad","grants":[{`+grant+`}]}`).fails(400, "invalid_request", detail)
 		}
-		if list := root.get("/v1/tokens").is(200, "orders*").body; strings.Contains(list, secret) || strings.Contains(list, hashSecret(secret)) {
+		if list := root.get("/v1/tokens").is(200, "orders*").body; strings.Contains(list, secret) || strings.Contains(list, broker.HashSecret(secret)) {
 			t.Errorf("the list gives the secret away: %s", list)
 		}
 
@@ -195,7 +196,7 @@ func TestRevocationEndsStreamsAndWaits(t *testing.T) {
 			waits <- reader.post("/v1/groups/g/members/m/poll", `{"topics":["orders"],"wait":"5m","cursor":"`+cursor+`"}`)
 		}()
 		go func() { other <- bystander.get(path + "/records?wait=5m") }()
-		eventually(t, "all five wait", func() bool { return s.nodes[last].server.waits.Load() == 5 })
+		eventually(t, "all five wait", func() bool { return s.nodes[last].broker.Usage().Waits == 5 })
 
 		root.at(0).do(http.MethodDelete, "/v1/tokens/reader", "").is(204)
 		for range cap(waits) {

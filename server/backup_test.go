@@ -94,7 +94,7 @@ func TestBackupUnderLoadRestores(t *testing.T) {
 				if err := cluster.Restore(dir, strings.NewReader(b.archive), io.Discard); err != nil {
 					t.Fatal(err)
 				}
-				restored := startSite(t, 1, withAdminToken, func(_ *Config, n *cluster.Config) { n.DataDir = dir })
+				restored := startSite(t, 1, withAdminToken, func(_ *settings, n *cluster.Config) { n.DataDir = dir })
 				r := restored.as(testAdminToken)
 				counts := map[string]int64{}
 				for _, topic := range topics {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
 )
@@ -34,7 +35,7 @@ func handlerOfNode(tb testing.TB) http.Handler {
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { node.Close() })
-	s, err := New(Config{Node: node, Logger: log})
+	s, err := New(Config{Broker: broker.New(broker.Config{Node: node, Logger: log}), Logger: log})
 	if err != nil {
 		tb.Fatal(err)
 	}

@@ -1,18 +1,14 @@
 package server
 
 import (
-	"bytes"
 	"errors"
 	"io"
 	"net/http"
 	"os"
 	"strings"
-	"sync"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
-
+	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -29,34 +25,34 @@ const (
 // body returns the request's body, decompressed. The caller may overwrite it.
 // It is valid until releaseBody, or until the handler returns. Call it at most once.
 func (rq *request) body() ([]byte, error) {
-	var inflate func([]byte) error
 	encoding := strings.ToLower(strings.Join(rq.Request().Header["Content-Encoding"], ", "))
-	switch encoding {
-	case "", "identity":
-	case "gzip", "x-gzip":
-		inflate = rq.inflateGzip
-	case "zstd":
-		inflate = rq.inflateZstd
-	default:
+	inflate, known := inflaters[encoding]
+	if !known {
 		return nil, problem.New(problem.UnsupportedMediaType, "Content-Encoding %.100q is not supported; use gzip, zstd or none", encoding)
 	}
 	if err := rq.receive(); err != nil {
 		return nil, err
 	}
-	if inflate == nil || len(rq.bodyBuffer.b) == 0 {
-		return rq.bodyBuffer.b, nil
+	if inflate == nil || len(rq.bodyBuffer.B) == 0 {
+		return rq.bodyBuffer.B, nil
 	}
+
 	packed := rq.bodyBuffer
-	defer packed.free()
+	defer packed.Free()
 	rq.bodyBuffer = nil
-	err := inflate(packed.b)
-	if _, told := errors.AsType[*problem.Error](err); err != nil && !told {
-		err = problem.Invalid("the body is not whole, valid %s, as its Content-Encoding says: %v", encoding, err)
-	}
-	if err != nil {
+	err := inflate(rq, packed.B)
+	switch {
+	case err == nil:
+		return rq.bodyBuffer.B, nil
+	case isProblem(err):
 		return nil, err
 	}
-	return rq.bodyBuffer.b, nil
+	return nil, problem.Invalid("the body is not whole, valid %s, as its Content-Encoding says: %v", encoding, err)
+}
+
+func isProblem(err error) bool {
+	_, ok := errors.AsType[*problem.Error](err)
+	return ok
 }
 
 // receive reads the body as it was sent.
@@ -69,23 +65,23 @@ func (rq *request) receive() error {
 	if r.ContentLength < 0 || r.ContentLength > progressBytes {
 		source = &upload{rq: rq, began: time.Now()}
 	}
-	err := rq.fill(source, r.ContentLength)
-	if err == nil {
+	err := rq.fillBody(source, r.ContentLength)
+	switch {
+	case err == nil:
 		rq.bodyRead = true
 		return nil
-	}
-	if _, told := errors.AsType[*problem.Error](err); told {
+	case isProblem(err):
 		return err
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return problem.New(problem.RequestTimeout,
+			"the body stalled after %d bytes, and nothing was stored; try again, and send at least %d KiB every %v, and all of it within %v",
+			len(rq.bodyBuffer.B), progressBytes>>10, rq.server.cfg.ClientTimeout, maxUploadTime)
 	}
-	if errors.Is(err, os.ErrDeadlineExceeded) {
-		return problem.New(problem.RequestTimeout, "the body stalled after %d bytes, and nothing was stored; try again, and send at least %d KiB every %v, and all of it within %v",
-			len(rq.bodyBuffer.b), progressBytes>>10, rq.server.cfg.ClientTimeout, maxUploadTime)
-	}
-	return problem.Invalid("the body was cut short after %d bytes: %v", len(rq.bodyBuffer.b), err)
+	return problem.Invalid("the body was cut short after %d bytes: %v", len(rq.bodyBuffer.B), err)
 }
 
-// fill reads all of source into a new body buffer. size is its length, or negative if that is not known.
-func (rq *request) fill(source io.Reader, size int64) error {
+// fillBody reads all of source into a new body buffer. size is its length, or negative if that is not known.
+func (rq *request) fillBody(source io.Reader, size int64) error {
 	most := size
 	if size < 0 {
 		// One byte more shows that the limit was passed.
@@ -95,17 +91,12 @@ func (rq *request) fill(source io.Reader, size int64) error {
 		if err := rq.resizeBody(room); err != nil {
 			return err
 		}
-		buf := rq.bodyBuffer
-		var err error
-		for err == nil && len(buf.b) < int(room) {
-			var n int
-			n, err = source.Read(buf.b[len(buf.b):room])
-			buf.b = buf.b[:len(buf.b)+n]
-		}
+		err := readUpTo(rq.bodyBuffer, source, int(room))
+		read := int64(len(rq.bodyBuffer.B))
 		switch {
-		case int64(len(buf.b)) > rq.server.cfg.MaxBodyBytes:
+		case read > rq.server.cfg.MaxBodyBytes:
 			return rq.bodyTooLarge()
-		case err == io.EOF || int64(len(buf.b)) == size: //nolint:errorlint // Read returns io.EOF itself.
+		case read == size || err == io.EOF: //nolint:errorlint // Read returns io.EOF itself.
 			return nil
 		case err != nil:
 			return err
@@ -113,9 +104,22 @@ func (rq *request) fill(source io.Reader, size int64) error {
 	}
 }
 
+// readUpTo reads until the buffer has size bytes. Unlike io.ReadFull, it keeps the source's end apart from its io.ErrUnexpectedEOF.
+func readUpTo(buffer *memory.Buffer, source io.Reader, size int) error {
+	for len(buffer.B) < size {
+		n, err := source.Read(buffer.B[len(buffer.B):size])
+		buffer.B = buffer.B[:len(buffer.B)+n]
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // nextBufferSize grows room toward most, and does not stop just short of it.
 func nextBufferSize(room, most int64) int64 {
-	if room *= bufferGrowth; room > most-most/4 {
+	room *= bufferGrowth
+	if room > most-most/4 {
 		return most
 	}
 	return room
@@ -126,15 +130,15 @@ func (rq *request) resizeBody(size int64) error {
 	old := rq.bodyBuffer
 	more := size
 	if old != nil {
-		more -= int64(cap(old.b))
+		more -= int64(cap(old.B))
 	}
 	if err := rq.reserve(more); err != nil {
 		return err
 	}
-	rq.bodyBuffer = newBuffer(int(size))
+	rq.bodyBuffer = memory.NewBuffer(int(size))
 	if old != nil {
-		rq.bodyBuffer.b = append(rq.bodyBuffer.b, old.b...)
-		old.free()
+		rq.bodyBuffer.B = append(rq.bodyBuffer.B, old.B...)
+		old.Free()
 	}
 	return nil
 }
@@ -149,64 +153,19 @@ func (rq *request) bodyTooLarge() error {
 type upload struct {
 	rq    *request
 	began time.Time
-	// unrewarded counts the bytes read since the deadline last moved.
-	unrewarded int
+	// sinceDeadline counts the bytes read since the deadline last moved.
+	sinceDeadline int
 }
 
 func (u *upload) Read(b []byte) (int, error) {
 	// This comes before the read: once the body has ended, a deadline would cut the handler's wait.
-	if u.unrewarded >= progressBytes && time.Since(u.began) < maxUploadTime {
-		u.unrewarded = 0
-		u.rq.extendReadDeadline()
+	if u.sinceDeadline >= progressBytes && time.Since(u.began) < maxUploadTime {
+		u.sinceDeadline = 0
+		deadline := time.Now().Add(u.rq.server.cfg.ClientTimeout)
+		// It fails only on a closed connection, as the read then does.
+		_ = http.NewResponseController(u.rq.Response()).SetReadDeadline(deadline)
 	}
 	n, err := u.rq.Request().Body.Read(b)
-	u.unrewarded += n
+	u.sinceDeadline += n
 	return n, err
-}
-
-func (rq *request) extendReadDeadline() {
-	// It fails only on a closed connection, as the next read then does.
-	_ = http.NewResponseController(rq.Response()).SetReadDeadline(time.Now().Add(rq.server.cfg.ClientTimeout))
-}
-
-var gzipReaders = sync.Pool{New: func() any { return new(gzip.Reader) }}
-
-func (rq *request) inflateGzip(packed []byte) error {
-	source := bytes.NewReader(packed)
-	reader := gzipReaders.Get().(*gzip.Reader)
-	defer gzipReaders.Put(reader)
-	defer source.Reset(nil) // The pooled reader must not keep the body alive.
-	if err := reader.Reset(source); err != nil {
-		return err
-	}
-	return rq.fill(reader, -1)
-}
-
-// zstdDecoder writes straight into the caller's buffer and stops at its end, so
-// a frame's declared window costs no memory.
-var zstdDecoder = sync.OnceValues(func() (*zstd.Decoder, error) {
-	return zstd.NewReader(nil, zstd.WithDecodeAllCapLimit(true))
-})
-
-func (rq *request) inflateZstd(packed []byte) error {
-	decoder, err := zstdDecoder()
-	if err != nil {
-		return problem.From(err)
-	}
-	most := rq.server.cfg.MaxBodyBytes
-	for room := nextBufferSize(max(firstBufferBytes, int64(len(packed))), most); ; room = nextBufferSize(room, most) {
-		if err := rq.resizeBody(room); err != nil {
-			return err
-		}
-		plain, err := decoder.DecodeAll(packed, rq.bodyBuffer.b[:0:room])
-		if err == nil {
-			rq.bodyBuffer.b = append(rq.bodyBuffer.b, plain...)
-		}
-		if !errors.Is(err, zstd.ErrDecoderSizeExceeded) {
-			return err
-		}
-		if room == most {
-			return rq.bodyTooLarge()
-		}
-	}
 }

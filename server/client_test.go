@@ -26,7 +26,7 @@ func holdRules(t *testing.T, rules map[string]rule, options ...option) {
 	}, options...)
 }
 
-func quickCleanup(_ *Config, c *cluster.Config) { c.CleanupInterval = 50 * time.Millisecond }
+func quickCleanup(_ *settings, c *cluster.Config) { c.CleanupInterval = 50 * time.Millisecond }
 
 func (s *site) put(path, body string, headers ...string) reply {
 	s.t.Helper()
@@ -138,7 +138,7 @@ func (s *site) awaitWaits(n int64) {
 	eventually(s.t, fmt.Sprintf("%d waits are open", n), func() bool {
 		var open int64
 		for _, node := range s.nodes {
-			open += node.server.waits.Load()
+			open += node.broker.Usage().Waits
 		}
 		return open == n
 	})

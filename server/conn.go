@@ -56,13 +56,17 @@ func (c *conn) Write(b []byte) (int, error) {
 // Close ends the answers at once, and the socket once the client has stopped sending. Closing a socket
 // with unread bytes resets it, and many clients read no answer until they have sent their whole request.
 func (c *conn) Close() error {
-	if c.closed.Swap(true) {
+	wasClosed := c.closed.Swap(true)
+	if wasClosed {
 		return nil
 	}
 	server := c.listener.server
 	server.connections.Add(-1)
 	half, canHalfClose := c.Conn.(interface{ CloseWrite() error })
-	if !canHalfClose || server.stopping.Err() != nil || half.CloseWrite() != nil {
+	if !canHalfClose || server.stopping.Load() {
+		return c.closeSocket()
+	}
+	if err := half.CloseWrite(); err != nil {
 		return c.closeSocket()
 	}
 	c.listener.setEvictable(c, true)

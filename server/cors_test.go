@@ -10,7 +10,7 @@ import (
 func TestCORS(t *testing.T) {
 	t.Parallel()
 	const listed = "https://app.example"
-	s := startSite(t, 1, withAdminToken, func(c *Config, _ *cluster.Config) { c.CORSOrigins = []string{listed} })
+	s := startSite(t, 1, withAdminToken, func(c *settings, _ *cluster.Config) { c.CORSOrigins = []string{listed} })
 	for origin, allowed := range map[string]string{listed: listed, "https://app.example.test": "", "null": ""} {
 		page := s.with("Origin", origin)
 		preflight := page.do("OPTIONS", "/v1/topics/a", "", "Access-Control-Request-Method", "PUT", "Access-Control-Request-Headers", "authorization")

@@ -2,14 +2,15 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"io"
 	"reflect"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/brocklog/brock/internal/problem"
@@ -18,18 +19,6 @@ import (
 
 // decodedFactor is about the most that a body grows by when it is decoded into Go values.
 const decodedFactor = 6
-
-// mediaType returns the request's Content-Type in lower case, without parameters.
-func (rq *request) mediaType() string {
-	mediaType, _, _ := strings.Cut(rq.header("Content-Type"), ";")
-	return strings.ToLower(strings.TrimSpace(mediaType))
-}
-
-// isJSON reports whether a body of this type is read as JSON. The form type is what curl sends unasked.
-func isJSON(mediaType string) bool {
-	return mediaType == "application/json" || mediaType == "" ||
-		mediaType == "application/x-www-form-urlencoded" || strings.HasSuffix(mediaType, "+json")
-}
 
 // jsonBody is body for a route that takes only JSON.
 func (rq *request) jsonBody() ([]byte, error) {
@@ -46,7 +35,8 @@ func (rq *request) decode(into any) error {
 	if err != nil {
 		return err
 	}
-	if body, err = recordjson.TrimBOM(body); err != nil {
+	body, err = recordjson.TrimBOM(body)
+	if err != nil {
 		return err
 	}
 	if err := rq.reserve(decodedFactor * int64(len(body))); err != nil {
@@ -57,18 +47,52 @@ func (rq *request) decode(into any) error {
 
 // decodeJSON reads data into a struct of package api, strictly: an unknown or
 // repeated field is refused, and so is a missing one whose tag lacks omitempty.
-// null means absent, and no data equals {}. Errors name fields under path.
-func decodeJSON(data []byte, path string, into any) error {
-	if len(bytes.TrimLeft(data, " \t\r\n")) == 0 {
+// null means absent, and no data equals {}. Errors name fields under root.
+func decodeJSON(data []byte, root string, into any) error {
+	if isBlank(data) {
 		data = []byte("{}")
 	}
-	in := jsontext.NewDecoder(bytes.NewBuffer(data))
-	err := decodeValue(in, path, reflect.ValueOf(into).Elem())
-	if _, told := errors.AsType[*problem.Error](err); told {
-		return err
+	source := bytes.NewBuffer(data)
+	in := jsontext.NewDecoder(source, decodeOptions)
+	if in.PeekKind() == 'n' {
+		return problem.Invalid("%s must be a JSON object", cmp.Or(root, "the body"))
 	}
+	if err := json.UnmarshalDecode(in, into); err != nil {
+		return explainDecoding(err, root, len(data))
+	}
+	if !isBlank(data[in.InputOffset():]) {
+		return problem.Invalid("the body goes on after its JSON has ended, at byte %d; send one JSON object", in.InputOffset())
+	}
+	// The library has no notion of a required field, so that takes a second pass.
+	in.Reset(bytes.NewBuffer(data))
+	missing := firstMissing(in, reflect.TypeOf(into))
+	if missing != "" {
+		return problem.Invalid("%s is required", fieldPath(root, missing))
+	}
+	return nil
+}
+
+func isBlank(text []byte) bool { return len(bytes.TrimLeft(text, " \t\r\n")) == 0 }
+
+var decodeOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(numberAsDuration)))
+
+// durationFields hold a Duration.
+var durationFields = []string{"retention_time", "tombstone_retention", "dedupe_window", "wait", "session_timeout", "processing_timeout"}
+
+// numberAsDuration reads a number in a Duration as text, so that 0 works and any other gets the error that asks for a unit.
+func numberAsDuration(in *jsontext.Decoder, into *string) error {
+	if in.PeekKind() != '0' || !slices.Contains(durationFields, in.StackPointer().LastToken()) {
+		return errors.ErrUnsupported // The library goes on as usual.
+	}
+	number, err := in.ReadValue()
+	*into = string(number)
+	return err
+}
+
+// explainDecoding words an error of the library for the author of a request.
+func explainDecoding(err error, root string, bodyBytes int) error {
 	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return problem.Invalid("the body is cut short: the JSON ends after %d bytes, before it is complete", len(data))
+		return problem.Invalid("the body is cut short: the JSON ends after %d bytes, before it is complete", bodyBytes)
 	}
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		if errors.Is(err, jsontext.ErrDuplicateName) {
@@ -76,125 +100,50 @@ func decodeJSON(data []byte, path string, into any) error {
 		}
 		return problem.Invalid("the body is not valid JSON: %v, at byte %d", syntax.Err, syntax.ByteOffset+1)
 	}
-	if err == nil && len(bytes.TrimLeft(data[in.InputOffset():], " \t\r\n")) > 0 {
-		return problem.Invalid("the body goes on after its JSON has ended, at byte %d; send one JSON object", in.InputOffset())
-	}
-	return err
-}
-
-// durationFields hold a Duration. A number in one is read as text, so that 0
-// works and any other gets the error that asks for a unit.
-var durationFields = []string{"retention_time", "tombstone_retention", "dedupe_window", "wait", "session_timeout", "processing_timeout"}
-
-func decodeValue(in *jsontext.Decoder, path string, v reflect.Value) error {
-	if v.Kind() == reflect.Pointer {
-		v.Set(reflect.New(v.Type().Elem()))
-		v = v.Elem()
-	}
-	token, err := in.ReadToken()
-	if err != nil {
+	meaning, ok := errors.AsType[*json.SemanticError](err)
+	if !ok || meaning.GoType == nil {
 		return err
 	}
-	var want string
-	switch kind := token.Kind(); v.Kind() {
-	case reflect.Struct:
-		if want = "a JSON object"; kind == '{' {
-			return decodeObject(in, path, v)
-		}
-	case reflect.Slice:
-		if want = "an array"; kind == '[' {
-			return decodeArray(in, path, v)
-		}
-	case reflect.String:
-		if want = "a string"; kind == '"' || kind == '0' && slices.Contains(durationFields, path) {
-			v.SetString(token.String())
-			return nil
-		}
-	case reflect.Bool:
-		if want = "true or false"; kind == 't' || kind == 'f' {
-			v.SetBool(token.Bool())
-			return nil
-		}
-	case reflect.Int, reflect.Int64:
-		want = "an integer"
-		if n, err := strconv.ParseInt(token.String(), 10, v.Type().Bits()); kind == '0' && err == nil {
-			v.SetInt(n)
-			return nil
-		}
-	default:
-		return problem.New(problem.Internal, "%s has the type %v, which cannot be decoded", path, v.Type())
+	at := meaning.JSONPointer
+	if errors.Is(err, json.ErrUnknownName) {
+		name := joinPath(fieldPath(root, at.Parent()), at.LastToken())
+		return problem.Invalid("%.100q is an unknown field; the fields are %s", name, strings.Join(shapeOf(meaning.GoType).names, ", "))
 	}
-	if path == "" {
-		path = "the body"
-	}
-	return problem.Invalid("%s must be %s", path, want)
+	return problem.Invalid("%.300s must be %s", cmp.Or(fieldPath(root, at), "the body"), describeType(meaning.GoType))
 }
 
-func decodeArray(in *jsontext.Decoder, path string, v reflect.Value) error {
-	v.Set(reflect.MakeSlice(v.Type(), 0, 0))
-	for i := 0; in.PeekKind() != ']'; i++ {
-		v.Grow(1)
-		v.SetLen(i + 1)
-		if err := decodeValue(in, path+"["+strconv.Itoa(i)+"]", v.Index(i)); err != nil {
-			return err
-		}
-	}
-	_, err := in.ReadToken()
-	return err
-}
-
-func decodeObject(in *jsontext.Decoder, path string, v reflect.Value) error {
-	if path != "" {
-		path += "."
-	}
-	shape := shapeOf(v.Type())
-	missing := slices.Clone(shape.required)
-	for {
-		token, err := in.ReadToken()
-		if err != nil {
-			return err
-		}
-		if token.Kind() == '}' {
-			break
-		}
-		name := token.String()
-		i := slices.Index(shape.names, name)
-		if i < 0 {
-			return problem.Invalid("%.100q is an unknown field; the fields are %s", path+name, strings.Join(shape.names, ", "))
-		}
-		if in.PeekKind() == 'n' {
-			err = in.SkipValue()
+// fieldPath writes a JSON pointer as people do: offsets[2].topic.
+func fieldPath(root string, pointer jsontext.Pointer) string {
+	path := root
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil {
+			path += "[" + token + "]"
 		} else {
-			missing[i] = false
-			err = decodeValue(in, path+name, v.Field(i))
-		}
-		if err != nil {
-			return err
+			path = joinPath(path, token)
 		}
 	}
-	if i := slices.Index(missing, true); i >= 0 {
-		return problem.Invalid("%s%s is required", path, shape.names[i])
-	}
-	return nil
+	return path
 }
 
-// shape is a struct's fields as JSON has them, by index.
-type shape struct {
-	names    []string
-	required []bool
+func joinPath(path, name string) string {
+	if path == "" {
+		return name
+	}
+	return path + "." + name
 }
 
-var shapes sync.Map // of reflect.Type to *shape
-
-func shapeOf(t reflect.Type) *shape {
-	if known, ok := shapes.Load(t); ok {
-		return known.(*shape)
+func describeType(t reflect.Type) string {
+	switch pointee(t).Kind() {
+	case reflect.Struct, reflect.Map:
+		return "a JSON object"
+	case reflect.Slice:
+		return "an array"
+	case reflect.String:
+		return "a string"
+	case reflect.Bool:
+		return "true or false"
+	case reflect.Float32, reflect.Float64:
+		return "a number"
 	}
-	s := new(shape)
-	for field := range t.Fields() {
-		name, options, _ := strings.Cut(field.Tag.Get("json"), ",")
-		s.names, s.required = append(s.names, name), append(s.required, options == "")
-	}
-	shapes.Store(t, s)
-	return s
+	return "an integer"
 }

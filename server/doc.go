@@ -1,11 +1,14 @@
 // Package server is Brock's HTTP API: it implements, on Echo, the interface that
 // package api generates from openapi.yaml.
 //
-// It owns what is HTTP about Brock: routes, JSON, the mapping from a problem's
-// code to a status, who may call what, and the bounds on the memory, waits and
-// connections that clients can hold. What a request means is decided below it,
-// in packages groups and cluster. Handlers return errors from package problem
-// and never choose the status of a failure.
+// It owns what is HTTP about Brock: connections, routes, JSON, where a token is sent, and the
+// mapping from a problem to a status and to advice. It reaches data only through package broker,
+// which decides who may do what and bounds memory and waits. Handlers return errors from
+// package problem, and never choose the status of a failure.
+//
+// A request passes through, in order: listener.go and conn.go, package http1 or net/http,
+// request.go, guard.go, routes.go with auth.go, and its handler. body.go and decode.go
+// read a body, answer.go writes an answer, and problem.go writes a failure.
 //
 // It is not an API for other programs, which use clients/go.
 package server

@@ -38,7 +38,7 @@ func TestEveryReleasedFormatIsServed(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, dir := range []string{copied, restored} {
-			checkSample(startSite(t, 1, func(_ *Config, n *cluster.Config) { n.DataDir = dir }))
+			checkSample(startSite(t, 1, func(_ *settings, n *cluster.Config) { n.DataDir = dir }))
 		}
 	}
 }

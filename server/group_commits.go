@@ -1,105 +1,91 @@
 package server
 
 import (
-	"slices"
-
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/server/api"
 )
 
 // Commit commits a poll, or chosen offsets.
-func (s *Server) Commit(c echo.Context, group api.GroupName) error {
+func (s *Server) Commit(c echo.Context, name api.GroupName) error {
 	rq := requestOf(c)
 	var body api.CommitRequest
 	if err := rq.decode(&body); err != nil {
 		return err
 	}
-	client, err := rq.groups()
+	group, err := rq.call.Group(name)
 	if err != nil {
 		return err
 	}
-	return rq.sendCommits(client.Commit(rq.ctx(), group, orZero(body.Cursor), commitsOf(body.Offsets)))
+	return rq.sendCommits(group.Commit(orZero(body.Cursor), commitsOf(body.Offsets)))
 }
 
 // ListCommits answers with a group's commits.
-func (s *Server) ListCommits(c echo.Context, group api.GroupName, params api.ListCommitsParams) error {
+func (s *Server) ListCommits(c echo.Context, name api.GroupName, params api.ListCommitsParams) error {
 	rq := requestOf(c)
-	client, err := rq.groups()
+	group, err := rq.call.Group(name)
 	if err != nil {
 		return err
 	}
-	commits, err := client.Commits(rq.ctx(), group)
-	if err == nil && params.Topic != nil {
-		_, err = rq.topic(*params.Topic)
-		commits = slices.DeleteFunc(commits, func(c groups.Commit) bool { return c.Topic != *params.Topic })
+	if params.Topic != nil {
+		return rq.sendCommits(group.CommitsIn(*params.Topic))
 	}
-	return rq.sendCommits(commits, err)
+	return rq.sendCommits(group.Commits())
 }
 
 // ResetGroup moves a group's commits in either direction.
-func (s *Server) ResetGroup(c echo.Context, group api.GroupName) error {
+func (s *Server) ResetGroup(c echo.Context, name api.GroupName) error {
 	rq := requestOf(c)
 	var body api.ResetRequest
 	if err := rq.decode(&body); err != nil {
 		return err
 	}
-	client, err := rq.groups()
+	group, err := rq.call.Group(name)
 	if err != nil {
 		return err
 	}
-	offsets, err := rq.resetOffsets(client, body)
-	if err != nil {
-		return err
+	offsets, dryRun := commitsOf(body.Offsets), orZero(body.DryRun)
+	switch {
+	case len(offsets) > 0 && body.Topic == nil && body.To == nil:
+		return rq.sendCommits(group.Reset(offsets, dryRun))
+	case body.Offsets == nil && body.Topic != nil && body.To != nil:
+		to, err := parsePosition("to", body.To)
+		if err != nil {
+			return err
+		}
+		return rq.sendCommits(group.ResetTopic(*body.Topic, to, dryRun))
 	}
-	return rq.sendCommits(client.Reset(rq.ctx(), group, offsets, orZero(body.DryRun)))
-}
-
-func (rq *request) resetOffsets(client groups.Client, body api.ResetRequest) ([]groups.Commit, error) {
-	if offsets := commitsOf(body.Offsets); len(offsets) > 0 && body.Topic == nil && body.To == nil {
-		return offsets, nil
-	}
-	if body.Topic == nil || body.To == nil || body.Offsets != nil {
-		return nil, problem.Invalid(`give either topic and to, as in {"topic":"orders","to":"earliest"}, or at least one entry in offsets`)
-	}
-	to, err := parsePosition("to", body.To)
-	if err != nil {
-		return nil, err
-	}
-	t, err := rq.topic(*body.Topic)
-	if err != nil {
-		return nil, err
-	}
-	return client.Locate(rq.ctx(), t, to)
+	return problem.Invalid(`give either topic and to, as in {"topic":"orders","to":"earliest"}, or at least one entry in offsets`)
 }
 
 // commitsOf returns nil only if the field is absent.
-func commitsOf(offsets *[]api.CommittedOffset) []groups.Commit {
+func commitsOf(offsets *[]api.CommittedOffset) []broker.Commit {
 	if offsets == nil {
 		return nil
 	}
-	return converted(*offsets, func(o api.CommittedOffset) groups.Commit {
-		return groups.Commit{TopicPartition: groups.TopicPartition{Topic: o.Topic, Partition: o.Partition},
-			Offset: record.Offset(o.Offset), Metadata: orZero(o.Metadata)}
+	return converted(*offsets, func(o api.CommittedOffset) broker.Commit {
+		return broker.Commit{
+			TopicPartition: broker.TopicPartition{Topic: o.Topic, Partition: o.Partition},
+			Offset:         record.Offset(o.Offset),
+			Metadata:       orZero(o.Metadata),
+		}
 	})
 }
 
-func commitAnswer(c groups.Commit) api.CommittedOffset {
+func commitAnswer(c broker.Commit) api.CommittedOffset {
 	out := api.CommittedOffset{Topic: c.Topic, Partition: c.Partition, Offset: int64(c.Offset)}
 	if c.Metadata != "" {
-		out.Metadata = &c.Metadata
+		out.Metadata = new(c.Metadata)
 	}
 	return out
 }
 
-func (rq *request) sendCommits(commits []groups.Commit, err error) error {
+func (rq *request) sendCommits(commits []broker.Commit, err error) error {
 	if err != nil {
 		return err
 	}
-	// A commit has had its effect by now, so its answer is counted but never refused.
-	rq.answerMemory.set(max(rq.answerMemory.bytes, groups.SizeOfCommits(commits)))
 	return sendList(rq, "offsets", commits, commitAnswer)
 }

@@ -103,7 +103,7 @@ func TestGroupCommits(t *testing.T) {
 func TestGroupBoundsAndStats(t *testing.T) {
 	t.Parallel()
 	coordinators := groups.New(groups.Config{MaxGroups: 1, MaxMembers: 2})
-	s := startSite(t, 1, func(_ *Config, n *cluster.Config) { n.Groups = coordinators.Service })
+	s := startSite(t, 1, func(_ *settings, n *cluster.Config) { n.Groups = coordinators.Service })
 	g := newGroupScene(s, "orders", 1)
 	g.fill(3, 0)
 	a := g.member("a").poll()

@@ -132,7 +132,7 @@ func (m *groupMember) longPoll(fields ...string) <-chan reply {
 	waits := func() (n int64) {
 		for _, node := range m.nodes {
 			if node.server != nil {
-				n += node.server.waits.Load()
+				n += node.broker.Usage().Waits
 			}
 		}
 		return n

@@ -2,113 +2,148 @@ package server
 
 import (
 	"net/http"
-	"slices"
-	"strconv"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/timeparse"
 	"github.com/brocklog/brock/server/api"
 )
 
-// groups returns the way to the coordinators, once this node knows of every earlier topic change.
-func (rq *request) groups() (groups.Client, error) {
-	_, err := rq.metadata()
-	memory := groups.Memory{ReserveRequest: rq.reserve, ReserveAnswer: rq.reserveAnswer}
-	return groups.NewClient(rq.server.node, memory), err
-}
-
-// reserveAnswer counts memory that an answer is made from against the bound on answers.
-func (rq *request) reserveAnswer(bytes int64) error { return rq.answerMemory.grow(rq.ctx(), bytes) }
+// The answers about groups can be far larger than their requests, so they are encoded and written piece by piece.
 
 // ListGroups answers with a page of the groups that the caller may use.
 func (s *Server) ListGroups(c echo.Context, params api.ListGroupsParams) error {
 	rq := requestOf(c)
-	client, err := rq.groups()
+	page, err := parsePage(params.Limit, params.After)
 	if err != nil {
 		return err
 	}
-	listed, err := client.List(rq.ctx())
+	list, err := rq.call.ListGroups(page)
 	if err != nil {
 		return err
 	}
-	listed = slices.DeleteFunc(listed, func(g groups.Listed) bool { return !rq.sees("group", g.Name) })
-	page, hasMore, err := listPage(listed, func(g groups.Listed) string { return g.Name }, params.Limit, params.After)
-	if err != nil {
-		return err
-	}
-	var size int64
-	for _, g := range page {
-		size += g.SizeBytes
-	}
-	a := rq.newAnswer(typeJSON, size)
-	a.b = append(a.b, `{"groups":[`...)
-	first := true
-	err = client.DescribeEach(rq.ctx(), page, func(g groups.Group) error {
-		if !first {
-			a.b = append(a.b, ',')
-		}
-		first = false
+	a := rq.newAnswer(typeJSON, list.SizeBytes)
+	a.raw(`{"groups":[`)
+	count := 0
+	err = list.Each(func(g broker.GroupState) error {
+		a.comma(count)
+		count++
 		return a.group(g)
 	})
 	if err != nil {
 		return err
 	}
-	a.b = strconv.AppendBool(append(a.b, `],"has_more":`...), hasMore)
-	a.b = append(a.b, "}\n"...)
+	a.raw(`],"has_more":`)
+	a.boolean(list.More)
+	a.raw("}\n")
 	return a.finish()
 }
 
 // GetGroup answers with a group's members and lag.
-func (s *Server) GetGroup(c echo.Context, group api.GroupName, params api.GetGroupParams) error {
+func (s *Server) GetGroup(c echo.Context, name api.GroupName, params api.GetGroupParams) error {
 	rq := requestOf(c)
-	client, err := rq.groups()
+	group, err := rq.call.Group(name)
 	if err != nil {
 		return err
 	}
-	g, err := client.Describe(rq.ctx(), group)
+	g, err := group.Describe()
 	if err != nil {
 		return err
 	}
 	// A client that does not know of the mark would take the partition's lag of 0 to mean that the group has caught up.
-	if count, why := g.Unavailable(); count > 0 && !orZero(params.Partial) {
-		return problem.New(problem.Unavailable, "%v; add partial=true to see the rest of the group", why)
+	unavailable, why := g.Unavailable()
+	if unavailable > 0 && !orZero(params.Partial) {
+		return problem.New(problem.Unavailable, "%s; add partial=true to see the rest of the group", detailOf(problem.From(why)))
 	}
 	a := rq.newAnswer(typeJSON, int64(2*len(g.Partitions)+len(g.Members)+1)*listItemBytes)
 	if err := a.group(g); err != nil {
 		return err
 	}
-	a.b = append(a.b, '\n')
+	a.raw("\n")
 	return a.finish()
 }
 
 // DeleteGroup forgets a group that has no members.
-func (s *Server) DeleteGroup(c echo.Context, group api.GroupName) error {
-	rq := requestOf(c)
-	client, err := rq.groups()
+func (s *Server) DeleteGroup(c echo.Context, name api.GroupName) error {
+	group, err := requestOf(c).call.Group(name)
 	if err != nil {
 		return err
 	}
-	if err := client.Delete(rq.ctx(), group); err != nil {
+	if err := group.Delete(); err != nil {
 		return err
 	}
 	return c.NoContent(http.StatusNoContent)
 }
 
-// converted never returns nil, so that an empty list is [] in JSON.
-func converted[From, To any](list []From, convert func(From) To) []To {
-	out := make([]To, len(list))
-	for i, item := range list {
-		out[i] = convert(item)
+// group adds an api.Group.
+func (a answer) group(g broker.GroupState) error {
+	if err := a.makeRoom(8 * listItemBytes); err != nil {
+		return err
+	}
+	a.raw(`{"name":`)
+	a.plain(g.Name)
+	a.raw(`,"state":`)
+	a.plain(g.State)
+	a.raw(`,"lag":`)
+	a.integer(g.Lag)
+	a.raw(`,"members":[`)
+	for i, m := range g.Members {
+		a.comma(i)
+		if err := a.member(m); err != nil {
+			return err
+		}
+	}
+	a.raw(`],"partitions":`)
+	if err := appendList(a, g.Partitions, progressAnswer); err != nil {
+		return err
+	}
+	if unavailable, _ := g.Unavailable(); unavailable > 0 {
+		a.raw(`,"unavailable_partitions":`)
+		a.integer(int64(unavailable))
+	}
+	a.raw("}")
+	return nil
+}
+
+// member adds an api.GroupMember.
+func (a answer) member(m broker.Member) error {
+	if err := a.makeRoom(8 * listItemBytes); err != nil {
+		return err
+	}
+	a.raw(`{"name":`)
+	a.plain(m.Name)
+	a.raw(`,"last_seen":`)
+	a.plain(timeparse.FormatTime(m.LastSeen.UnixMilli()))
+	a.raw(`,"assignment":`)
+	if err := appendList(a, m.Assignment, assignedAnswer); err != nil {
+		return err
+	}
+	a.raw("}")
+	return nil
+}
+
+func progressAnswer(p broker.Progress) api.GroupPartition {
+	out := api.GroupPartition{
+		Topic:        p.Topic,
+		Partition:    p.Partition,
+		LogEndOffset: int64(p.End),
+		Lag:          p.Lag,
+		LagSeconds:   float64(p.Age.Milliseconds()) / 1000,
+	}
+	if p.Member != "" {
+		out.Member = new(p.Member)
+	}
+	if p.Committed {
+		out.CommittedOffset = new(int64(p.Offset))
+	}
+	if p.Unavailable != nil {
+		out.Unavailable = new(true)
 	}
 	return out
 }
 
-// orZero is an optional field's value.
-func orZero[T any](field *T) (v T) {
-	if field != nil {
-		v = *field
-	}
-	return v
+func assignedAnswer(tp broker.TopicPartition) api.TopicPartition {
+	return api.TopicPartition{Topic: tp.Topic, Partition: tp.Partition}
 }

@@ -26,7 +26,7 @@ func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		case surplus:
 			return problem.New(problem.Overloaded,
 				"this node has its limit of %d connections open; try again shortly, or raise --max-connections, which the limit on open files must allow", s.cfg.MaxConnections)
-		case s.cfg.AdminToken == "" && !s.knowsHost(r.Host):
+		case !s.broker.RequiresToken() && !s.knowsHost(r.Host):
 			return problem.New(problem.Forbidden,
 				"the Host %.300q is not one of this server's names; start it with --allow-host for that name, or set BROCK_ADMIN_TOKEN", r.Host)
 		case rq.onlyReads():
@@ -68,7 +68,7 @@ func (s *Server) allowsOrigin(rq *request) bool {
 	if origin == "" && rq.header("Sec-Fetch-Site") == "" {
 		return true
 	}
-	return crossOrigin.Check(rq.Request()) == nil || origin != "" && s.trustsOrigin(origin)
+	return crossOrigin.Check(rq.Request()) == nil || (origin != "" && s.trustsOrigin(origin))
 }
 
 func (s *Server) trustsOrigin(origin string) bool {

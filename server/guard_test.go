@@ -9,7 +9,7 @@ import (
 
 func TestWebPagesCannotUseAVisitorsBrowser(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) { c.AllowHosts = []string{"brock.internal"} })
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) { c.AllowHosts = []string{"brock.internal"} })
 	topic := s.createTopic("t", "")
 	for _, headers := range [][]string{
 		{"Origin", "https://other.example"},

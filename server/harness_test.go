@@ -21,6 +21,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"github.com/brocklog/brock"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/server/api"
@@ -40,13 +41,23 @@ type site struct {
 
 type testNode struct {
 	url    string
-	config Config
+	config settings
 	store  cluster.Config
+	broker *broker.Broker
 	server *Server
 }
 
+// settings are those of a node's server and of its broker.
+type settings struct {
+	Config
+	brokerConfig
+	Logger *slog.Logger
+}
+
+type brokerConfig = broker.Config
+
 // option changes a node's settings before it starts.
-type option func(*Config, *cluster.Config)
+type option func(*settings, *cluster.Config)
 
 // onOneAndThree runs a test against a single node, and against three in turn.
 func onOneAndThree(t *testing.T, test func(*testing.T, *site), options ...option) {
@@ -75,7 +86,7 @@ func startSite(t *testing.T, nodes int, options ...option) *site {
 	log := slog.New(slog.DiscardHandler)
 	for i := range nodes {
 		n := &testNode{
-			config: Config{Logger: log, Version: "test"},
+			config: settings{Logger: log, Config: Config{Version: "test"}},
 			store:  cluster.Config{DataDir: t.TempDir(), Logger: log, SegmentBytes: 8 << 20},
 		}
 		if nodes > 1 {
@@ -121,7 +132,10 @@ func (n *testNode) start(t *testing.T, address string) {
 	if n.config.Node, err = cluster.Open(store); err != nil {
 		t.Fatal(err)
 	}
-	if n.server, err = New(n.config); err != nil {
+	n.config.Config.Logger, n.config.brokerConfig.Logger = n.config.Logger, n.config.Logger
+	n.broker = broker.New(n.config.brokerConfig)
+	n.config.Broker = n.broker
+	if n.server, err = New(n.config.Config); err != nil {
 		t.Fatal(err)
 	}
 	go func(s *Server) { _ = s.Serve(l) }(n.server)
@@ -134,6 +148,7 @@ func (n *testNode) stop(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 500*time.Millisecond)
 	defer cancel()
+	n.broker.Stop()
 	n.server.Shutdown(ctx)
 	if err := n.config.Node.Close(); err != nil {
 		t.Errorf("close the node: %v", err)

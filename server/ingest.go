@@ -10,7 +10,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/ingest"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/server/api"
@@ -27,7 +27,7 @@ func (s *Server) Ingest(c echo.Context, topic api.TopicName, params api.IngestPa
 	if err != nil {
 		return err
 	}
-	headers, headerWarnings, err := rq.keptHeaders(valueOf(params.KeepHeaders))
+	headers, headerWarnings, err := rq.keptHeaders(orZero(params.KeepHeaders))
 	if err != nil {
 		return err
 	}
@@ -49,25 +49,25 @@ func (s *Server) Ingest(c echo.Context, topic api.TopicName, params api.IngestPa
 
 	data := ingested{rq: rq, headers: headers}
 	err = data.parse(body, opts)
-	if err == nil && len(data.records) == 0 && !valueOf(params.AllowEmpty) {
+	if err == nil && len(data.records) == 0 && !orZero(params.AllowEmpty) {
 		err = problem.Invalid("the body has no records; pass allow_empty=true if that is fine")
 	}
 	if err != nil {
 		return explainIngest(err, body, opts.Format, assumedJSON)
 	}
 	if data.deliveryID != "" {
-		idempotency = deliveryIdempotency(rq.token, data.deliveryID, data.records[0].Key)
+		idempotency = deliveryIdempotency(data.deliveryID, data.records[0].Key)
 	}
-	t, err := rq.topicToProduce(topic)
+	producer, err := rq.call.Producer(topic)
 	if err != nil {
 		return err
 	}
-	if err := data.aim(t, params.Partition); err != nil {
+	if err := data.assign(producer.Topic(), params.Partition); err != nil {
 		return err
 	}
-	var produced cluster.Produced
+	var produced broker.Produced
 	if len(data.records) > 0 {
-		produced, err = rq.store(cluster.Produce{Topic: t, Records: data.records, Idempotency: idempotency})
+		produced, err = producer.Produce(broker.Produce{Records: data.records, Idempotency: idempotency})
 		if err != nil {
 			return err
 		}
@@ -79,34 +79,26 @@ func (s *Server) Ingest(c echo.Context, topic api.TopicName, params api.IngestPa
 	})
 }
 
-// valueOf returns an optional parameter, or the zero value.
-func valueOf[T any](optional *T) (value T) {
-	if optional != nil {
-		value = *optional
-	}
-	return value
-}
-
 // ingestOptions reads the parameters. assumedJSON says that the request named no format.
 func (rq *request) ingestOptions(params api.IngestParams, mediaType ingest.MediaType) (o ingest.Options, assumedJSON bool, err error) {
 	o = ingest.Options{
-		Format:           cmp.Or(ingest.Format(valueOf(params.Format)), mediaType.Format),
-		FormatImplied:    valueOf(params.Format) == "",
+		Format:           cmp.Or(ingest.Format(orZero(params.Format)), mediaType.Format),
+		FormatImplied:    orZero(params.Format) == "",
 		KeepArray:        params.Split != nil && !*params.Split,
 		Key:              params.Key,
-		KeyField:         valueOf(params.KeyField),
-		KeyFallback:      valueOf(params.KeyFallback),
-		KeyOptional:      valueOf(params.KeyOptional),
-		IdempotencyField: valueOf(params.IdempotencyField),
-		TimestampField:   valueOf(params.TimestampField),
-		TimestampUnit:    string(valueOf(params.TimestampUnit)),
-		Timezone:         valueOf(params.Timezone),
-		DateOrder:        valueOf(params.DateOrder),
-		Charset:          valueOf(params.Charset),
-		InvalidText:      valueOf(params.InvalidText),
-		Delimiter:        valueOf(params.Delimiter),
+		KeyField:         orZero(params.KeyField),
+		KeyFallback:      orZero(params.KeyFallback),
+		KeyOptional:      orZero(params.KeyOptional),
+		IdempotencyField: orZero(params.IdempotencyField),
+		TimestampField:   orZero(params.TimestampField),
+		TimestampUnit:    string(orZero(params.TimestampUnit)),
+		Timezone:         orZero(params.Timezone),
+		DateOrder:        orZero(params.DateOrder),
+		Charset:          orZero(params.Charset),
+		InvalidText:      orZero(params.InvalidText),
+		Delimiter:        orZero(params.Delimiter),
 		SkipRows:         params.SkipRows,
-		Columns:          valueOf(params.Columns),
+		Columns:          orZero(params.Columns),
 	}
 	isTable := o.Format == ingest.CSV || o.Format == ingest.TSV
 	if isTable && mediaType.NoHeader && o.Columns == "" {
@@ -134,7 +126,7 @@ func explainIngest(err error, body []byte, format ingest.Format, assumedJSON boo
 }
 
 // offsetRanges sums up places. A partition's share of a request lies at adjacent offsets.
-func offsetRanges(places []cluster.Placed) []api.IngestedRange {
+func offsetRanges(places []broker.Placed) []api.IngestedRange {
 	byPartition := map[int]*api.IngestedRange{}
 	for _, place := range places {
 		r := byPartition[place.Partition]

@@ -1,10 +1,9 @@
 package server
 
 import (
-	"crypto/sha256"
 	"fmt"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/server/api"
 )
@@ -17,7 +16,7 @@ func (rq *request) ingestIdempotencyKey(params api.IngestParams) (*string, error
 	name := *params.IdempotencyHeader
 	values := rq.headerValues(name)
 	switch {
-	case valueOf(params.IdempotencyField) != "":
+	case orZero(params.IdempotencyField) != "":
 		return nil, problem.Invalid("give either idempotency_header or idempotency_field, not both")
 	case !headerName.MatchString(name):
 		return nil, problem.Invalid("idempotency_header: %.100q is not the name of a header, such as X-GitHub-Delivery", name)
@@ -31,11 +30,8 @@ func (rq *request) ingestIdempotencyKey(params api.IngestParams) (*string, error
 
 // deliveryIdempotency identifies a record by its idempotency_field. Senders change a redelivery's body, as by
 // counting attempts in it, so the request's hash is left zero and never conflicts. The record's key counts since
-// receipts are kept by partition. The hash is stored, so how it is made can never change.
-func deliveryIdempotency(token, deliveryID string, recordKey []byte) *cluster.Idempotency {
-	// An Idempotency-Key is hashed after one NUL and cannot begin with another, so the two never meet.
-	sum := sha256.Sum256(fmt.Appendf(nil, "%s\x00\x00%d:%s%t:%s", token, len(deliveryID), deliveryID, recordKey != nil, recordKey))
-	var id cluster.Idempotency
-	copy(id.Key[:], sum[:])
-	return &id
+// receipts are kept by partition. The key's hash is stored, so how it is made can never change.
+func deliveryIdempotency(deliveryID string, recordKey []byte) broker.Idempotency {
+	// An Idempotency-Key cannot begin with a NUL, so the two never meet.
+	return broker.Idempotency{Key: fmt.Sprintf("\x00%d:%s%t:%s", len(deliveryID), deliveryID, recordKey != nil, recordKey)}
 }

@@ -76,8 +76,10 @@ func (d *ingested) add(in record.Input, line int) error {
 		}
 		d.arena = make([]byte, 0, size)
 	}
-	in.Key, in.Value = d.keep(in.Key), d.keep(in.Value)
-	d.records, d.lines = append(d.records, in), append(d.lines, line)
+	in.Key = d.keep(in.Key)
+	in.Value = d.keep(in.Value)
+	d.records = append(d.records, in)
+	d.lines = append(d.lines, line)
 	return nil
 }
 
@@ -89,8 +91,8 @@ func (d *ingested) keep(data []byte) []byte {
 	return d.arena[len(d.arena)-len(data):]
 }
 
-// aim points the records at a partition, if one is given, and names the line of any that the topic refuses.
-func (d *ingested) aim(t *cluster.Topic, partition *int) error {
+// assign points the records at a partition, if one is given, and names the line of any that the topic refuses.
+func (d *ingested) assign(t *cluster.Topic, partition *int) error {
 	if partition != nil {
 		if err := notNegative("partition", new(int64(*partition))); err != nil {
 			return err

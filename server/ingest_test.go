@@ -57,7 +57,7 @@ func TestIngestFormats(t *testing.T) {
 
 func TestIngestRefusalsStoreNothing(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) { c.AutoCreateTopics = true })
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) { c.AutoCreateTopics = true })
 	path := s.createTopic("orders", `{"max_record_bytes":2000}`)
 	csv := s.with("Content-Type", "text/csv")
 	csv.post(path+"/ingest", "a,b\n1,2\n3\n").fails(400, "invalid_request", "line 3")

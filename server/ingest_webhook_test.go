@@ -55,7 +55,7 @@ func TestRefusedIngestsAreLoggedWithoutSecrets(t *testing.T) {
 	}
 	defer file.Close()
 	const adminToken = "hunter2-the-admin-token-of-a-test"
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) {
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) {
 		c.Logger = slog.New(slog.NewTextHandler(file, nil))
 		c.AdminToken = adminToken
 	})

@@ -44,9 +44,9 @@ func (c rawClient) reply() reply {
 // holdsNoMemory waits until requests have given back all that they held.
 func (s *site) holdsNoMemory() {
 	s.t.Helper()
-	server := s.nodes[0].server
 	eventually(s.t, "no memory is held", func() bool {
-		return server.bodies.free() == server.bodies.limit && server.answers.free() == server.answers.limit
+		usage := s.nodes[0].broker.Usage()
+		return usage.RequestBytes == 0 && usage.AnswerBytes == 0
 	})
 }
 
@@ -81,7 +81,6 @@ func TestStalledClientsAreDroppedButWaitsAreNot(t *testing.T) {
 	const timeout = time.Second
 	s.nodes[0].config.ClientTimeout = timeout
 	s.restart()
-	server := s.nodes[0].server
 
 	stream := s.follow(quiet + "/records")
 	stream.next()
@@ -96,7 +95,7 @@ func TestStalledClientsAreDroppedButWaitsAreNot(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if held := server.bodies.limit - server.bodies.free(); held > firstBufferBytes {
+	if held := s.nodes[0].broker.Usage().RequestBytes; held > firstBufferBytes {
 		t.Errorf("a client that sent 9 bytes of its body holds %d", held)
 	}
 
@@ -119,10 +118,10 @@ func TestStalledClientsAreDroppedButWaitsAreNot(t *testing.T) {
 
 func TestBoundsAnswer429(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, store *cluster.Config) {
+	s := startSite(t, 1, func(c *settings, store *cluster.Config) {
 		c.MaxWaits, c.MaxConnections, c.BufferBytes, store.MaxPartitions = 1, 20, 8<<20, 100
 	})
-	topic, server := s.createTopic("t", ""), s.nodes[0].server
+	topic := s.createTopic("t", "")
 	overloaded := func(r reply, flag string) {
 		t.Helper()
 		expect(t, "retriable", r.fails(http.StatusTooManyRequests, "overloaded", flag).Retriable, true)
@@ -137,7 +136,7 @@ func TestBoundsAnswer429(t *testing.T) {
 	s.awaitWaits(0)
 
 	hog := s.dial(produceHead+"Content-Length: %d\r\n\r\n%s", 3<<20, strings.Repeat(" ", 2<<20))
-	eventually(t, "the upload holds its memory", func() bool { return server.bodies.free() <= 1<<20 })
+	eventually(t, "the upload holds its memory", func() bool { return s.nodes[0].broker.Usage().RequestBytes >= 3<<20 })
 	large := `{"value":"` + strings.Repeat("x", 900_000) + `"}`
 	overloaded(s.post(topic+"/records", large), "--buffer-bytes")
 	s.produce(topic+"/records", `{"value":"small"}`)

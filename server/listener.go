@@ -47,7 +47,8 @@ func (s *Server) crowded() bool {
 
 // Accept fails only once the listener is closed. Any other failure, such as a lack of files or memory, is waited out.
 func (l *listener) Accept() (net.Conn, error) {
-	if !l.awaitRoom() {
+	hasRoom := l.awaitRoom()
+	if !hasRoom {
 		return nil, net.ErrClosed
 	}
 	for failures := 0; ; failures++ {

@@ -1,15 +1,13 @@
 package server
 
 import (
-	"context"
 	"encoding/base64"
 	"net/http"
 	"strings"
-	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/recordjson"
@@ -19,7 +17,7 @@ import (
 // GetRecord reads the record at an offset.
 func (s *Server) GetRecord(c echo.Context, topic api.TopicName, index api.Partition, offset api.Offset, params api.GetRecordParams) error {
 	rq := requestOf(c)
-	base64, err := parseEncoding(params.Encoding)
+	base64, err := parseEncoding((*string)(params.Encoding))
 	if err != nil {
 		return err
 	}
@@ -37,7 +35,6 @@ func (s *Server) GetRecordValue(c echo.Context, topic api.TopicName, index api.P
 	if err != nil {
 		return err
 	}
-	s.cfg.Telemetry.Fetched(found)
 	return eachRecord(found, false, func(_ *recordjson.Encoder, r *record.Record) error {
 		if r.Kind == record.Tombstone {
 			return problem.New(problem.RecordNotFound, "offset %d of %s/%d is a tombstone, which has no value", offset, topic, index)
@@ -54,7 +51,7 @@ func (s *Server) GetRecordValue(c echo.Context, topic api.TopicName, index api.P
 // GetLatestRecord reads a key's newest record in a compacted topic.
 func (s *Server) GetLatestRecord(c echo.Context, topic api.TopicName, params api.GetLatestRecordParams) error {
 	rq := requestOf(c)
-	base64, err := parseEncoding(params.Encoding)
+	base64, err := parseEncoding((*string)(params.Encoding))
 	if err != nil {
 		return err
 	}
@@ -62,15 +59,15 @@ func (s *Server) GetLatestRecord(c echo.Context, topic api.TopicName, params api
 	if err != nil {
 		return err
 	}
-	t, err := rq.topic(topic)
+	reader, err := rq.call.Reader(topic)
 	if err != nil {
 		return err
 	}
-	found, err := rq.readOne(func() (cluster.Slice, error) { return s.node.LatestRecord(rq.ctx(), t, key) })
+	found, err := reader.Latest(key)
 	if err != nil {
 		return err
 	}
-	return rq.sendLines(found, base64, typeJSON)
+	return rq.sendLines([]broker.Slice{found}, base64, typeJSON)
 }
 
 func lookupKey(params api.GetLatestRecordParams) ([]byte, error) {
@@ -89,24 +86,14 @@ func lookupKey(params api.GetLatestRecordParams) ([]byte, error) {
 	return key, nil
 }
 
-func (rq *request) recordAt(topic string, index int, offset int64) ([]cluster.Slice, error) {
+func (rq *request) recordAt(topic string, index int, offset int64) ([]broker.Slice, error) {
 	if err := notNegative("offset", &offset); err != nil {
 		return nil, err
 	}
-	p, err := rq.partition(topic, index)
+	reader, err := rq.call.Reader(topic)
 	if err != nil {
 		return nil, err
 	}
-	return rq.readOne(func() (cluster.Slice, error) { return rq.server.node.Record(rq.ctx(), p, record.Offset(offset)) })
-}
-
-// readOne runs a read of one record within the bound on answers.
-func (rq *request) readOne(lookup func() (cluster.Slice, error)) (found []cluster.Slice, err error) {
-	o := readOptions{budget: cluster.Budget{Records: 1, Bytes: defaultMaxBytes}}
-	err = rq.read(o, func(context.Context, cluster.Budget, time.Duration) ([]cluster.Slice, bool, error) {
-		slice, err := lookup()
-		found = []cluster.Slice{slice}
-		return found, true, err
-	})
-	return found, err
+	found, err := reader.Record(index, record.Offset(offset))
+	return []broker.Slice{found}, err
 }

@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/server/api"
 )
@@ -73,7 +74,7 @@ func TestARefusalReachesAClientThatIsStillSending(t *testing.T) {
 
 func TestSilentConnectionsCannotShutOutProbes(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) {
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) {
 		c.MaxConnections, c.SpareConnections, c.ClientTimeout = 4, 4, time.Hour
 	})
 	for range 12 {
@@ -102,25 +103,45 @@ func TestAReconnectOutlastsARetriableFailure(t *testing.T) {
 
 func TestLargeAnswersAndHeadersCountAgainstTheBudget(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) { c.BufferBytes = 8 << 20 })
-	wide, narrow, server := s.createTopic("wide", `{"partitions":400}`), s.createTopic("narrow", ""), s.nodes[0].server
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) { c.BufferBytes = 8 << 20 })
+	wide, narrow, node := s.createTopic("wide", `{"partitions":400}`), s.createTopic("narrow", ""), s.nodes[0]
 
 	poll := s.dial("GET %s/records?wait=5m HTTP/1.1\r\nHost: localhost\r\nX-Long: %s\r\n\r\n", narrow, strings.Repeat("x", 100_000))
 	s.awaitWaits(1)
-	if held := server.bodies.limit - server.bodies.free(); held < 100_000 {
+	if held := node.broker.Usage().RequestBytes; held < 100_000 {
 		t.Errorf("a long poll with 100,000 bytes of headers holds %d", held)
 	}
 	poll.Close()
 	s.holdsNoMemory()
 
-	others := hold{budget: server.answers}
-	others.set(server.answers.limit / 8 * 7)
+	others := node.broker.Begin(t.Context(), broker.Principal{})
+	others.AnswerMemory.Set(node.config.BufferBytes / 2 / 8 * 7)
 	for _, path := range []string{"/v1/topics", wide, narrow + "/skew"} {
 		s.get(path).fails(http.StatusTooManyRequests, "overloaded", "--buffer-bytes")
 	}
 	s.patch(wide, `{"retention_time":"1h"}`).fails(http.StatusTooManyRequests, "overloaded")
 	s.get(narrow).is(http.StatusOK)
-	others.release()
+	others.End()
 	s.get(wide).is(http.StatusOK, `"retention_time":"7d"`)
 	s.holdsNoMemory()
+}
+
+func TestTheLeanLoopCanBeTurnedOff(t *testing.T) {
+	t.Parallel()
+	for _, off := range []bool{false, true} {
+		s := startSite(t, 1)
+		node := s.nodes[0]
+		node.config.NoLeanLoop = off
+		server, err := New(node.config.Config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		server.http.Handler = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintf(w, "%T", w) })
+		l := listen(t, "127.0.0.1:0")
+		go func() { _ = server.Serve(l) }()
+		defer server.Shutdown(t.Context())
+		node.url = "http://" + l.Addr().String()
+		writer := s.dial("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n").reply().body
+		expect(t, "served by net/http", writer == "*http.response", off)
+	}
 }

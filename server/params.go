@@ -1,11 +1,9 @@
 package server
 
 import (
-	"cmp"
-	"slices"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/timeparse"
 )
@@ -37,10 +35,18 @@ func notNegative(name string, given *int64) error {
 	return nil
 }
 
-// parseDuration returns a Duration parameter, or fallback if it is absent.
-func parseDuration(name string, text *string, fallback time.Duration) (time.Duration, error) {
+// orZero is an optional parameter's or field's value.
+func orZero[T any](optional *T) (value T) {
+	if optional != nil {
+		value = *optional
+	}
+	return value
+}
+
+// parseDuration returns a Duration parameter, or zero if it is absent.
+func parseDuration(name string, text *string) (time.Duration, error) {
 	if text == nil {
-		return fallback, nil
+		return 0, nil
 	}
 	d, err := timeparse.Duration(*text)
 	if err != nil {
@@ -50,65 +56,62 @@ func parseDuration(name string, text *string, fallback time.Duration) (time.Dura
 }
 
 // parsePosition returns a Position parameter, or earliest if it is absent.
-func parsePosition(name string, text *string) (cluster.Position, error) {
+func parsePosition(name string, text *string) (broker.Position, error) {
 	if text == nil {
-		return cluster.Position{}, nil
+		return broker.Position{Kind: broker.Earliest}, nil
 	}
-	switch p, err := timeparse.ParsePosition(*text, time.Now()); {
+	p, err := timeparse.ParsePosition(*text, time.Now())
+	switch {
 	case err != nil:
-		return cluster.Position{}, problem.Invalid("%s: %v", name, err)
+		return broker.Position{}, problem.Invalid("%s: %v", name, err)
 	case p.Latest:
-		return cluster.Position{Kind: cluster.Latest}, nil
+		return broker.Position{Kind: broker.Latest}, nil
 	case p.Timed:
-		return cluster.Position{Kind: cluster.AtTime, TimeMs: p.TimeMs}, nil
+		return broker.Position{Kind: broker.AtTime, TimeMs: p.TimeMs}, nil
 	}
-	return cluster.Position{Kind: cluster.Earliest}, nil
+	return broker.Position{Kind: broker.Earliest}, nil
 }
 
 // parseEncoding reports whether the encoding parameter asks for base64.
-func parseEncoding[T ~string](encoding *T) (bool, error) {
+func parseEncoding(encoding *string) (bool, error) {
 	if encoding != nil && *encoding != "base64" {
-		return false, problem.Invalid("encoding must be base64 or left out, not %.100q", string(*encoding))
+		return false, problem.Invalid("encoding must be base64 or left out, not %.100q", *encoding)
 	}
 	return encoding != nil, nil
 }
 
+// parsePage reads the parameters that lists share.
+func parsePage(limit *int, after *string) (broker.Page, error) {
+	n, err := integerIn("limit", limit, defaultLimit, 1, maxLimit)
+	return broker.Page{After: orZero(after), Limit: n}, err
+}
+
 // readOptions are the parameters that fetches and polls share.
 type readOptions struct {
-	budget cluster.Budget
-	wait   time.Duration
+	limits broker.Limits
 	base64 bool
 }
 
-func parseReadOptions[E ~string](limit *int, maxBytes *int64, wait *string, encoding *E) (o readOptions, err error) {
-	if o.budget.Records, err = integerIn("limit", limit, defaultLimit, 1, maxLimit); err != nil {
+// readOptions parses them. If they ask for a wait, it reserves what the request holds meanwhile.
+func (rq *request) readOptions(limit *int, maxBytes *int64, wait, encoding *string) (o readOptions, err error) {
+	o.limits.Records, err = integerIn("limit", limit, defaultLimit, 1, maxLimit)
+	if err != nil {
 		return o, err
 	}
-	if o.budget.Bytes, err = integerIn("max_bytes", maxBytes, defaultMaxBytes, 1, maxMaxBytes); err != nil {
+	o.limits.Bytes, err = integerIn("max_bytes", maxBytes, defaultMaxBytes, 1, maxMaxBytes)
+	if err != nil {
 		return o, err
 	}
-	if o.wait, err = parseDuration("wait", wait, 0); err != nil {
+	o.limits.Wait, err = parseDuration("wait", wait)
+	if err != nil {
 		return o, err
 	}
-	if o.wait > maxWait {
+	if o.limits.Wait > maxWait {
 		return o, problem.Invalid("wait must be at most %s, not %s", timeparse.FormatDuration(maxWait), *wait)
 	}
 	o.base64, err = parseEncoding(encoding)
-	return o, err
-}
-
-// listPage applies limit and after to a list that is sorted by name.
-func listPage[T any](sorted []T, name func(T) string, limit *int, after *string) (page []T, hasMore bool, err error) {
-	n, err := integerIn("limit", limit, defaultLimit, 1, maxLimit)
-	if err != nil {
-		return nil, false, err
+	if err != nil || o.limits.Wait == 0 {
+		return o, err
 	}
-	if after != nil {
-		i, found := slices.BinarySearchFunc(sorted, *after, func(item T, after string) int { return cmp.Compare(name(item), after) })
-		if found {
-			i++
-		}
-		sorted = sorted[i:]
-	}
-	return sorted[:min(n, len(sorted))], len(sorted) > n, nil
+	return o, rq.reserveHead()
 }

@@ -13,40 +13,39 @@ import (
 
 // problemKinds is the one mapping from a code to HTTP.
 var problemKinds = map[problem.Code]struct {
-	status    int
-	title     string
-	retriable bool
+	status int
+	title  string
 }{
-	problem.InvalidRequest:       {http.StatusBadRequest, "Invalid request", false},
-	problem.Unauthenticated:      {http.StatusUnauthorized, "Unauthenticated", false},
-	problem.Forbidden:            {http.StatusForbidden, "Forbidden", false},
-	problem.TopicNotFound:        {http.StatusNotFound, "Topic not found", false},
-	problem.PartitionNotFound:    {http.StatusNotFound, "Partition not found", false},
-	problem.RecordNotFound:       {http.StatusNotFound, "Record not found", false},
-	problem.GroupNotFound:        {http.StatusNotFound, "Group not found", false},
-	problem.NotFound:             {http.StatusNotFound, "Not found", false},
-	problem.MethodNotAllowed:     {http.StatusMethodNotAllowed, "Method not allowed", false},
-	problem.RequestTimeout:       {http.StatusRequestTimeout, "Request timeout", true},
-	problem.TopicExists:          {http.StatusConflict, "Topic exists", false},
-	problem.TokenExists:          {http.StatusConflict, "Token exists", false},
-	problem.OffsetConflict:       {http.StatusConflict, "Offset conflict", false},
-	problem.IdempotencyConflict:  {http.StatusConflict, "Idempotency conflict", false},
-	problem.Fenced:               {http.StatusConflict, "Fenced", false},
-	problem.MemberExpired:        {http.StatusConflict, "Member expired", false},
-	problem.MemberReplaced:       {http.StatusConflict, "Member replaced", false},
-	problem.GroupActive:          {http.StatusConflict, "Group active", false},
-	problem.CommitBehind:         {http.StatusConflict, "Commit behind", false},
-	problem.AlreadyCommitted:     {http.StatusConflict, "Already committed", false},
-	problem.OffsetExpired:        {http.StatusGone, "Offset expired", false},
-	problem.TooLarge:             {http.StatusRequestEntityTooLarge, "Too large", false},
-	problem.UnsupportedMediaType: {http.StatusUnsupportedMediaType, "Unsupported media type", false},
-	problem.OffsetOutOfRange:     {http.StatusRequestedRangeNotSatisfiable, "Offset out of range", false},
-	problem.Overloaded:           {http.StatusTooManyRequests, "Overloaded", true},
-	problem.DataCorrupt:          {http.StatusInternalServerError, "Data corrupt", false},
-	problem.Internal:             {http.StatusInternalServerError, "Internal error", false},
-	problem.Unavailable:          {http.StatusServiceUnavailable, "Unavailable", true},
-	problem.OutcomeUnknown:       {http.StatusServiceUnavailable, "Outcome unknown", true},
-	problem.DiskFull:             {http.StatusInsufficientStorage, "Disk full", true},
+	problem.InvalidRequest:       {http.StatusBadRequest, "Invalid request"},
+	problem.Unauthenticated:      {http.StatusUnauthorized, "Unauthenticated"},
+	problem.Forbidden:            {http.StatusForbidden, "Forbidden"},
+	problem.TopicNotFound:        {http.StatusNotFound, "Topic not found"},
+	problem.PartitionNotFound:    {http.StatusNotFound, "Partition not found"},
+	problem.RecordNotFound:       {http.StatusNotFound, "Record not found"},
+	problem.GroupNotFound:        {http.StatusNotFound, "Group not found"},
+	problem.NotFound:             {http.StatusNotFound, "Not found"},
+	problem.MethodNotAllowed:     {http.StatusMethodNotAllowed, "Method not allowed"},
+	problem.RequestTimeout:       {http.StatusRequestTimeout, "Request timeout"},
+	problem.TopicExists:          {http.StatusConflict, "Topic exists"},
+	problem.TokenExists:          {http.StatusConflict, "Token exists"},
+	problem.OffsetConflict:       {http.StatusConflict, "Offset conflict"},
+	problem.IdempotencyConflict:  {http.StatusConflict, "Idempotency conflict"},
+	problem.Fenced:               {http.StatusConflict, "Fenced"},
+	problem.MemberExpired:        {http.StatusConflict, "Member expired"},
+	problem.MemberReplaced:       {http.StatusConflict, "Member replaced"},
+	problem.GroupActive:          {http.StatusConflict, "Group active"},
+	problem.CommitBehind:         {http.StatusConflict, "Commit behind"},
+	problem.AlreadyCommitted:     {http.StatusConflict, "Already committed"},
+	problem.OffsetExpired:        {http.StatusGone, "Offset expired"},
+	problem.TooLarge:             {http.StatusRequestEntityTooLarge, "Too large"},
+	problem.UnsupportedMediaType: {http.StatusUnsupportedMediaType, "Unsupported media type"},
+	problem.OffsetOutOfRange:     {http.StatusRequestedRangeNotSatisfiable, "Offset out of range"},
+	problem.Overloaded:           {http.StatusTooManyRequests, "Overloaded"},
+	problem.DataCorrupt:          {http.StatusInternalServerError, "Data corrupt"},
+	problem.Internal:             {http.StatusInternalServerError, "Internal error"},
+	problem.Unavailable:          {http.StatusServiceUnavailable, "Unavailable"},
+	problem.OutcomeUnknown:       {http.StatusServiceUnavailable, "Outcome unknown"},
+	problem.DiskFull:             {http.StatusInsufficientStorage, "Disk full"},
 }
 
 // describe words any error as the API's Problem, and logs those that are the server's fault.
@@ -61,9 +60,16 @@ func (rq *request) describe(err error) api.Problem {
 		rq.server.log.Error("request failed", "method", rq.Request().Method, "route", rq.Path(), "code", p.Code, "error", err)
 	}
 	answer := api.Problem{
-		Title: kind.title, Status: kind.status, Code: string(p.Code), Retriable: kind.retriable, Detail: detailOf(p),
-		Partition: p.Partition, LogStartOffset: p.LogStartOffset, LogEndOffset: p.LogEndOffset,
-		FromOffset: p.FromOffset, ToOffset: p.ToOffset,
+		Title:          kind.title,
+		Status:         kind.status,
+		Code:           string(p.Code),
+		Retriable:      p.Code.Retriable(),
+		Detail:         detailOf(p),
+		Partition:      p.Partition,
+		LogStartOffset: p.LogStartOffset,
+		LogEndOffset:   p.LogEndOffset,
+		FromOffset:     p.FromOffset,
+		ToOffset:       p.ToOffset,
 	}
 	if p.Cursor != "" {
 		answer.Cursor = &p.Cursor
@@ -81,7 +87,7 @@ func (rq *request) classify(err error) *problem.Error {
 	if !errors.Is(err, context.Canceled) && !errors.Is(err, context.DeadlineExceeded) {
 		return problem.From(err)
 	}
-	if rq.onlyReads() || rq.endWait != nil {
+	if rq.onlyReads() {
 		return problem.New(problem.Unavailable, "the request was interrupted; try again")
 	}
 	return problem.New(problem.OutcomeUnknown, "the request was interrupted, and may have taken effect")

@@ -37,49 +37,54 @@ func (r routes) POST(path string, h echo.HandlerFunc, m ...echo.MiddlewareFunc) 
 
 func isProbe(path string) bool { return path == "/healthz" || path == "/readyz" }
 
-// operation is what the spec says of one route.
+// operation is what is known of one route of the spec.
 type operation struct {
-	// id is the operationId.
-	id string
+	access accessRule
 	// query holds the kind of each query parameter.
 	query map[string]reflect.Kind
 }
 
 // operations returns, by operationId, what runs before each generated handler.
 // It reads the generated interface, so it cannot fall behind the spec.
-func (s *Server) operations() map[string][]echo.MiddlewareFunc {
+func operations() map[string][]echo.MiddlewareFunc {
 	chains := map[string][]echo.MiddlewareFunc{}
 	for method := range reflect.TypeFor[api.ServerInterface]().Methods() {
-		op := &operation{id: strings.ToLower(method.Name[:1]) + method.Name[1:], query: map[string]reflect.Kind{}}
-		if params := method.Type.In(method.Type.NumIn() - 1); params.Kind() == reflect.Struct {
-			for field := range params.Fields() {
-				if name, _, _ := strings.Cut(field.Tag.Get("form"), ","); name != "" {
-					op.query[name] = pointee(field.Type).Kind()
-				}
-			}
-		}
-		chains[op.id] = []echo.MiddlewareFunc{func(next echo.HandlerFunc) echo.HandlerFunc {
-			return func(c echo.Context) error {
-				rq := requestOf(c)
-				rq.operation = op
-				if err := s.authorize(rq); err != nil {
-					return err
-				}
-				if err := op.checkQuery(rq); err != nil {
-					return err
-				}
-				return next(rq)
-			}
-		}}
+		id := strings.ToLower(method.Name[:1]) + method.Name[1:]
+		op := &operation{access: accessRules[id], query: queryParameters(method.Type)}
+		chains[id] = []echo.MiddlewareFunc{op.admit}
 	}
 	return chains
 }
 
-func pointee(t reflect.Type) reflect.Type {
-	if t.Kind() == reflect.Pointer {
-		return t.Elem()
+// queryParameters reads them from a handler's last argument, which is a struct if there are any.
+func queryParameters(handler reflect.Type) map[string]reflect.Kind {
+	kinds := map[string]reflect.Kind{}
+	params := handler.In(handler.NumIn() - 1)
+	if params.Kind() != reflect.Struct {
+		return kinds
 	}
-	return t
+	for field := range params.Fields() {
+		name, _, _ := strings.Cut(field.Tag.Get("form"), ",")
+		if name != "" {
+			kinds[name] = pointee(field.Type).Kind()
+		}
+	}
+	return kinds
+}
+
+// admit passes on only a request whose token and query fit the operation.
+func (op *operation) admit(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		rq := requestOf(c)
+		rq.operation = op
+		if err := rq.authorize(op.access); err != nil {
+			return err
+		}
+		if err := op.checkQuery(rq); err != nil {
+			return err
+		}
+		return next(rq)
+	}
 }
 
 // checkQuery refuses a query parameter that is malformed, unknown or repeated.
@@ -140,7 +145,8 @@ func (rq *request) routingProblem(err *echo.HTTPError) *problem.Error {
 	case !inQuery && r.Header.Values(name) != nil:
 		return problem.Invalid("the header %s must be given once, with a value", name)
 	case !inQuery:
-		if value = rq.Param(name); value == "" {
+		value = rq.Param(name)
+		if value == "" {
 			return problem.Invalid("the path has no %s", name)
 		}
 	}

@@ -5,40 +5,29 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/cluster"
-	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/server/api"
 )
 
 // GetTopicSkew says which partition is hot, and why.
 func (s *Server) GetTopicSkew(c echo.Context, name api.TopicName, params api.GetTopicSkewParams) error {
 	rq := requestOf(c)
-	sample, err := integerIn("sample", params.Sample, cluster.DefaultSkewSample, 1, cluster.MaxSkewSample)
+	sample, err := integerIn("sample", params.Sample, broker.DefaultSkewSample, 1, broker.MaxSkewSample)
 	if err != nil {
 		return err
 	}
-	topic, err := rq.topic(name)
+	reader, err := rq.call.Reader(name)
 	if err != nil {
 		return err
 	}
-	const bytesPerKey = 128
-	if err := rq.answerMemory.grow(rq.ctx(), int64(sample)*bytesPerKey); err != nil {
-		return err
-	}
-	if !s.skewReports.enter(rq.ctx()) {
-		return problem.New(problem.Overloaded, "this node is busy with other skew reports; try again shortly")
-	}
-	report, err := func() (cluster.SkewReport, error) {
-		defer s.skewReports.leave()
-		return s.node.SkewReport(rq.ctx(), topic, sample)
-	}()
+	report, err := reader.SkewReport(sample)
 	if err != nil {
 		return err
 	}
 	return rq.sendJSON(http.StatusOK, skewReportAnswer(report))
 }
 
-func skewReportAnswer(r cluster.SkewReport) api.SkewReport {
+func skewReportAnswer(r broker.SkewReport) api.SkewReport {
 	answer := api.SkewReport{
 		MaxDepth: r.MaxDepth, AvgDepth: r.AvgDepth, Ratio: r.Ratio, Skewed: r.Skewed, HotPartition: r.HotPartition,
 		DistinctKeys: r.DistinctKeys, KeylessShare: r.KeylessShare, Cause: string(r.Cause), Advice: r.Advice,

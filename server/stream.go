@@ -1,77 +1,71 @@
 package server
 
 import (
-	"context"
 	"fmt"
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/recordjson"
 	"github.com/brocklog/brock/server/api"
 )
 
-// A stream's batch is encoded whole, so it is kept well below what a fetch may ask for.
-const (
-	maxBatchRecords = 4096
-	maxBatchBytes   = 1 << 20
-)
+const keepAliveInterval = 15 * time.Second
 
-func (rq *request) streamPartition(fetch cluster.Fetch, lastEventID *string, o readOptions) error {
-	if lastEventID != nil && *lastEventID != "" {
-		offset, err := strconv.ParseInt(*lastEventID, 10, 64)
+var keepAlive = []byte(": keep-alive\n\n")
+
+func (rq *request) streamPartition(reader broker.Reader, start broker.PartitionStart, lastEventID string, o readOptions) error {
+	if lastEventID != "" {
+		offset, err := strconv.ParseInt(lastEventID, 10, 64)
 		if err != nil || offset < 0 {
-			return problem.Invalid("Last-Event-ID %.100q is not an id that this stream sent", *lastEventID)
+			return problem.Invalid("Last-Event-ID %.100q is not an id that this stream sent", lastEventID)
 		}
-		fetch = cluster.Fetch{Partition: fetch.Partition, Offset: new(record.Offset(offset))}
+		start = broker.PartitionStart{Partition: start.Partition, Offset: new(record.Offset(offset))}
 	}
-	// With no budget, a fetch only finds and checks its start.
-	start, err := rq.server.node.Fetch(rq.ctx(), fetch)
+	stream, err := reader.Follow(start)
 	if err != nil {
 		return err
 	}
-	return rq.stream(fetch.Partition.Topic, fetch.Partition.Index, strconv.FormatInt(int64(start.Next), 10), o)
+	return rq.sendStream(stream, o.limits, eventEncoder{base64: o.base64, idOnEach: true})
 }
 
-func (rq *request) streamTopic(fetch cluster.TopicFetch, lastEventID *string, o readOptions) error {
-	if lastEventID != nil && *lastEventID != "" {
-		fetch.Cursor = *lastEventID
+func (rq *request) streamTopic(reader broker.Reader, start broker.TopicStart, lastEventID string, o readOptions) error {
+	if lastEventID != "" {
+		start.Cursor = lastEventID
 	}
-	start, err := rq.server.node.FetchTopic(rq.ctx(), fetch)
+	stream, err := reader.FollowTopic(start)
 	if err != nil {
 		return err
 	}
-	return rq.stream(fetch.Topic, wholeTopic, start.Cursor, o)
+	return rq.sendStream(stream, o.limits, eventEncoder{base64: o.base64})
 }
 
-// stream sends server-sent events from the position id until the client leaves or the stream must end.
-func (rq *request) stream(t *cluster.Topic, partition int, id string, o readOptions) error {
-	ctx, err := rq.wait()
-	if err != nil {
+// sendStream sends server-sent events until the client leaves or the stream must end.
+func (rq *request) sendStream(stream *broker.Stream, limits broker.Limits, encoder eventEncoder) error {
+	if err := rq.reserveHead(); err != nil {
 		return err
 	}
 	rq.beginEvents()
 	if rq.Request().Method == http.MethodHead {
 		return nil
 	}
-
-	o.wait = keepAliveInterval
-	o.budget = cluster.Budget{Records: min(o.budget.Records, maxBatchRecords), Bytes: min(o.budget.Bytes, maxBatchBytes)}
-	at := streamPosition{topic: t.ID, name: t.Name, partition: partition, id: id, options: o}
-	crowd := 0
-	for open := rq.sendEvents(positionEvent(id)); open; {
-		batch := rq.server.batchAt(at, crowd)
-		if err = rq.awaitBatch(ctx, batch); err == nil {
-			rq.server.cfg.Telemetry.Fetched(batch.sizes)
-			open, at.id, crowd = rq.sendEvents(batch.events), batch.next, batch.crowd
+	open := rq.sendEvents(positionEvent(stream.Position()))
+	if !open {
+		return nil
+	}
+	limits.Wait = keepAliveInterval
+	err := stream.Run(limits, encoder, func(events []byte) bool {
+		if events == nil {
+			events = keepAlive
 		}
-		rq.server.leaveBatch(batch)
-		if err != nil {
-			rq.sendEvents(fmt.Appendf(nil, "event: problem\ndata: %s\n", marshal(rq.describe(err))))
-			break
-		}
+		return rq.sendEvents(events)
+	})
+	if err != nil {
+		rq.sendEvents(fmt.Appendf(nil, "event: problem\ndata: %s\n", marshal(rq.describe(err))))
 	}
 	return nil
 }
@@ -85,10 +79,13 @@ func (rq *request) beginEvents() {
 	rq.Response().WriteHeader(http.StatusOK)
 }
 
-// positionEvent carries an id and no record. Some clients ignore the id of an event with
-// no data line, so it has an empty one, and a type that keeps it from a handler of records.
-func positionEvent(id string) []byte {
-	return fmt.Appendf(nil, "event: position\ndata:\nid: %s\n\n", id)
+// sendEvents reports whether the client is still there.
+func (rq *request) sendEvents(events []byte) bool {
+	w := rq.Response()
+	if _, err := w.Write(events); err != nil {
+		return false
+	}
+	return http.NewResponseController(w.Writer).Flush() == nil
 }
 
 // resumesStream reports whether the request is the reconnect of an event stream.
@@ -104,29 +101,47 @@ func (rq *request) postponeStream(refusal api.Problem) {
 	rq.sendEvents(fmt.Appendf(nil, "event: problem\nid: %s\ndata: %s\n", rq.header("Last-Event-Id"), marshal(refusal)))
 }
 
-// awaitBatch waits for a batch that the caller is still allowed to read.
-func (rq *request) awaitBatch(ctx context.Context, b *batch) error {
-	for ready := false; !ready; {
-		select {
-		case <-b.ready:
-			ready = true
-		case <-rq.meta.Superseded():
-		case <-ctx.Done():
-			return errStopping()
-		}
-		if meta := rq.server.node.Metadata(); meta != rq.meta {
-			rq.meta = meta
-			if err := rq.server.authorize(rq); err != nil {
-				return err
-			}
-		}
-	}
-	return b.err
+// positionEvent carries an id and no record. Some clients ignore the id of an event with
+// no data line, so it has an empty one, and a type that keeps it from a handler of records.
+func positionEvent(id string) []byte {
+	return fmt.Appendf(nil, "event: position\ndata:\nid: %s\n\n", id)
 }
 
-// sendEvents reports whether the client is still there.
-func (rq *request) sendEvents(events []byte) bool {
-	w := rq.Response()
-	_, err := w.Write(events)
-	return err == nil && http.NewResponseController(w.Writer).Flush() == nil
+// eventEncoder makes an event of each record.
+type eventEncoder struct {
+	base64 bool
+	// idOnEach gives every record the next offset as its id, so that a resume repeats nothing. It is for one partition.
+	idOnEach bool
+}
+
+// Encode puts the batch's id inside its last record's event, so that a client has both or neither.
+func (e eventEncoder) Encode(slices []broker.Slice, next string) ([]byte, error) {
+	events := make([]byte, 0, encodedSize(slices, e.base64)+int64(len(next))+recordjson.Overhead)
+	var after record.Offset
+	err := eachRecord(slices, e.base64, func(encoder *recordjson.Encoder, r *record.Record) error {
+		if len(events) > 0 {
+			events = e.endEvent(events, after)
+		}
+		events = append(events, "data: "...)
+		events = encoder.Append(events, r)
+		events = append(events, '\n')
+		after = r.Offset + 1
+		return nil
+	})
+	if len(events) == 0 {
+		return positionEvent(next), err
+	}
+	events = append(events, "id: "...)
+	events = append(events, next...)
+	return append(events, "\n\n"...), err
+}
+
+// endEvent ends the event of a record that is not its batch's last.
+func (e eventEncoder) endEvent(events []byte, next record.Offset) []byte {
+	if e.idOnEach {
+		events = append(events, "id: "...)
+		events = strconv.AppendInt(events, int64(next), 10)
+		events = append(events, '\n')
+	}
+	return append(events, '\n')
 }

@@ -2,17 +2,23 @@ package server
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"net/http"
 	"regexp"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/cluster"
-	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/problem"
+)
+
+// At most maxScrapes pages of metrics are made at once. Another waits up to scrapeQueueTimeout.
+const (
+	maxScrapes         = 8
+	scrapeQueueTimeout = 2 * time.Second
 )
 
 // GetMetrics answers a Prometheus scrape.
@@ -25,7 +31,7 @@ func (s *Server) GetMetrics(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	if err := rq.answerMemory.grow(rq.ctx(), int64(page.body.Cap())); err != nil {
+	if err := rq.call.AnswerMemory.Grow(int64(page.body.Cap())); err != nil {
 		return err
 	}
 	maps.Copy(c.Response().Header(), page.header)
@@ -35,10 +41,12 @@ func (s *Server) GetMetrics(c echo.Context) error {
 // renderMetrics makes the whole page before any is sent. A collection takes many times
 // the memory of its text, so a slow reader must not be able to keep one alive.
 func (s *Server) renderMetrics(rq *request) (*renderedPage, error) {
-	if !s.scrapes.enter(rq.ctx()) {
+	ctx, cancel := context.WithTimeout(context.Background(), scrapeQueueTimeout)
+	defer cancel()
+	if err := s.scrapes.Acquire(ctx, 1); err != nil {
 		return nil, problem.New(problem.Overloaded, "this node is busy with other scrapes; try again shortly")
 	}
-	defer s.scrapes.leave()
+	defer s.scrapes.Release(1)
 	page := &renderedPage{status: http.StatusOK, header: http.Header{}}
 	s.cfg.Telemetry.ServeHTTP(page, rq.Request())
 	return page, nil
@@ -79,49 +87,4 @@ func (s *Server) measure(e *echo.Echo) {
 			return next(c)
 		}
 	})
-}
-
-// store is Node.Produce, with the records traced and counted.
-func (rq *request) store(p cluster.Produce) (cluster.Produced, error) {
-	telemetry := rq.server.cfg.Telemetry
-	telemetry.AddTraceHeaders(rq.ctx(), p)
-	if err := rq.reserveEncoded(p); err != nil {
-		return cluster.Produced{}, err
-	}
-	produced, err := rq.server.node.Produce(rq.ctx(), p)
-	if err == nil && !produced.Duplicate {
-		telemetry.Produced(p.Topic.Name, p.Records)
-	}
-	return produced, err
-}
-
-// transact is Client.Transact, with the records traced and counted.
-func (rq *request) transact(client groups.Client, t groups.Transaction) (*groups.Transacted, error) {
-	telemetry := rq.server.cfg.Telemetry
-	parts := make([]cluster.Produce, len(t.Produce))
-	for i, out := range t.Produce {
-		parts[i] = cluster.Produce{Topic: out.Topic, Records: out.Records}
-	}
-	telemetry.AddTraceHeaders(rq.ctx(), parts...)
-	if err := rq.reserveEncoded(parts...); err != nil {
-		return nil, err
-	}
-	done, err := client.Transact(rq.ctx(), t)
-	if err == nil && !done.Duplicate {
-		for _, p := range parts {
-			telemetry.Produced(p.Topic.Name, p.Records)
-		}
-	}
-	return done, err
-}
-
-// withoutRecords keeps what is counted of slices, and lets go of the rest.
-func withoutRecords(slices []cluster.Slice) (sizes []cluster.Slice) {
-	for _, s := range slices {
-		if s.Count > 0 {
-			s.Runs = nil
-			sizes = append(sizes, s)
-		}
-	}
-	return sizes
 }

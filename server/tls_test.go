@@ -98,7 +98,7 @@ func TestHTTP2(t *testing.T) {
 	for scheme, config := range map[string]*tls.Config{"https": secure, "http": nil} {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()
-			node := startSite(t, 1, func(c *Config, _ *cluster.Config) { c.TLS, c.ClientTimeout = config, 2*time.Second }).nodes[0]
+			node := startSite(t, 1, func(c *settings, _ *cluster.Config) { c.TLS, c.ClientTimeout = config, 2*time.Second }).nodes[0]
 			transport := &http.Transport{
 				TLSClientConfig: &tls.Config{RootCAs: roots}, Protocols: new(http.Protocols),
 				HTTP2: &http.HTTP2Config{MaxReceiveBufferPerStream: 64 << 10},
@@ -127,7 +127,7 @@ func TestHTTP2(t *testing.T) {
 			// On one connection, an answer that is not read is dropped, and a stream that was idle for longer lives on.
 			idle := bufio.NewScanner(send("GET", "quiet/records", "", "text/event-stream", 200))
 			stalled := send("GET", "large/records", "", "text/event-stream", 200)
-			eventually(t, "the stalled stream is dropped", func() bool { return node.server.waits.Load() == 1 })
+			eventually(t, "the stalled stream is dropped", func() bool { return node.broker.Usage().Waits == 1 })
 			if _, err := io.ReadAll(stalled); err == nil {
 				t.Error("the stalled stream ended as if it were whole")
 			}

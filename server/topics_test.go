@@ -212,7 +212,7 @@ func operatingRoutes(t *testing.T, s *site, _ string) {
 
 func TestAutoCreateTopics(t *testing.T) {
 	t.Parallel()
-	s := startSite(t, 1, func(c *Config, _ *cluster.Config) { c.AutoCreateTopics = true })
+	s := startSite(t, 1, func(c *settings, _ *cluster.Config) { c.AutoCreateTopics = true })
 	s.get("/v1/topics/new/records").fails(http.StatusNotFound, "topic_not_found")
 	s.post("/v1/topics/new/records", `{"vlaue":1}`).invalid("vlaue")
 	s.get("/v1/topics").equals(`{"topics":[],"has_more":false}`)

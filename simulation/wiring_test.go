@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/groups"
@@ -20,6 +21,7 @@ type process struct {
 	endpoint *endpoint
 	disk     *disk
 	node     *cluster.Node
+	broker   *broker.Broker
 	api      *server.Server
 	served   chan error
 }
@@ -43,7 +45,8 @@ func startProcess(m *machine, network *network, peers []string, log *slog.Logger
 	if err != nil {
 		return nil, err
 	}
-	p.api, err = server.New(server.Config{Node: p.node, Logger: log})
+	p.broker = broker.New(broker.Config{Node: p.node, Logger: log})
+	p.api, err = server.New(server.Config{Broker: p.broker, Logger: log})
 	if err != nil {
 		return nil, errors.Join(err, p.node.Close())
 	}
@@ -53,7 +56,7 @@ func startProcess(m *machine, network *network, peers []string, log *slog.Logger
 
 // handOver is the first half of a stop by SIGTERM.
 func (p *process) handOver() {
-	p.api.Leave()
+	p.broker.Leave()
 	ctx, cancel := context.WithTimeout(context.Background(), 1500*time.Millisecond)
 	defer cancel()
 	p.node.Handover(ctx)
@@ -68,6 +71,7 @@ func (p *process) close(drain time.Duration) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
+	p.broker.Stop()
 	p.api.Shutdown(ctx)
 	<-p.served // a killed listener's error is no news
 	p.disk.release()

@@ -17,6 +17,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/server"
@@ -66,9 +67,12 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	files.apply(o)
-	memory := fitMemory(containerMemoryLimit(), o.http.BufferBytes, o.bufferGiven)
-	o.http.BufferBytes = memory.bufferBytes
-	o.http.Logger, o.node.Logger, o.groups.Logger = log, log, log
+	memory := fitMemory(containerMemoryLimit(), o.broker.BufferBytes, o.bufferGiven)
+	o.broker.BufferBytes = memory.bufferBytes
+	o.http.Logger = log
+	o.broker.Logger = log
+	o.node.Logger = log
+	o.groups.Logger = log
 	if o.http.TLS, err = server.LoadTLS(o.tlsCert, o.tlsKey, log); err != nil {
 		return err
 	}
@@ -91,7 +95,7 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		runtime.GOMAXPROCS(runtime.GOMAXPROCS(0) + 1)
 	}
 	go paceCollector(ctx, memory.heapBytes)
-	o.http.Telemetry, err = telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})
+	measures, err := telemetry.Start(ctx, telemetry.Config{Version: currentVersion(), Logger: log, TraceHeaders: o.traceHeaders})
 	if err != nil {
 		return err
 	}
@@ -103,12 +107,18 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 		return err
 	}
 	defer func() { err = cmp.Or(err, node.Close()) }()
-	defer o.http.Telemetry.Close()
-	if err := o.http.Telemetry.Observe(node, coordinators); err != nil {
+	defer measures.Close()
+	if err := measures.Observe(node, coordinators); err != nil {
 		return err
 	}
 
-	o.http.Node, o.http.Version = node, currentVersion()
+	// Every listener gets this one broker, so that all share its checks and limits.
+	o.broker.Node = node
+	o.broker.Telemetry = measures
+	b := broker.New(o.broker)
+	o.http.Broker = b
+	o.http.Telemetry = measures
+	o.http.Version = currentVersion()
 	api, err := server.New(o.http)
 	if err != nil {
 		return err
@@ -116,7 +126,7 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	o.announce(log, localURL)
 	files.announce(log, o)
 	memory.announce(log)
-	return run(ctx, log, node, api, listener)
+	return run(ctx, log, node, b, api, listener)
 }
 
 // surviveHangups keeps the server going when its terminal or the reader of its log goes away,
@@ -138,13 +148,13 @@ func surviveHangups(ctx context.Context, log *slog.Logger) {
 }
 
 // run serves until a signal or a failure, and then stops in the order that fails the fewest requests.
-func run(ctx context.Context, log *slog.Logger, node *cluster.Node, api *server.Server, listener net.Listener) (err error) {
+func run(ctx context.Context, log *slog.Logger, node *cluster.Node, b *broker.Broker, api *server.Server, listener net.Listener) (err error) {
 	served := make(chan error, 1)
 	go func() { served <- api.Serve(listener) }()
 	select {
 	case <-ctx.Done():
 		log.Info("stopping")
-		api.Leave()
+		b.Leave()
 		handover, cancel := context.WithTimeout(context.Background(), handoverTime)
 		defer cancel()
 		node.Handover(handover)
@@ -153,6 +163,7 @@ func run(ctx context.Context, log *slog.Logger, node *cluster.Node, api *server.
 	}
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
+	b.Stop()
 	api.Shutdown(drain)
 	return err
 }
@@ -162,7 +173,7 @@ func (o *serveOptions) openListener() (net.Listener, error) {
 	if err != nil || o.listen == "" {
 		return nil, fmt.Errorf("--listen takes a host and a port, such as 127.0.0.1:7092, not %q", o.listen)
 	}
-	if !address.IP.IsLoopback() && o.http.AdminToken == "" && !o.noAuth {
+	if !address.IP.IsLoopback() && o.broker.AdminToken == "" && !o.noAuth {
 		return nil, fmt.Errorf("--listen %s would let other machines read and write everything; set BROCK_ADMIN_TOKEN, or pass --no-auth if that is meant", o.listen)
 	}
 	listener, err := net.ListenTCP("tcp", address)
@@ -200,11 +211,11 @@ func (o *serveOptions) adoptAddress(bound *net.TCPAddr) (localURL string) {
 
 func (o *serveOptions) announce(log *slog.Logger, localURL string) {
 	try := "curl " + localURL + "/v1/topics"
-	if o.http.AdminToken != "" {
+	if o.broker.AdminToken != "" {
 		try += " --oauth2-bearer $BROCK_ADMIN_TOKEN"
 	}
 	log.Info("Brock is listening", "url", localURL, "try", try, "version", currentVersion(), "data_dir", o.node.DataDir)
-	if o.noAuth && o.http.AdminToken == "" {
+	if o.noAuth && o.broker.AdminToken == "" {
 		log.Warn("authentication is off: anyone who can connect may read, write and delete everything")
 	}
 }

@@ -64,7 +64,7 @@ func (p filePlan) apply(o *serveOptions) {
 	}
 	if p.connections < o.http.MaxConnections {
 		// Long polls must leave some connections to producers.
-		o.http.MaxWaits = min(o.http.MaxWaits, p.connections/4*3)
+		o.broker.MaxWaits = min(o.broker.MaxWaits, p.connections/4*3)
 	}
 	o.http.MaxConnections = p.connections
 	o.http.SpareConnections = p.spareConnections
@@ -77,5 +77,5 @@ func (p filePlan) announce(log *slog.Logger, o *serveOptions) {
 	}
 	log.Warn("the limit on open files is low, so these limits are fitted to it; raise it with ulimit -n or systemd's LimitNOFILE",
 		"file_limit", p.limit, "wanted", p.wanted,
-		"max_connections", p.connections, "max_waits", o.http.MaxWaits, "open_segments", p.stores)
+		"max_connections", p.connections, "max_waits", o.broker.MaxWaits, "open_segments", p.stores)
 }

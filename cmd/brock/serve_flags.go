@@ -14,6 +14,7 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/pflag"
 
+	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/record"
@@ -38,6 +39,7 @@ type serveOptions struct {
 	bufferGiven bool
 
 	http   server.Config
+	broker broker.Config
 	node   cluster.Config
 	groups groups.Config
 }
@@ -50,7 +52,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.SortFlags = false
 	flags.StringVar(&o.listen, "listen", defaultListen, "the `address` to serve HTTP on; beyond loopback it needs BROCK_ADMIN_TOKEN or --no-auth")
 	dataDirFlag(flags, &o.node.DataDir)
-	flags.BoolVar(&o.http.AutoCreateTopics, "auto-create-topics", false, "create a topic, with the default settings, when it is first produced to")
+	flags.BoolVar(&o.broker.AutoCreateTopics, "auto-create-topics", false, "create a topic, with the default settings, when it is first produced to")
 	durationFlag(flags, &o.node.CleanupInterval, "cleanup-interval", 10*time.Second, "how often retention and compaction run")
 	sizeFlag(flags, &o.node.SegmentBytes, "segment-bytes", 128<<20, 1<<20, math.MaxInt64, "the size at which a segment is sealed")
 	sizeFlag(flags, &o.node.MinFreeBytes, "min-free-bytes", 0, 0, math.MaxInt64, "refuse to produce below this much free disk (default: derived from --segment-bytes)")
@@ -69,9 +71,9 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.secretFile, "cluster-secret-file", "", "read BROCK_CLUSTER_SECRET, which the nodes share, from this `file`")
 
 	sizeFlag(flags, &o.http.MaxBodyBytes, "max-body-bytes", server.DefaultMaxBodyBytes, 1<<10, record.MaxRequestBytes, "the largest request body, after decompression")
-	sizeFlag(flags, &o.http.BufferBytes, "buffer-bytes", server.DefaultBufferBytes, minBufferBytes, 1<<40, "the memory for the bodies and answers in flight; past it, requests get 429")
+	sizeFlag(flags, &o.broker.BufferBytes, "buffer-bytes", broker.DefaultBufferBytes, minBufferBytes, 1<<40, "the memory for the bodies and answers in flight; past it, requests get 429")
 	countFlag(flags, &o.http.MaxConnections, "max-connections", server.DefaultMaxConnections, "the most open connections")
-	countFlag(flags, &o.http.MaxWaits, "max-waits", server.DefaultMaxWaits, "the most open long polls and event streams")
+	countFlag(flags, &o.broker.MaxWaits, "max-waits", broker.DefaultMaxWaits, "the most open long polls and event streams")
 	countFlag(flags, &o.node.MaxPartitions, "max-partitions", 10_000, "the most partition replicas on one node")
 	countFlag(flags, &o.groups.MaxGroups, "max-groups", groups.DefaultMaxGroups, "the most consumer groups")
 	countFlag(flags, &o.groups.MaxMembers, "max-members", groups.DefaultMaxMembers, "the most members of consumer groups")
@@ -81,12 +83,13 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.BoolVar(&o.traceHeaders, "trace-headers", false, "add traceparent and tracestate headers to the records of each traced request")
 	flags.StringVar(&o.logLevel, "log-level", "info", "the lowest `level` to log: debug, info, warn or error")
 	flags.StringVar(&o.logFormat, "log-format", "text", "the `format` of the log: text or json")
+	flags.BoolVar(&o.http.NoLeanLoop, "no-lean-http", false, "serve every request with Go's net/http, which costs more processor time for small ones")
 	flags.StringVar(&o.pprofListen, "pprof-listen", "", "a loopback `address` to serve Go's CPU and heap profiles on, at /debug/pprof/")
 }
 
 // complete reads the secrets, and refuses settings that do not fit together.
 func (o *serveOptions) complete() (err error) {
-	if o.http.AdminToken, err = secret("BROCK_ADMIN_TOKEN", o.adminTokenFile); err != nil {
+	if o.broker.AdminToken, err = secret("BROCK_ADMIN_TOKEN", o.adminTokenFile); err != nil {
 		return err
 	}
 	if o.node.Secret, err = secret("BROCK_CLUSTER_SECRET", o.secretFile); err != nil {

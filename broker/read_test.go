@@ -1,27 +1,29 @@
-package server
+package broker
 
 import (
 	"context"
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
 )
 
 // A fleet that restarts has thousands of polls inside their reads at once, each waiting to join its group.
 func TestCrowdOfEmptyReadsIsNotRefused(t *testing.T) {
-	answers := newBudget("answers", DefaultBufferBytes/2)
+	const limit, asked, crowd = DefaultBufferBytes / 2, 4 << 20, 8192
+	answers := memory.NewBudget("answers", limit)
 	var read func(inside int) error
 	read = func(inside int) error {
-		h := hold{budget: answers}
-		defer h.release()
-		_, err := h.readNow(t.Context(), cluster.Budget{Records: 1, Bytes: defaultMaxBytes},
+		h := answers.Hold()
+		defer h.Release()
+		_, err := readNow(t.Context(), &h, cluster.Budget{Records: 1, Bytes: asked},
 			func(_ context.Context, b cluster.Budget, _ time.Duration) ([]cluster.Slice, bool, error) {
-				if b.Bytes < leastGrant || inside == 0 && b.Bytes != defaultMaxBytes || answers.free() < answers.limit/8 {
-					t.Fatalf("read %d may take %d bytes, with %d free", inside, b.Bytes, answers.free())
+				if b.Bytes < minReadBytes || inside == 0 && b.Bytes != asked || answers.Free() < limit/8 {
+					t.Fatalf("read %d may take %d bytes, with %d free", inside, b.Bytes, answers.Free())
 				}
-				if inside == DefaultMaxConnections {
+				if inside == crowd {
 					return nil, false, nil
 				}
 				return nil, false, read(inside + 1)
@@ -31,10 +33,12 @@ func TestCrowdOfEmptyReadsIsNotRefused(t *testing.T) {
 	if err := read(0); err != nil {
 		t.Fatal(err)
 	}
-	expect(t, "free afterwards", answers.free(), answers.limit)
+	if answers.Used() != 0 {
+		t.Fatalf("%d bytes are held afterwards", answers.Used())
+	}
 
-	unread := hold{budget: answers}
-	unread.set(answers.limit)
+	unread := answers.Hold()
+	unread.Set(limit)
 	if err := read(0); !problem.Is(err, problem.Overloaded) {
 		t.Fatalf("with all the memory in unread answers, a read got %v", err)
 	}

@@ -1,0 +1,60 @@
+package broker
+
+import (
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/groups"
+)
+
+// Listeners may not import cluster or groups, through which they could reach data with no check.
+// These are the plain values of those packages that pass through a Call. Those of cluster/meta,
+// which does no I/O, are used as they are.
+
+// What is produced and read.
+type (
+	Produced     = cluster.Produced
+	Placed       = cluster.Placed
+	Position     = cluster.Position
+	Slice        = cluster.Slice
+	Fetched      = cluster.Fetched
+	TopicFetched = cluster.TopicFetched
+)
+
+// The kinds of Position.
+const (
+	Earliest = cluster.Earliest
+	Latest   = cluster.Latest
+	AtTime   = cluster.AtTime
+)
+
+// What describes topics and nodes.
+type (
+	PartitionState = cluster.PartitionState
+	NodeState      = cluster.NodeState
+	Skew           = cluster.Skew
+	SkewReport     = cluster.SkewReport
+)
+
+// The records that a skew report samples.
+const (
+	DefaultSkewSample = cluster.DefaultSkewSample
+	MaxSkewSample     = cluster.MaxSkewSample
+)
+
+// What groups and transactions take and give.
+type (
+	TopicPartition = groups.TopicPartition
+	Commit         = groups.Commit
+	Polled         = groups.Polled
+	Skipped        = groups.Skipped
+	Transacted     = groups.Transacted
+	GroupState     = groups.Group
+	Member         = groups.Member
+	Progress       = groups.Progress
+)
+
+// The bounds on a member's timeouts.
+const (
+	MinSessionTimeout    = groups.MinSessionTimeout
+	MaxSessionTimeout    = groups.MaxSessionTimeout
+	MaxProcessingTimeout = groups.MaxProcessingTimeout
+)
