@@ -6,6 +6,7 @@ import (
 	"errors"
 	"maps"
 	"net/http"
+	"regexp"
 	"slices"
 
 	"github.com/labstack/echo/v4"
@@ -18,6 +19,8 @@ import (
 
 const formatChoices = "set Content-Type to application/json, application/x-ndjson, text/csv, text/tab-separated-values, " +
 	"text/plain or application/octet-stream, or pass format=json, ndjson, csv, tsv, lines, form or raw"
+
+var archiveType = regexp.MustCompile(`^application/(x-)?(g?zip|g?tar|zstd|7z|(tar-)?compressed)`)
 
 // Ingest stores plain data: a webhook's body, or a file.
 func (s *Server) Ingest(c echo.Context, topic api.TopicName, params api.IngestParams) error {
@@ -105,7 +108,12 @@ func (rq *request) ingestOptions(params api.IngestParams, mediaType ingest.Media
 		return o, false, problem.Invalid("Content-Type says header=absent, so nothing names the columns; name them with columns, as in columns=id,total")
 	}
 	if o.Format == "" {
-		if name := rq.mediaType(); !isJSON(name) {
+		name := rq.mediaType()
+		if archiveType.MatchString(name) {
+			return o, false, problem.New(problem.UnsupportedMediaType, "Content-Type %.100q is an archive or a compressed file; unpack it, and send each file "+
+				"with its own type. One file that is only compressed can go as it is, with its own type and Content-Encoding: gzip or zstd", name)
+		}
+		if !isJSON(name) {
 			return o, false, problem.New(problem.UnsupportedMediaType, "Content-Type %.100q names no format; %s", name, formatChoices)
 		}
 		o.Format, assumedJSON = ingest.JSON, true

@@ -75,6 +75,7 @@ func TestIngestRefusalsStoreNothing(t *testing.T) {
 	s.post(path+"/ingest", "a,b\n1,2\n").fails(415, "unsupported_media_type", "text/csv")
 	s.post(path+"/ingest", "caf\xe9,b\n").fails(415, "unsupported_media_type", "text/csv")
 	s.post(path+"/ingest", "<a/>", "Content-Type", "application/xml").fails(415, "unsupported_media_type", "format=")
+	s.post(path+"/ingest", "x", "Content-Type", "application/gzip").fails(415, "unsupported_media_type", "archive")
 	s.post(path+"/ingest", "{", "Content-Type", "application/json").fails(400, "invalid_request", "line 1")
 	s.post(path+"/ingest", "").fails(400, "invalid_request", "no records")
 	csv.post(path+"/ingest?allow_empty=true", "a,b\n").is(200, `"count":0`, `"partitions":[]`, `"warnings":[]`)

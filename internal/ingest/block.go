@@ -42,6 +42,9 @@ func (b *block) width() int { return b.header.used }
 
 func (b *block) cells() int { return b.width() * (1 + len(b.rows)) }
 
+// isUnbroken reports whether no other line stands among the first rows.
+func (b *block) isUnbroken() bool { return b.adjacent >= min(len(b.rows), trialRows) }
+
 func (b *block) add(row *sampleRow) {
 	b.rows = append(b.rows, row)
 	if b.firstData == nil && row.hasValue() && !row.isLabelled() {
@@ -190,5 +193,6 @@ func (b *block) readsAsDataOf(above *block) bool {
 		return row.used > 1 && !row.isLabelled() && slices.ContainsFunc(b.valueColumns, isWord)
 	})
 	// Nor does a header follow several full rows of its own shape, with nothing between.
-	return mixes || (!above.isFacts() && !above.header.prose && above.hasShapeOf(b) && above.lastRowAbove(b).used > 2 && len(above.rows) > 2)
+	isTable := !above.isFacts() && !above.header.prose && len(above.rows) > 2
+	return mixes || (isTable && above.hasShapeOf(b) && above.lastRowAbove(b).used > 2)
 }

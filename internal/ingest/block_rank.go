@@ -34,7 +34,7 @@ func (b *block) hasAsPreamble(above *block) bool {
 		return false // b is sentences with commas in them.
 	case len(b.rows) == 0:
 		return b.isEmptyTableUnder(above)
-	case above.isTitleAbove(b) && !(above.isRecords() && above.endsInDataOf(b)):
+	case above.isTitleAbove(b) && (!above.isRecords() || !above.endsInDataOf(b)):
 		return true
 	case above.header.prose && !b.header.prose && b.isConvincing() && !above.leadsWithValues():
 		return true
@@ -48,6 +48,7 @@ func (b *block) hasAsPreamble(above *block) bool {
 		}
 		return !above.endsInDataOf(b) && (b.isTyped || b.setApart || wider)
 	case above.hasShapeOf(b):
+		// b's header could be a row of the block above, so both a gap and its values must speak for it.
 		isBrief := above.isFacts() || len(above.rows) < min(2, len(b.rows))
 		return b.setApart && b.isStronglyTyped() && isBrief
 	case len(above.rows) == 0:
@@ -57,10 +58,12 @@ func (b *block) hasAsPreamble(above *block) bool {
 		mayBeTable := above.index == 0 && above.agreeing == len(above.rows) && above.adjacent >= 5 && len(b.rows) == 1 && !b.leadsWithValues()
 		return !mayBeTable && (wider || b.isStronglyTyped())
 	case !above.isRecords():
+		// Several columns of words may be an address, or a table with no numbers.
 		return b.isConvincing() && (wider || len(b.rows) > len(above.rows))
 	case len(above.rows) == 1 && !wider:
 		return b.isStronglyTyped() && len(b.rows) > 1
 	}
+	// Only a summary of a row or two is lesser than another table.
 	return wider && len(above.rows) <= min(2, len(b.rows)) && (b.isTyped || b.setApart)
 }
 
@@ -93,10 +96,13 @@ func (b *block) hasAsTrailer(below *block) bool {
 		return b.isRecords() || below.width() < b.width()+2 || len(b.rows) > maxPreambleRows
 	case len(b.rows) == 0:
 		return false
-	case below.isNamed() && (!narrower || (len(b.rows) == 1 && below.isSteady())):
+	case below.isNamed() && !narrower:
 		return false
+	case below.isNamed() && below.isSteady() && len(b.rows) == 1:
+		return false // b may be the summary, and the block below the table.
 	case below.isFacts() && narrower:
-		return len(b.rows) >= len(below.rows) || (b.isRecords() && (len(b.rows) > 1 || !below.isNamed()))
+		mayBeSummary := len(b.rows) == 1 && below.isNamed()
+		return len(b.rows) >= len(below.rows) || (b.isRecords() && !mayBeSummary)
 	case below.isNamed() && below.isRecords():
 		return len(below.rows) <= 2 && len(b.rows) > len(below.rows)
 	}

@@ -66,7 +66,8 @@ func (s *sample) ownerOf(index int, trial, current *block, all []*block) *block 
 	}
 	// A table goes on after a row that is out of shape.
 	for _, b := range slices.Backward(all) {
-		if fits(b) && b.header.delimiter == trial.header.delimiter && (b.hasShapeOf(trial) || !trial.isNamed()) && !trial.breaksFrom(b) {
+		isAlike := b.hasShapeOf(trial) || (b.header.delimiter == trial.header.delimiter && !trial.isNamed())
+		if isAlike && fits(b) && !trial.breaksFrom(b) {
 			return b
 		}
 	}
@@ -77,7 +78,8 @@ func (s *sample) ownerOf(index int, trial, current *block, all []*block) *block 
 func (b *block) breaksFrom(above *block) bool {
 	if b.header.delimiter != above.header.delimiter {
 		// The line splits both ways, so the new way has to be the better one.
-		return b.adjacent > 0 && (b.width() > above.width() || (b.isNamed() && b.isStronglyTyped() && !above.isStronglyTyped()))
+		isBetterTyped := b.isNamed() && b.isStronglyTyped() && !above.isStronglyTyped()
+		return b.adjacent > 0 && (b.width() > above.width() || isBetterTyped)
 	}
 	if !b.isNamed() || b.width() < 2 || slices.Equal(b.header.cells, above.header.cells) {
 		return false
@@ -86,9 +88,9 @@ func (b *block) breaksFrom(above *block) bool {
 	case above.isNamed() && !above.header.isTitleAbove(b.header) && b.readsAsDataOf(above):
 		return false
 	case above.isRecords() && len(b.rows) > 0 && b.namesValuesOf(above) && (b.setApart || len(above.rows) <= 2):
-		return true
+		return true // A second table, or the first under a summary of the same width.
 	case above.isRecords() && above.endsInDataOf(b):
-		return false
+		return false // The same rows go on below it.
 	case above.isTitleAbove(b):
 		return b.isTyped || b.setApart || !above.header.prose || !above.hasShapeOf(b)
 	case b.isSteady():

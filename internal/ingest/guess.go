@@ -67,10 +67,10 @@ func (s *sample) holdsTable() (isTable, isSure bool) {
 			return true, true
 		}
 		linesBelow := len(s.lines) - b.index - 1
-		isUnbroken := b.adjacent == min(len(b.rows), trialRows)
 		isMostOfTheRest := len(b.rows) >= 2 && len(b.rows) >= linesBelow-1
-		isWideExport := b.width() > 2 && !b.header.prose && isUnbroken && linesBelow-len(b.rows) <= maxFooterRows
-		if b.isNamed() && ((isMostOfTheRest && b.isTyped && b.header.isNames()) || (isWideExport && b.isConvincing())) {
+		isWideExport := b.width() > 2 && !b.header.prose && b.isUnbroken() && linesBelow-len(b.rows) <= maxFooterRows
+		hasNamesOverValues := b.isNamed() && b.isTyped && b.header.isNames()
+		if (isMostOfTheRest && hasNamesOverValues) || (isWideExport && b.isConvincing()) {
 			return true, true
 		}
 		isTable = isTable || isMostOfTheRest || (isWideExport && b.adjacent >= 2)

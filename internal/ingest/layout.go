@@ -62,7 +62,8 @@ func (s layoutSearch) run() (layout, error) {
 	for index := range main.index {
 		l.titleLines = append(l.titleLines, s.lineNumber(index))
 	}
-	l.isGuess = main.index > 0 || (!main.isTyped && (len(blocks) > 1 || main.adjacent < min(len(main.rows), trialRows)))
+	standsAlone := len(blocks) == 1 && main.isUnbroken()
+	l.isGuess = main.index > 0 || (!main.isTyped && !standsAlone)
 	return l, s.refuseRivalDelimiter(main)
 }
 
@@ -77,16 +78,24 @@ func (s layoutSearch) isSettled() bool {
 		return true
 	}
 	blocks := s.blocks(s.present(s.delimiters))
+	hasGap := slices.ContainsFunc(s.lines[1:], func(line sampleLine) bool { return line.afterGap })
 	if len(blocks) == 0 {
-		return !slices.ContainsFunc(s.lines[1:], func(line sampleLine) bool { return line.afterGap }) && len(strings.Fields(s.row(0, s.delimiters[0]).text())) == 1
+		// This is one column, or titles so far.
+		last := s.row(len(s.lines)-1, s.delimiters[0])
+		return !hasGap && (last.hasValue() || !strings.Contains(s.row(0, s.delimiters[0]).text(), " "))
 	}
 	main := mainBlock(blocks)
-	if main == nil || len(main.rows) < leastLines-1 {
+	switch {
+	case main == nil, len(main.rows) < leastLines-1:
+		return false
+	case main.isRecords():
+		return true
+	case main.index > 0, len(blocks) > 1, hasGap:
 		return false
 	}
-	hasGap := slices.ContainsFunc(main.rows, func(row *sampleRow) bool { return row.afterGap })
-	isPlain := main.index == 0 && len(blocks) == 1 && !hasGap && main.header.isNames() && (main.firstData == nil || main.isSteady())
-	return main.isRecords() || isPlain
+	// Facts mix words and values in one column.
+	isUniform := main.firstData == nil || main.isSteady()
+	return !main.isFacts() || (main.header.isNames() && isUniform)
 }
 
 func (s layoutSearch) underFirstLine() (layout, error) {

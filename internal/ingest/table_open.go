@@ -51,7 +51,8 @@ func tryLayout(l layout, s *sample, in *text) error {
 	for err == nil {
 		_, _, err = table.next()
 	}
-	if errors.Is(err, io.EOF) || errors.Is(err, errSampleEnds) || !(l.isGuess || trial.refusedText) {
+	disprovesGuess := l.isGuess || trial.refusedText
+	if errors.Is(err, io.EOF) || errors.Is(err, errSampleEnds) || !disprovesGuess {
 		return nil
 	}
 	return err

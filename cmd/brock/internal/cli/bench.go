@@ -124,13 +124,16 @@ func (b *bench) all() error {
 	defer b.deleteTopic(ctx)
 
 	result := benchResult{Partitions: t.Partitions, ReplicationFactor: t.ReplicationFactor, ValueBytes: b.valueBytes, Rate: b.rate}
-	if result.Produce, err = b.produce(); err != nil {
+	result.Produce, err = b.produce()
+	if err != nil {
 		return fmt.Errorf("producing: %w", err)
 	}
-	if result.Consume, err = b.consume(result.Produce.Records); err != nil {
+	result.Consume, err = b.consume(result.Produce.Records)
+	if err != nil {
 		return fmt.Errorf("consuming: %w", err)
 	}
-	if result.Acknowledged, result.Delivered, err = b.latency(); err != nil {
+	result.Acknowledged, result.Delivered, err = b.latency()
+	if err != nil {
 		return fmt.Errorf("measuring latency: %w", err)
 	}
 	return b.run.report(result, func(p *page) { b.describe(p, result) })

@@ -84,10 +84,13 @@ func (b *bench) consume(acknowledged int64) (throughput, error) {
 			if err != nil {
 				return err
 			}
-			if seen += int64(len(page.Records)); page.CaughtUp && seen != acknowledged {
+			seen += int64(len(page.Records))
+			if page.CaughtUp && seen != acknowledged {
 				return fmt.Errorf("the server acknowledged %d records, and gave back %d", acknowledged, seen)
 			}
-			if fetch.Cursor = page.Cursor; !m.add(len(page.Records)) || page.CaughtUp {
+			fetch.Cursor = page.Cursor
+			goesOn := m.add(len(page.Records))
+			if !goesOn || page.CaughtUp {
 				return nil
 			}
 		}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	brock "github.com/brocklog/brock/clients/go"
 )
@@ -44,15 +46,18 @@ func (c *connection) connect(retryFor time.Duration, onRetry func(error)) (clien
 		cfg.RetryFor = cmp.Or(c.retryFor.value, -1)
 	}
 	for url := range strings.SplitSeq(c.urls, ",") {
-		if url = strings.TrimSpace(url); url != "" && !strings.Contains(url, "://") {
+		url = strings.TrimSpace(url)
+		if url != "" && !strings.Contains(url, "://") {
 			url = "http://" + url
 		}
 		cfg.URLs = append(cfg.URLs, url)
 	}
-	if cfg.Token, err = c.token(); err != nil {
+	cfg.Token, err = c.token()
+	if err != nil {
 		return nil, err
 	}
-	if cfg.HTTPClient, err = c.httpClient(); err != nil {
+	cfg.HTTPClient, err = c.httpClient()
+	if err != nil {
 		return nil, err
 	}
 	client, err = brock.New(cfg)
@@ -63,15 +68,25 @@ func (c *connection) token() (string, error) {
 	if c.tokenFile == "" {
 		return strings.TrimSpace(os.Getenv("BROCK_TOKEN")), nil
 	}
-	text, err := os.ReadFile(c.tokenFile)
+	text, err := readTextFile(c.tokenFile)
 	if err != nil {
 		return "", usageError("--token-file: %w", err)
 	}
-	token := strings.TrimSpace(strings.TrimPrefix(string(text), byteOrderMark))
+	token := strings.TrimSpace(string(text))
 	if token == "" {
 		return "", usageError("--token-file: %s is empty", c.tokenFile)
 	}
 	return token, nil
+}
+
+// readTextFile also reads what Windows saves: UTF-8 or UTF-16 with a byte-order mark.
+func readTextFile(path string) ([]byte, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text)
+	return text, err
 }
 
 func (c *connection) httpClient() (*http.Client, error) {
@@ -84,7 +99,7 @@ func (c *connection) httpClient() (*http.Client, error) {
 		IdleConnTimeout:     30 * time.Second,
 	}
 	if c.caFile != "" {
-		text, err := os.ReadFile(c.caFile)
+		text, err := readTextFile(c.caFile)
 		if err != nil {
 			return nil, usageError("--ca-file: %w", err)
 		}

@@ -96,7 +96,8 @@ func (o *consumeOptions) run(r *run, topic string) error {
 	if o.limit != nil {
 		d.left = *o.limit
 	}
-	if d.client, err = r.conn.connect(patientRetry, r.noteRetries()); err != nil {
+	d.client, err = r.conn.connect(patientRetry, r.noteRetries())
+	if err != nil {
 		return err
 	}
 	switch {
@@ -164,8 +165,11 @@ func (d *download) fromTopic() error {
 			}
 			continue
 		}
-		if _, err := d.write(page.Records); err != nil || page.CaughtUp && !d.opts.follow {
+		if _, err := d.write(page.Records); err != nil {
 			return err
+		}
+		if page.CaughtUp && !d.opts.follow {
+			return nil
 		}
 		fetch.Cursor, fetch.Wait = page.Cursor, d.nextWait()
 		if len(page.Records) > 0 || len(page.Unavailable) == 0 {
@@ -192,8 +196,11 @@ func (d *download) fromPartition() error {
 			}
 			continue
 		}
-		if _, err := d.write(page.Records); err != nil || page.NextOffset >= page.LogEndOffset && !d.opts.follow {
+		if _, err := d.write(page.Records); err != nil {
 			return err
+		}
+		if page.NextOffset >= page.LogEndOffset && !d.opts.follow {
+			return nil
 		}
 		fetch, begun = brock.FetchOptions{Offset: &page.NextOffset, Wait: d.nextWait()}, true
 	}
@@ -214,7 +221,11 @@ func (s *stall) wait(d *download, why string) error {
 		s.since = time.Now()
 	}
 	lasted, retryFor := time.Since(s.since), d.run.conn.retryFor
-	if retryFor.given && lasted > retryFor.value || !retryFor.given && !d.opts.follow && lasted > patientRetry {
+	tooLong := !d.opts.follow && lasted > patientRetry
+	if retryFor.given {
+		tooLong = lasted > retryFor.value
+	}
+	if tooLong {
 		return withStatus(exitUnavailable, errors.New("not all records were read, since "+why))
 	}
 	if lasted > 2*time.Second && !s.told {

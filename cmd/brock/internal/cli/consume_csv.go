@@ -90,7 +90,8 @@ func members(r *brock.Record) iter.Seq2[string, []byte] {
 			token, _ := d.ReadToken()
 			name := token.String()
 			var value jsontext.Value
-			if value, err = d.ReadValue(); value.Kind() == 'n' {
+			value, err = d.ReadValue()
+			if value.Kind() == 'n' {
 				value = nil
 			}
 			if !yield(name, plainText(value)) {
@@ -123,7 +124,8 @@ func (t *csvTable) row(dst []byte, r *brock.Record) ([]byte, error) {
 
 func recordCells(r *brock.Record) [][]byte {
 	var key, keyBase64, headers, tombstone []byte
-	if key = r.Key; r.BinaryKey {
+	key = r.Key
+	if r.BinaryKey {
 		key, keyBase64 = nil, base64.StdEncoding.AppendEncode(nil, r.Key)
 	}
 	if len(r.Headers) > 0 {
@@ -149,10 +151,12 @@ func (t *csvTable) appendCells(dst []byte) []byte {
 		if i > 0 {
 			dst = append(dst, ',')
 		}
-		if cell = defused(cell); t.terminal {
+		cell = defused(cell)
+		if t.terminal {
 			cell = appendPrintable(nil, cell)
 		}
-		if bytes.ContainsAny(cell, ",\""+otherSeparators) || len(bytes.TrimSpace(cell)) != len(cell) || len(cell) == 0 && len(t.cells) == 1 {
+		isBlankLine := len(cell) == 0 && len(t.cells) == 1
+		if bytes.ContainsAny(cell, ",\""+otherSeparators) || len(bytes.TrimSpace(cell)) != len(cell) || isBlankLine {
 			dst = append(append(append(dst, '"'), bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))...), '"')
 		} else {
 			dst = append(dst, cell...)

@@ -53,7 +53,8 @@ func (o *outputOptions) open(r *run) (*output, error) {
 	}
 	switch o.format {
 	case "ndjson":
-		if out.encode = out.recordLine; o.values {
+		out.encode = out.recordLine
+		if o.values {
 			out.encode = out.valueLine
 		}
 	case "lines":

@@ -122,7 +122,8 @@ func (rr *recordReader) checkSkipped() error {
 func (rr *recordReader) parse(q *queue) (err error) {
 	var src io.Reader = rr.input
 	if rr.opts.parse.Format != ingest.Raw {
-		if src, err = unpacked(src); err != nil {
+		src, err = unpacked(src)
+		if err != nil {
 			return err
 		}
 	}
@@ -136,7 +137,8 @@ func (rr *recordReader) parse(q *queue) (err error) {
 		if err != nil {
 			return err
 		}
-		if rr.seen++; rr.opts.skipRecords != nil && rr.seen <= *rr.opts.skipRecords {
+		rr.seen++
+		if rr.opts.skipRecords != nil && rr.seen <= *rr.opts.skipRecords {
 			q.skip()
 			continue
 		}

@@ -52,10 +52,12 @@ func clientCommand(cmd *cobra.Command, do func(r *run, args []string) error) *co
 
 		r.ctx, r.in, r.out, r.status = ctx, cmd.InOrStdin(), cmd.OutOrStdout(), &status{out: cmd.ErrOrStderr()}
 		defer r.status.hideBar()
-		if r.client, err = r.conn.connect(briefRetry, nil); err != nil {
+		r.client, err = r.conn.connect(briefRetry, nil)
+		if err != nil {
 			return err
 		}
-		if err = do(r, args); errors.Is(err, errReaderLeft) {
+		err = do(r, args)
+		if errors.Is(err, errReaderLeft) {
 			return nil
 		} else if err != nil && ctx.Err() != nil && errors.Is(err, context.Cause(ctx)) {
 			return errInterrupted

@@ -22,7 +22,10 @@ func isTerminal(stream any) bool {
 
 // steersTerminal reports whether a terminal may act on r, or reorder the text around it.
 func steersTerminal(r rune) bool {
-	return unicode.IsControl(r) || r > unicode.MaxLatin1 && (unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029')
+	if r <= unicode.MaxLatin1 {
+		return unicode.IsControl(r)
+	}
+	return unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 }
 
 // appendPrintable appends text with each control character as \uXXXX, which leaves
