@@ -157,8 +157,8 @@ func (b *Batch) read(r *wire.Reader) error {
 	return r.Err()
 }
 
-// sound reports whether the records agree with what the batch says of them.
-func (b *Batch) sound() bool {
+// consistent reports whether the records agree with what the batch says of them.
+func (b *Batch) consistent() bool {
 	count, size, next := 0, int64(0), b.Base
 	s := b.Scanner()
 	for ; s.Scan(); count++ {

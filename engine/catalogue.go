@@ -42,8 +42,8 @@ type listing struct {
 	Phase phase  `json:"phase"`
 	// Seq is the last transaction that the store is known to hold.
 	Seq uint64 `json:"seq,omitempty"`
-	// Charged says that its keys have been counted against the older segments that they supersede.
-	Charged bool `json:"charged,omitempty"`
+	// KeysCounted says that its keys have been counted against the older segments that they supersede.
+	KeysCounted bool `json:"charged,omitempty"`
 	// Superseded is, for each compacted log, the bytes that newer records have replaced.
 	Superseded map[LogID]int64 `json:"superseded,omitempty"`
 	// Deleted says that a tombstone is among those newer records, so they must go in time, however few they are.
@@ -51,8 +51,8 @@ type listing struct {
 	DeadSinceMs int64 `json:"dead_since_ms,omitempty"`
 	// ReceiptsExpireMs is when its last receipt expires.
 	ReceiptsExpireMs int64 `json:"receipts_expire_ms,omitempty"`
-	// BlindBefore is set once its index is unreadable: any log below this number may have had entries in it.
-	BlindBefore LogID `json:"blind_before,omitempty"`
+	// IndexLostBefore is set once its index is unreadable: any log below this number may have had entries in it.
+	IndexLostBefore LogID `json:"blind_before,omitempty"`
 }
 
 func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
@@ -84,9 +84,9 @@ func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
 	return c, whole, nil
 }
 
-// amend makes a change in memory, under the lock, and then makes the catalogue say so.
+// updateCatalogue makes a change in memory, under the lock, and then makes the catalogue say so.
 // After a Temporary failure the change was not made. Any other is final, because memory is then ahead of the disk.
-func (e *Engine) amend(change func()) error {
+func (e *Engine) updateCatalogue(change func()) error {
 	e.catalogueMu.Lock()
 	defer e.catalogueMu.Unlock()
 	if err := e.Err(); err != nil {
@@ -131,7 +131,7 @@ func (e *Engine) Identity() []byte {
 
 // SetIdentity durably stores a JSON document that says which node this is.
 func (e *Engine) SetIdentity(identity []byte) error {
-	return e.amend(func() { e.identity = identity })
+	return e.updateCatalogue(func() { e.identity = identity })
 }
 
 // Loss tells what is missing from the newest writes, or is empty if nothing is.
@@ -142,4 +142,4 @@ func (e *Engine) Loss() string {
 }
 
 // SetLoss durably sets or clears Loss.
-func (e *Engine) SetLoss(loss string) error { return e.amend(func() { e.loss = loss }) }
+func (e *Engine) SetLoss(loss string) error { return e.updateCatalogue(func() { e.loss = loss }) }

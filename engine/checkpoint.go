@@ -110,7 +110,7 @@ func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (In
 			damage = err
 		}
 	}
-	return max(at, s.Applied), l.noted(damage)
+	return max(at, s.Applied), l.noteDamage(damage)
 }
 
 // firstIndex returns the lowest index that the log still holds.
@@ -123,7 +123,7 @@ func (l *Log) firstIndex() Index {
 	return l.extents[0].firstIndex
 }
 
-func (e *Engine) removeStrayCheckpoints() error {
+func (e *Engine) removeOrphanCheckpoints() error {
 	dir := filepath.Join(e.dir, checkpointsName)
 	names, err := listDir(dir)
 	for _, name := range names {

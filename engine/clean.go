@@ -49,7 +49,7 @@ func (e *Engine) Clean(ctx context.Context, c Cleaning) error {
 	// Removing comes first and last: it needs no room, and a full disk may fail the steps between.
 	var failure error
 	for _, step := range []func() error{
-		p.raiseFloors, p.removeDead, p.rollIfDue, p.charge, p.raiseFloors, p.removeDead, p.rewriteDue, e.space.restoreBallast,
+		p.raiseFloors, p.removeDead, p.rollIfDue, p.countSuperseded, p.raiseFloors, p.removeDead, p.rewriteDue, e.space.restoreBallast,
 	} {
 		p.chains = map[LogID]*keyChain{}
 		if err := errors.Join(ctx.Err(), e.Err()); err != nil {
@@ -132,7 +132,7 @@ func (p *pass) wantedFloor(l *Log) (floor Index) {
 	if l.state.Kind == Internal {
 		return l.checkpoint
 	}
-	if l.blind && len(l.gaps("")) == 0 {
+	if l.indexLost && len(l.gaps("")) == 0 {
 		// The unreadable segment's records have expired, and only its entries' indexes keep it.
 		return l.state.Applied
 	}
@@ -201,7 +201,7 @@ func (p *pass) unhurried() bool { return p.ctx.Err() == nil && p.engine.HasRoom(
 
 // replace puts a new segment, if there is one, in the place of old ones, and then removes their files.
 func (e *Engine) replace(old []*segment, with *segment, gently func() bool) error {
-	if err := e.amend(func() {
+	if err := e.updateCatalogue(func() {
 		at := slices.Index(e.segments, old[0])
 		e.segments = slices.DeleteFunc(e.segments, func(s *segment) bool { return slices.Contains(old, s) })
 		if with != nil {
@@ -209,7 +209,7 @@ func (e *Engine) replace(old []*segment, with *segment, gently func() bool) erro
 		}
 		e.linkExtents()
 		for _, l := range e.logs {
-			l.blind = l.blind && e.mayHide(l)
+			l.indexLost = l.indexLost && e.mayHide(l)
 		}
 	}); err != nil {
 		if with != nil && Temporary(err) {

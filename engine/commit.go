@@ -97,7 +97,7 @@ func (e *Engine) stage(u Update) (State, error) {
 			panic(fmt.Sprintf("engine: entry %d does not fit log %d, applied %d, last %d", first, l.id, s.Applied, s.Last))
 		}
 		if first <= s.Last {
-			s.lastEnd = endAfter(s.Kind, s.End, l.tail[:first-s.Applied-1])
+			s.reservedEnd = endAfter(s.Kind, s.End, l.tail[:first-s.Applied-1])
 		}
 	}
 	for i, entry := range u.Entries {
@@ -115,7 +115,7 @@ func (e *Engine) stage(u Update) (State, error) {
 		e.txn.putEntry(l.id, entry)
 		s.Last = entry.Index
 		if c, _ := parseCommand(s.Kind, entry); c.kind == commandBatch { // Apply reports a bad one
-			s.lastEnd = c.batch.End
+			s.reservedEnd = c.batch.End
 			e.activeOffsets += c.batch.End - c.batch.Base
 		}
 	}

@@ -49,10 +49,10 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	if l.blind && l.hasGap() || l.state.Suspect || l.state.Lost {
+	if l.indexLost && l.hasGap() || l.state.Suspect || l.state.Lost {
 		return nil, corrupt("the log is incomplete")
 	}
-	if slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.BlindBefore && s.ReceiptsExpireMs > nowMs }) &&
+	if slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.IndexLostBefore && s.ReceiptsExpireMs > nowMs }) &&
 		l.state.Kind != Internal {
 		return nil, corrupt("some of the log's receipts may be unreadable")
 	}
@@ -63,7 +63,7 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 			if s.tables != nil {
 				part.receiptRows = s.tables.receipts.rows
 			}
-			s.hold()
+			s.retain()
 			x.parts = append(x.parts, part)
 		}
 	}

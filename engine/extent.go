@@ -6,7 +6,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// extent is one log's part of one segment. It may hold receipts or strays and no entries.
+// extent is one log's part of one segment. It may hold receipts or orphans and no entries.
 type extent struct {
 	segment *segment
 	log     LogID
@@ -24,10 +24,10 @@ type extent struct {
 	holes            int
 	keys, receipts   int
 	receiptsExpireMs int64
-	// Strays are entries in the store that have no row: carried into the next
-	// segment, or of a log that was dropped. firstStray is their lowest index.
-	firstStray Index
-	strayBytes int64
+	// Orphans are entries in the store that have no row: carried into the next
+	// segment, or of a log that was dropped. firstOrphan is their lowest index.
+	firstOrphan Index
+	orphanBytes int64
 
 	// rows is held in memory until the segment is sealed; then they start at firstRow in its index.
 	rows     rows
@@ -87,11 +87,11 @@ func (s *segment) addEntry(log LogID, kind Kind, e Entry, c *command, end record
 	return x
 }
 
-// addStray makes the compactor aware of a copy that must not outlive its entry.
-func (s *segment) addStray(log LogID, index Index, bytes int64) {
+// addOrphan makes the compactor aware of a copy that must not outlive its entry.
+func (s *segment) addOrphan(log LogID, index Index, bytes int64) {
 	x := s.extentOf(log)
-	if x.strayBytes == 0 || index < x.firstStray {
-		x.firstStray = index
+	if x.orphanBytes == 0 || index < x.firstOrphan {
+		x.firstOrphan = index
 	}
-	x.strayBytes += bytes + storedOverhead
+	x.orphanBytes += bytes + storedOverhead
 }

@@ -37,7 +37,7 @@ func FuzzEntry(f *testing.F) {
 		new(State).apply(&c)
 		(&Engine{}).segmentAt(listing{}).addEntry(1, Compacted, entry, &c, 0)
 		b := &c.batch
-		if c.kind != commandBatch || !b.sound() {
+		if c.kind != commandBatch || !b.consistent() {
 			return
 		}
 		if again := must(parseCommand(Plain, Entry{Data: b.Encode()})); !reflect.DeepEqual(again, c) {
@@ -48,7 +48,7 @@ func FuzzEntry(f *testing.F) {
 		read := Chunk{Next: middle}
 		_ = read.take(b, b.End, 1<<30, 1<<40, bytes.Clone)
 		kept := must(b.filter(middle, nil))
-		if !kept.sound() || !slices.EqualFunc(recordsOf(read), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
+		if !kept.consistent() || !slices.EqualFunc(recordsOf(read), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
 			t.Fatalf("read %+v, but kept %+v", read, kept)
 		}
 	})

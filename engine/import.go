@@ -79,7 +79,7 @@ func (m *Import) addBatch(s *State, e Entry) error {
 	if c.kind != commandBatch || e.Index <= m.index || e.Index > s.Applied || b.Base < m.end || b.End > s.End {
 		return corrupt("entry %d of a copy is out of order", e.Index)
 	}
-	if !b.sound() {
+	if !b.consistent() {
 		return corrupt("entry %d of a copy does not hold the records that it claims", e.Index)
 	}
 	m.index, m.end = e.Index, b.End
@@ -95,7 +95,7 @@ func (m *Import) endSegment() error {
 		return err
 	}
 	e := m.log.engine
-	err = e.amend(func() {
+	err = e.updateCatalogue(func() {
 		// The log has no newer entries anywhere, so any place after its own segments will do.
 		at := slices.IndexFunc(e.segments, func(s *segment) bool { return s.Phase != phaseSealed })
 		e.segments = slices.Insert(e.segments, at, s)

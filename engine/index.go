@@ -71,7 +71,7 @@ func (s *segment) writeIndex() error {
 		for _, v := range [...]int64{int64(x.log), int64(x.entries), int64(x.firstIndex), int64(x.lastIndex), int64(x.lastTerm),
 			int64(x.base), int64(x.end), x.sizeBytes, x.storedBytes, x.maxTimestampMs, x.lastAppendedAtMs,
 			x.oldestTombstoneMs, int64(x.holes), int64(x.keys), int64(x.receipts), x.receiptsExpireMs,
-			int64(x.firstStray), x.strayBytes} {
+			int64(x.firstOrphan), x.orphanBytes} {
 			w.Int(v)
 		}
 	}
@@ -122,7 +122,7 @@ func (s *segment) parseSummary(summary []byte) bool {
 		x.base, x.end, x.sizeBytes, x.storedBytes = record.Offset(r.Int()), record.Offset(r.Int()), r.Int(), r.Int()
 		x.maxTimestampMs, x.lastAppendedAtMs, x.oldestTombstoneMs = r.Int(), r.Int(), r.Int()
 		x.holes, x.keys, x.receipts, x.receiptsExpireMs = int(r.Int()), int(r.Int()), int(r.Int()), r.Int()
-		x.firstStray, x.strayBytes = Index(r.Int()), r.Int()
+		x.firstOrphan, x.orphanBytes = Index(r.Int()), r.Int()
 		if x.entries < 0 || x.entries > f.sections[0]/rowBytes-s.entries {
 			return false
 		}

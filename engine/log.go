@@ -29,9 +29,9 @@ type Log struct {
 	checkpointMu sync.Mutex
 	importing    bool
 	dropped      bool
-	// blind says that a gap between extents may be a segment whose index is unreadable.
-	blind   bool
-	damaged atomic.Bool
+	// indexLost says that a gap between extents may be a segment whose index is unreadable.
+	indexLost bool
+	damaged   atomic.Bool
 	// head caches how much of the first batch lies below the start.
 	head atomic.Pointer[headSize]
 }
@@ -44,7 +44,7 @@ func (e *Engine) create(s State, importing bool) *Log {
 	defer e.writeMu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s.Floor, s.Commit, s.Last, s.lastEnd = s.Applied, s.Applied, s.Applied, s.End
+	s.Floor, s.Commit, s.Last, s.reservedEnd = s.Applied, s.Applied, s.Applied, s.End
 	s.needsCheckpoint = importing && s.Kind == Internal
 	s.beginSegment()
 	l := &Log{engine: e, id: e.nextLog, state: s, importing: importing}
@@ -77,8 +77,8 @@ func (l *Log) Bounds() (start, end record.Offset) {
 // Damaged reports whether any of the log's applied entries has been found unreadable.
 func (l *Log) Damaged() bool { return l.damaged.Load() }
 
-// noted remembers that err, if it is damage, is this log's.
-func (l *Log) noted(err error) error {
+// noteDamage remembers that err, if it is damage, is this log's.
+func (l *Log) noteDamage(err error) error {
 	if errors.Is(err, ErrCorrupt) && !l.damaged.Swap(true) {
 		l.engine.logger.Error("found damaged data", "storage", l.id, "error", err)
 	}
@@ -89,7 +89,7 @@ func (l *Log) damage(from, to record.Offset, err error) error {
 	if errors.Is(err, ErrCorrupt) {
 		err = &DamageError{From: from, To: to, Cause: err}
 	}
-	return l.noted(err)
+	return l.noteDamage(err)
 }
 
 // Term returns the term of an entry in [floor, last].
@@ -113,7 +113,7 @@ func (l *Log) term(index Index) (uint64, error) {
 		return l.tail[index-s.Applied-1].Term, nil
 	}
 	term, err := indexedTerm(l.extentWith(index), index)
-	return term, l.noted(err)
+	return term, l.noteDamage(err)
 }
 
 // indexedTerm takes the extent that extentWith gave.
@@ -152,7 +152,7 @@ func (l *Log) Entries(lo, hi Index, maxBytes uint64) ([]Entry, error) {
 	for index := lo; index < hi; index++ {
 		e, err := l.entry(index, true)
 		if err != nil {
-			return nil, l.noted(err)
+			return nil, l.noteDamage(err)
 		}
 		// The overhead keeps the sum above what Raft counts, so it never finds more than it asked for.
 		if size += uint64(len(e.Data)) + 32; size > maxBytes && len(out) > 0 {
@@ -181,7 +181,7 @@ func (l *Log) entry(index Index, aboveFloor bool) (out Entry, err error) {
 		err = corrupt("entry %d is missing", index)
 	default:
 		term, err = indexedTerm(x, index)
-		x.segment.hold()
+		x.segment.retain()
 		defer x.segment.release()
 	}
 	l.engine.mu.RUnlock()
@@ -221,7 +221,7 @@ func (l *Log) Apply(index Index, members *Membership) error {
 			err = corrupt("entry %d starts at offset %d, but the log ends at %d", entry.Index, c.batch.Base, s.End)
 		}
 		if err != nil {
-			return l.noted(err)
+			return l.noteDamage(err)
 		}
 		l.index(e.active, entry, &c, s.End)
 		s.apply(&c)

@@ -24,25 +24,25 @@ func (u usage) live() int64 { return max(0, u.total-u.dead) }
 // measure needs the engine's lock.
 func (p *pass) measure(s *segment) usage {
 	u := usage{empty: true}
-	if s.BlindBefore > 0 {
+	if s.IndexLostBefore > 0 {
 		u.empty = s.ReceiptsExpireMs <= p.nowMs
 		for _, l := range p.engine.logs {
-			u.empty = u.empty && (!l.blind || !l.hasGap())
+			u.empty = u.empty && (!l.indexLost || !l.hasGap())
 		}
 		return u
 	}
 	superseded := false
 	for id, x := range s.extents {
 		receipts := int64(x.receipts * receiptRowBytes)
-		total := x.storedBytes + x.strayBytes + receipts
+		total := x.storedBytes + x.orphanBytes + receipts
 		u.total += total
 		l := p.engine.logs[id]
 		if l == nil {
 			u.dead, u.stale = u.dead+total, true
 			continue
 		}
-		u.dead += x.strayBytes
-		u.stale = u.stale || x.strayBytes > 0 && x.firstStray <= l.saved.Floor
+		u.dead += x.orphanBytes
+		u.stale = u.stale || x.orphanBytes > 0 && x.firstOrphan <= l.saved.Floor
 		if x.receiptsExpireMs <= p.nowMs {
 			u.dead += receipts
 		} else {
@@ -68,8 +68,8 @@ func (p *pass) measure(s *segment) usage {
 	return u
 }
 
-// cut is the index up to which the compactor may drop or filter the log's entries.
-func (l *Log) cut() Index {
+// compactLimit is the index up to which the compactor may drop or filter the log's entries.
+func (l *Log) compactLimit() Index {
 	if l.state.Kind == Internal {
 		return min(l.saved.Floor, l.checkpoint)
 	}
@@ -78,7 +78,7 @@ func (l *Log) cut() Index {
 
 // deadBytes counts the extent's entries that are wholly below both the cut and the start.
 func (l *Log) deadBytes(x *extent) (dead int64, stale bool) {
-	cut, start := l.cut(), l.saved.Start
+	cut, start := l.compactLimit(), l.saved.Start
 	switch {
 	case l.importing || x.firstIndex > cut:
 		return 0, false
@@ -165,8 +165,8 @@ func (p *pass) rewriteDue() (failure error) {
 		wasteful := p.wasteful(s, c.usage)
 		c.due = c.stale && p.overdue(s, c.usage) || wasteful && (4*c.dead >= 3*c.total || p.lasted(s))
 		e.mu.Unlock()
-		uncharged := !s.Charged && s.index.sections[2] > 0
-		if s.BlindBefore > 0 || s.retryAtMs > p.nowMs || uncharged || !c.due && c.live() >= e.segmentBytes/4 {
+		uncounted := !s.KeysCounted && s.index.sections[2] > 0
+		if s.IndexLostBefore > 0 || s.retryAtMs > p.nowMs || uncounted || !c.due && c.live() >= e.segmentBytes/4 {
 			finish()
 			continue
 		}

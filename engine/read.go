@@ -120,7 +120,7 @@ func (l *Log) holdExtent(from record.Offset, notBefore *int64) (extent, rows, er
 			if err != nil {
 				return extent{}, nil, l.damage(max(from, x.base), x.end, err)
 			}
-			x.segment.hold()
+			x.segment.retain()
 			return *x, all, nil
 		}
 		from = x.end
@@ -135,7 +135,7 @@ func (l *Log) firstExtentAfter(offset record.Offset) int {
 
 // checkGap judges offsets that no extent covers. Compaction and repair leave such gaps on purpose.
 func (l *Log) checkGap(from, to record.Offset) error {
-	if from = max(from, l.state.Start); l.blind && from < to {
+	if from = max(from, l.state.Start); l.indexLost && from < to {
 		return l.damage(from, to, corrupt("their segment's index is unreadable"))
 	}
 	return nil

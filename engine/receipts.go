@@ -36,8 +36,8 @@ type Probe struct {
 	generation uint64
 	found      map[LogID]Receipt
 	failed     map[LogID]error
-	// blindBefore says that any log below it may have live receipts that cannot be read.
-	blindBefore LogID
+	// indexLostBefore says that any log below it may have live receipts that cannot be read.
+	indexLostBefore LogID
 }
 
 // FindReceipt returns the log's newest applied receipt for the probe's key, unless it has expired.
@@ -60,10 +60,10 @@ func (l *Log) FindReceipt(p *Probe, nowMs int64) (Receipt, bool, error) {
 	if r, ok := p.found[l.id]; ok && r.ExpiresMs > nowMs {
 		return r, true, nil
 	}
-	if l.id < p.blindBefore {
+	if l.id < p.indexLostBefore {
 		return Receipt{}, false, corrupt("a segment whose index is unreadable may hold the receipt")
 	}
-	return Receipt{}, false, l.noted(p.failed[l.id])
+	return Receipt{}, false, l.noteDamage(p.failed[l.id])
 }
 
 // search goes from old to new. An unreadable segment casts doubt on what came before it.
@@ -74,9 +74,9 @@ func (p *Probe) search(e *Engine, nowMs int64) {
 		if s.tables != nil || s.ReceiptsExpireMs <= nowMs {
 			continue
 		}
-		if s.BlindBefore > 0 {
-			p.blindBefore = max(p.blindBefore, s.BlindBefore)
-			maps.DeleteFunc(p.found, func(log LogID, _ Receipt) bool { return log < s.BlindBefore })
+		if s.IndexLostBefore > 0 {
+			p.indexLostBefore = max(p.indexLostBefore, s.IndexLostBefore)
+			maps.DeleteFunc(p.found, func(log LogID, _ Receipt) bool { return log < s.IndexLostBefore })
 			continue
 		}
 		t, err := s.loadTables()

@@ -48,7 +48,7 @@ func (e *Engine) recover() error {
 	}
 	if len(c.Segments) == 0 {
 		// A catalogue comes before any segment, so segments with none always mean damage.
-		if err := e.amend(func() {}); err != nil {
+		if err := e.updateCatalogue(func() {}); err != nil {
 			return err
 		}
 	}
@@ -82,7 +82,7 @@ func (e *Engine) recover() error {
 	e.findGaps()
 	e.spare <- nil
 	e.space.dropHollowBallast()
-	return errors.Join(e.openMark(), e.removeStrayCheckpoints(), e.space.restoreBallast())
+	return errors.Join(e.openMark(), e.removeOrphanCheckpoints(), e.space.restoreBallast())
 }
 
 func (e *Engine) found(format string, args ...any) {
@@ -110,12 +110,12 @@ func (e *Engine) loadSealed(s *segment) error {
 	err := s.readSummary()
 	if errors.Is(err, ErrCorrupt) {
 		e.found("the index of segment %d is unreadable: %v", s.ID, err)
-		if s.BlindBefore == 0 {
-			s.BlindBefore = e.nextLog
+		if s.IndexLostBefore == 0 {
+			s.IndexLostBefore = e.nextLog
 		}
 		return nil
 	}
-	s.BlindBefore = 0
+	s.IndexLostBefore = 0
 	return err
 }
 
@@ -154,7 +154,7 @@ func (e *Engine) recoverSealing(s *segment) error {
 		cut.Uint(uint64(id))
 		cut.Uint(uint64(l.state.Applied))
 	}
-	e.findStrays(s, func(l *Log) Index { return l.state.Applied })
+	e.findOrphans(s, func(l *Log) Index { return l.state.Applied })
 	return e.seal(s, cut.B)
 }
 
@@ -192,7 +192,7 @@ func (e *Engine) recoverActive(s *segment, mark commitMark) error {
 		}
 		l.readTail(s)
 	}
-	e.findStrays(s, func(l *Log) Index { return l.state.Last })
+	e.findOrphans(s, func(l *Log) Index { return l.state.Last })
 	return nil
 }
 
@@ -201,11 +201,11 @@ func (e *Engine) recoverActive(s *segment, mark commitMark) error {
 func (e *Engine) reserveLostOffsets(written record.Offset) {
 	missing := written
 	for _, l := range e.logs {
-		missing -= l.state.End - l.state.headEnd
+		missing -= l.state.End - l.state.endAtRoll
 	}
 	for _, l := range e.logs {
 		if l.state.Kind != Internal {
-			l.state.lastEnd = max(l.state.lastEnd, l.state.End+missing)
+			l.state.reservedEnd = max(l.state.reservedEnd, l.state.End+missing)
 		}
 	}
 }
@@ -236,17 +236,17 @@ func (e *Engine) linkExtents() {
 // findGaps marks the logs that are known to be damaged before anything is read.
 func (e *Engine) findGaps() {
 	for _, l := range e.logs {
-		l.blind = e.mayHide(l) && l.hasGap()
+		l.indexLost = e.mayHide(l) && l.hasGap()
 		holes := slices.ContainsFunc(l.extents, func(x *extent) bool {
 			return x.holes > 0 && (x.end > l.state.Start || x.lastIndex > l.state.Floor)
 		})
-		l.damaged.Store(l.blind || holes || l.state.Suspect)
+		l.damaged.Store(l.indexLost || holes || l.state.Suspect)
 	}
 }
 
 // mayHide reports whether a segment whose index is unreadable may hold some of the log.
 func (e *Engine) mayHide(l *Log) bool {
-	return slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.BlindBefore })
+	return slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.IndexLostBefore })
 }
 
 // hasGap reports whether some offset or entry that the log should have is in no extent.

@@ -38,7 +38,7 @@ func (s *segment) recovered(log LogID, index Index, use func(Entry) error) error
 // reindex rebuilds the log's extent in a segment that was not sealed. An
 // unreadable entry gets a row all the same, so that reads of its offsets fail.
 func (l *Log) reindex(s *segment) error {
-	end, term := l.state.headEnd, l.state.FloorTerm
+	end, term := l.state.endAtRoll, l.state.FloorTerm
 	var holes []Index
 	flushHoles := func(until row) {
 		for _, index := range holes {
@@ -51,7 +51,7 @@ func (l *Log) reindex(s *segment) error {
 		}
 		holes = nil
 	}
-	for index := l.state.headIndex + 1; index <= l.state.Applied; index++ {
+	for index := l.state.appliedAtRoll + 1; index <= l.state.Applied; index++ {
 		err := s.recovered(l.id, index, func(entry Entry) error {
 			c, err := parseCommand(l.state.Kind, entry)
 			if err != nil {
@@ -91,15 +91,15 @@ func (l *Log) readTail(s *segment) {
 	}
 }
 
-// findStrays notes the store's entries that belong to no log, or lie above the last one that is accounted for.
-func (e *Engine) findStrays(s *segment, last func(*Log) Index) {
+// findOrphans notes the store's entries that belong to no log, or lie above the last one that is accounted for.
+func (e *Engine) findOrphans(s *segment, last func(*Log) Index) {
 	if s.store == nil {
 		return
 	}
 	_ = s.store.scan(prefixEntry, func(item storedItem) error { // damage is reported where it matters
 		e.nextLog = max(e.nextLog, item.log+1)
 		if l := e.logs[item.log]; l == nil || item.index > last(l) {
-			s.addStray(item.log, item.index, item.bytes())
+			s.addOrphan(item.log, item.index, item.bytes())
 		}
 		return nil
 	})

@@ -50,7 +50,7 @@ func shrink(path string, goOn func() bool) {
 // That is safe across a crash too: its index stays, and says that there is nothing to read.
 func (s *segment) discardValues() {
 	// A reader that holds it may have begun before its records died.
-	if s.holds.Load() > 1 {
+	if s.refs.Load() > 1 {
 		return
 	}
 	s.gate.Lock()

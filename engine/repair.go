@@ -35,7 +35,7 @@ func (e *Engine) Repair(r Report) error {
 }
 
 func (r *Report) touches(l *Log) bool {
-	return l.state.Lost || l.blind || slices.ContainsFunc(r.Damage, func(d Damage) bool { return d.Log == l }) ||
+	return l.state.Lost || l.indexLost || slices.ContainsFunc(r.Damage, func(d Damage) bool { return d.Log == l }) ||
 		slices.ContainsFunc(r.broken, func(s *segment) bool { return s.extents[l.id] != nil && s.extents[l.id].entries > 0 })
 }
 
@@ -77,7 +77,7 @@ func (l *Log) acceptance() Update {
 		alone := s.Alone()
 		if alone && len(l.tail) == 0 {
 			// Offsets that may have been handed out are skipped, and so are indexes that the checkpoint has seen.
-			s.End, s.Applied = max(s.End, s.lastEnd), max(s.Applied, l.checkpoint)
+			s.End, s.Applied = max(s.End, s.reservedEnd), max(s.Applied, l.checkpoint)
 			s.Commit, s.Last = s.Applied, s.Applied
 			s.beginSegment()
 		}
@@ -99,7 +99,7 @@ func (e *Engine) salvage(s *segment) (*segment, error) {
 		return nil, err
 	}
 	var index *indexBody
-	if s.BlindBefore == 0 {
+	if s.IndexLostBefore == 0 {
 		index, err = s.loadIndex() // without it, the store is scanned
 		if err != nil && !errors.Is(err, ErrCorrupt) {
 			out.segment.release()
@@ -138,7 +138,7 @@ func (b *builder) salvageRows(s *segment, st *store) error {
 	return nil
 }
 
-// salvageScan tells applied entries from strays by the store's cut, and by what other segments hold.
+// salvageScan tells applied entries from orphans by the store's cut, and by what other segments hold.
 func (b *builder) salvageScan(s *segment, st *store) error {
 	cuts := readCuts(st)
 	return st.scan(prefixEntry, func(item storedItem) error {

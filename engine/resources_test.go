@@ -237,7 +237,7 @@ func TestOwnPanicInAReadIsNotDamage(t *testing.T) {
 			_, _ = r.log(1).ReadInto(panickingKeeper{}, from, 600, 10, 1<<20)
 		}()
 	}
-	if holds := r.segments[0].holds.Load(); holds != 1 {
+	if holds := r.segments[0].refs.Load(); holds != 1 {
 		t.Errorf("the segment has %d holds", holds)
 	}
 	wantNumbered(t, r.log(1), 0, 600)

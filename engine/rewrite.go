@@ -39,10 +39,10 @@ func (p *pass) rewrite(run []candidate) error {
 		return err
 	}
 	w := rewriting{pass: p, out: out, restedAt: time.Now()}
-	owed := map[LogID]int64{}
+	superseded := map[LogID]int64{}
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
 		if err == nil {
-			owed[id], err = w.copyLog(id, old)
+			superseded[id], err = w.copyLog(id, old)
 		}
 	}
 	for _, s := range old {
@@ -59,9 +59,9 @@ func (p *pass) rewrite(run []candidate) error {
 		return err
 	}
 	if s != nil {
-		maps.DeleteFunc(owed, func(_ LogID, bytes int64) bool { return bytes == 0 })
-		s.Charged, s.Superseded = true, owed
-		s.Deleted = len(owed) > 0 && slices.ContainsFunc(old, func(s *segment) bool { return s.Deleted })
+		maps.DeleteFunc(superseded, func(_ LogID, bytes int64) bool { return bytes == 0 })
+		s.KeysCounted, s.Superseded = true, superseded
+		s.Deleted = len(superseded) > 0 && slices.ContainsFunc(old, func(s *segment) bool { return s.Deleted })
 	}
 	clear(p.chains)
 	return e.replace(old, s, p.unhurried)
@@ -76,7 +76,7 @@ func (w *rewriting) blame(s *segment, err error) error {
 }
 
 // copyLog returns the superseded bytes that it had to leave in, because they are above the floor.
-func (w *rewriting) copyLog(id LogID, old []*segment) (owed int64, err error) {
+func (w *rewriting) copyLog(id LogID, old []*segment) (superseded int64, err error) {
 	e := w.engine
 	e.mu.RLock()
 	l := e.logs[id]
@@ -84,7 +84,7 @@ func (w *rewriting) copyLog(id LogID, old []*segment) (owed int64, err error) {
 	var cut Index
 	var start record.Offset
 	if l != nil {
-		kind, cut, start = l.state.Kind, l.cut(), l.saved.Start
+		kind, cut, start = l.state.Kind, l.compactLimit(), l.saved.Start
 	}
 	e.mu.RUnlock()
 	if l == nil {
@@ -97,7 +97,7 @@ func (w *rewriting) copyLog(id LogID, old []*segment) (owed int64, err error) {
 		}
 		var keep func(*Batch, *record.Record) bool
 		if x.lastIndex > cut {
-			owed += s.Superseded[id]
+			superseded += s.Superseded[id]
 		} else if kind == Compacted && x.keys > 0 {
 			if chain := w.chain(id); chain != nil && chain.obstacle != nil {
 				return 0, chain.obstacle
@@ -111,10 +111,10 @@ func (w *rewriting) copyLog(id LogID, old []*segment) (owed int64, err error) {
 			}
 		}
 		if err != nil {
-			return 0, w.blame(s, l.noted(err))
+			return 0, w.blame(s, l.noteDamage(err))
 		}
 	}
-	return owed, nil
+	return superseded, nil
 }
 
 func (w *rewriting) copyRow(x *extent, kind Kind, at row, cut Index, start record.Offset, keep func(*Batch, *record.Record) bool) error {

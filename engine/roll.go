@@ -109,7 +109,7 @@ func (e *Engine) begin(next *segment) (cut []byte, err error) {
 	}
 	var carried int64
 	if err == nil {
-		carried, err = e.carry(next)
+		carried, err = e.copyTails(next)
 	}
 	if err != nil {
 		if next != nil {
@@ -118,11 +118,11 @@ func (e *Engine) begin(next *segment) (cut []byte, err error) {
 		return nil, err
 	}
 	var w wire.Writer
-	err = e.amend(func() {
+	err = e.updateCatalogue(func() {
 		e.base, e.activeOffsets = make(map[LogID][]byte, len(e.logs)), 0
 		for id, l := range e.logs {
 			for _, entry := range l.tail {
-				e.active.addStray(id, entry.Index, int64(len(entry.Data)))
+				e.active.addOrphan(id, entry.Index, int64(len(entry.Data)))
 			}
 			e.activeOffsets += l.tailEnd() - l.state.End
 			if !l.importing {
@@ -145,7 +145,7 @@ func (e *Engine) begin(next *segment) (cut []byte, err error) {
 	return w.B, err
 }
 
-func (e *Engine) carry(next *segment) (bytes int64, err error) {
+func (e *Engine) copyTails(next *segment) (bytes int64, err error) {
 	var t txn
 	write := func() error {
 		if err := e.space.reserve(t.bytes); err != nil {
@@ -180,7 +180,7 @@ func (e *Engine) sealSteps(s *segment, cut []byte) []func() error {
 	return []func() error{
 		func() error { return e.writeCutAndClose(s, cut) },
 		s.finishIndex,
-		func() error { return e.amend(s.markSealed) },
+		func() error { return e.updateCatalogue(s.markSealed) },
 	}
 }
 

@@ -225,8 +225,8 @@ func (e *Engine) holdSealed(id uint64) *segment {
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, s := range e.segments {
-		if s.ID == id && s.Phase == phaseSealed && s.BlindBefore == 0 {
-			s.hold()
+		if s.ID == id && s.Phase == phaseSealed && s.IndexLostBefore == 0 {
+			s.retain()
 			return s
 		}
 	}

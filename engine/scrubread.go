@@ -39,7 +39,7 @@ func (s *segment) liveExtents() (live []liveExtent) {
 		}
 		dead, _ := l.deadBytes(x)
 		if dead < x.storedBytes || x.receiptsExpireMs > nowMs {
-			live = append(live, liveExtent{log: l, cut: l.cut(), start: l.saved.Start})
+			live = append(live, liveExtent{log: l, cut: l.compactLimit(), start: l.saved.Start})
 		}
 	}
 	return live
@@ -48,7 +48,7 @@ func (s *segment) liveExtents() (live []liveExtent) {
 // markLiveLogs marks each log that needs the segment as damaged.
 func (s *segment) markLiveLogs(damage error) {
 	for _, x := range s.liveExtents() {
-		_ = x.log.noted(damage)
+		_ = x.log.noteDamage(damage)
 	}
 }
 
@@ -128,7 +128,7 @@ func (sc *scrubber) readExtent(ctx context.Context, s, fresh *segment, x liveExt
 			if w.end > w.base {
 				return x.log.damage(w.base, w.end, err)
 			}
-			return x.log.noted(err)
+			return x.log.noteDamage(err)
 		}
 		sc.readBytes.Add(bytes)
 		if !sc.pacer.count(bytes) {
@@ -171,7 +171,7 @@ func (sc *scrubber) scrubCatalogue() error {
 		return err
 	}
 	sc.report(corrupt("the catalogue, which is written again"))
-	return e.amend(func() {})
+	return e.updateCatalogue(func() {})
 }
 
 // scrubCheckpoint mends one copy in a log's checkpoint from the other. If both are gone, the log is damaged.
@@ -192,7 +192,7 @@ func (sc *scrubber) scrubCheckpoint(l *Log) error {
 		sc.report(corrupt("one copy in checkpoint %d, which is written again from the other", l.id))
 		return l.writeCheckpoint(content)
 	case twinLost(err):
-		sc.report(l.noted(corrupt("checkpoint %d is missing or unreadable", l.id)))
+		sc.report(l.noteDamage(corrupt("checkpoint %d is missing or unreadable", l.id)))
 		return nil
 	}
 	return err

@@ -29,8 +29,8 @@ type segment struct {
 	tables *tables
 	index  indexFile
 
-	// holds counts the catalogue and each reader. The last to let go removes the files.
-	holds atomic.Int64
+	// refs counts the catalogue and each reader. The last to let go removes the files.
+	refs atomic.Int64
 	// removed says that the catalogue no longer lists it.
 	removed atomic.Bool
 	// gate is read-locked to use store, and locked to open or close it.
@@ -52,7 +52,7 @@ func (e *Engine) segmentAt(item listing) *segment {
 	if item.Phase != phaseSealed {
 		s.tables = &tables{newTable(keyRowBytes), newTable(receiptRowBytes)}
 	}
-	s.holds.Store(1)
+	s.refs.Store(1)
 	return s
 }
 
@@ -79,13 +79,13 @@ func (s *segment) crowded() bool {
 	return s.entries >= maxSegmentEntries || s.tables.keys.len()+s.tables.receipts.len() >= maxSegmentTableRows
 }
 
-func (s *segment) hold() { s.holds.Add(1) }
+func (s *segment) retain() { s.refs.Add(1) }
 
 func (s *segment) release() { s.releaseGently(nil) }
 
 // releaseGently is release, with the pace at which remove frees the files if this was the last hold.
 func (s *segment) releaseGently(gently func() bool) {
-	if s.holds.Add(-1) == 0 {
+	if s.refs.Add(-1) == 0 {
 		s.remove(gently)
 	}
 }

@@ -62,11 +62,11 @@ type State struct {
 
 	// needsCheckpoint says that an internal log can no longer be rebuilt from its entries alone.
 	needsCheckpoint bool
-	// lastEnd is the end once the unapplied entries are counted, and those that may have been lost.
-	lastEnd record.Offset
-	// headIndex and headEnd were Applied and End when the active segment began.
-	headIndex Index
-	headEnd   record.Offset
+	// reservedEnd is the end once the unapplied entries are counted, and those that may have been lost.
+	reservedEnd record.Offset
+	// appliedAtRoll and endAtRoll were Applied and End when the active segment began.
+	appliedAtRoll Index
+	endAtRoll     record.Offset
 }
 
 // Mark returns the last index taken from a source. Sources count from 1.
@@ -87,14 +87,14 @@ func (s *State) setMark(source int, index Index) {
 // Alone reports whether this replica is the log's only voter.
 func (s *State) Alone() bool { return slices.Equal(s.Voters, []uint64{s.Replica}) }
 
-func (s *State) beginSegment() { s.headIndex, s.headEnd = s.Applied, s.End }
+func (s *State) beginSegment() { s.appliedAtRoll, s.endAtRoll = s.Applied, s.End }
 
 func (s *State) append(dst []byte) []byte {
 	w := wire.Writer{B: dst}
 	for _, v := range [...]uint64{
 		s.Name, s.Replica, uint64(s.Kind), s.Term, s.Vote, uint64(s.Commit), uint64(s.Floor), s.FloorTerm,
-		uint64(s.Applied), uint64(s.Last), uint64(s.Start), uint64(s.End), uint64(s.lastEnd),
-		uint64(s.headIndex), uint64(s.headEnd), uint64(s.Fence),
+		uint64(s.Applied), uint64(s.Last), uint64(s.Start), uint64(s.End), uint64(s.reservedEnd),
+		uint64(s.appliedAtRoll), uint64(s.endAtRoll), uint64(s.Fence),
 	} {
 		w.Uint(v)
 	}
@@ -113,8 +113,8 @@ func parseState(b []byte) (State, error) {
 	s.Name, s.Replica, s.Kind = r.Uint(), r.Uint(), Kind(r.Uint())
 	s.Term, s.Vote, s.Commit = r.Uint(), r.Uint(), Index(r.Uint())
 	s.Floor, s.FloorTerm, s.Applied, s.Last = Index(r.Uint()), r.Uint(), Index(r.Uint()), Index(r.Uint())
-	s.Start, s.End, s.lastEnd = record.Offset(r.Uint()), record.Offset(r.Uint()), record.Offset(r.Uint())
-	s.headIndex, s.headEnd, s.Fence = Index(r.Uint()), record.Offset(r.Uint()), int(r.Uint())
+	s.Start, s.End, s.reservedEnd = record.Offset(r.Uint()), record.Offset(r.Uint()), record.Offset(r.Uint())
+	s.appliedAtRoll, s.endAtRoll, s.Fence = Index(r.Uint()), record.Offset(r.Uint()), int(r.Uint())
 	s.Lost, s.Suspect, s.needsCheckpoint = r.Bool(), r.Bool(), r.Bool()
 	s.Voters, s.Learners, s.Marks = readList[uint64](&r), readList[uint64](&r), readList[Index](&r)
 	if r.Close() != nil || s.Kind > Compacted || s.Floor > s.Applied || s.Applied > s.Last || s.Start < 0 || s.Start > s.End {

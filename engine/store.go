@@ -44,8 +44,8 @@ type store struct {
 	// lastAhead is the last transaction's bytes in the latter. Badger starts a new one with a transaction in it.
 	lastAhead  int64
 	syncValues *bool
-	// wedged says that a panic left a value log locked, so that closing would never return.
-	wedged atomic.Bool
+	// lockLeaked says that a panic left a value log locked, so that closing would never return.
+	lockLeaked atomic.Bool
 	// failed says that a write failed, after which Badger may panic at sound data.
 	failed atomic.Bool
 }
@@ -151,7 +151,7 @@ func (s *store) close() error {
 	s.ahead.close()
 	defer s.watch.close()
 	switch {
-	case !s.wedged.Load():
+	case !s.lockLeaked.Load():
 		err := s.db.Close()
 		if outOfFiles(err) {
 			// All that Badger opens in closing is the directory, to sync it, and that is its last step.
@@ -207,7 +207,7 @@ func (i storedItem) read(use func(body []byte) error) (err error) {
 	reached := false
 	defer func() {
 		if !reached && used == nil {
-			i.store.wedged.Store(true)
+			i.store.lockLeaked.Store(true)
 		}
 	}()
 	if err := i.item.Value(func(value []byte) error {

@@ -57,11 +57,11 @@ func (e *Engine) Verify() (Report, error) {
 		}
 	}
 	for _, l := range e.Logs() {
-		if l.blind {
+		if l.indexLost {
 			r.Damage = append(r.Damage, l.gaps("in the segment with the unreadable index")...)
 		}
-		if end := l.tailEnd(); l.state.Lost && l.state.lastEnd > end {
-			r.Damage = append(r.Damage, Damage{l, end, l.state.lastEnd, "may have been handed out, and lost from the end"})
+		if end := l.tailEnd(); l.state.Lost && l.state.reservedEnd > end {
+			r.Damage = append(r.Damage, Damage{l, end, l.state.reservedEnd, "may have been handed out, and lost from the end"})
 		} else if l.state.Lost && e.loss == "" {
 			r.Damage = append(r.Damage, Damage{Log: l, Cause: "which may lack its newest writes, or all of them if the node was wiped"})
 		}
@@ -73,7 +73,7 @@ func (e *Engine) Verify() (Report, error) {
 }
 
 func (r *Report) verifySegment(s *segment) error {
-	if s.BlindBefore > 0 {
+	if s.IndexLostBefore > 0 {
 		r.Damage = append(r.Damage, Damage{Cause: fmt.Sprintf("the index of segment %d is unreadable; a repair rebuilds it", s.ID)})
 		return nil
 	}
@@ -88,7 +88,7 @@ func (r *Report) verifySegment(s *segment) error {
 		all, _ := x.loadRows()
 		for i := 0; l != nil && i < all.len(); i++ {
 			w := all.at(i)
-			if w.index <= l.cut() && w.end <= max(w.base, l.state.Start) {
+			if w.index <= l.compactLimit() && w.end <= max(w.base, l.state.Start) {
 				continue
 			}
 			r.Entries++

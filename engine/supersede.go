@@ -27,7 +27,7 @@ func (l *Log) keyChain() *keyChain {
 		if Temporary(err) {
 			c.obstacle = err
 		}
-		if l.noted(err) != nil {
+		if l.noteDamage(err) != nil {
 			t, c.whole = &tables{keys: table{width: keyRowBytes}}, false
 		}
 		c.tables = append(c.tables, &t.keys)
@@ -45,30 +45,30 @@ func (c *keyChain) newestIn(k tableKey, from, to int) (slot []byte, at int) {
 	return nil, -1
 }
 
-// debt is what newer records have superseded in an extent.
-type debt struct {
+// supersession is what newer records have superseded in an extent.
+type supersession struct {
 	bytes   int64
 	deleted bool
 }
 
-func (d debt) plus(bytes int64, deleted bool) debt {
-	return debt{d.bytes + bytes, d.deleted || deleted}
+func (d supersession) plus(bytes int64, deleted bool) supersession {
+	return supersession{d.bytes + bytes, d.deleted || deleted}
 }
 
-// charge counts, for each newly sealed segment, the older records that its keys
+// countSuperseded counts, for each newly sealed segment, the older records that its keys
 // supersede. The work follows the new keys, not the size of the log.
-func (p *pass) charge() error {
+func (p *pass) countSuperseded() error {
 	e := p.engine
 	var charged []*segment
-	owed := map[*extent]debt{}
+	superseded := map[*extent]supersession{}
 	for _, s := range p.sealed() {
-		if s.Charged {
+		if s.KeysCounted {
 			continue
 		}
 		if len(s.extents) > 0 && s.index.sections[2] > 0 {
 			t, err := s.loadTables()
 			if err == nil {
-				err = p.chargeKeys(s, &t.keys, owed)
+				err = p.countKeys(s, &t.keys, superseded)
 			}
 			// A segment is counted only once, so that waits for a table that can be read later.
 			if Temporary(err) {
@@ -83,18 +83,18 @@ func (p *pass) charge() error {
 	if len(charged) == 0 {
 		return nil
 	}
-	return e.amend(func() {
-		for x, d := range owed {
+	return e.updateCatalogue(func() {
+		for x, d := range superseded {
 			x.segment.supersede(x.log, d.bytes)
 			x.segment.Deleted = x.segment.Deleted || d.deleted
 		}
 		for _, s := range charged {
-			s.Charged = true
+			s.KeysCounted = true
 		}
 	})
 }
 
-func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) error {
+func (p *pass) countKeys(s *segment, keys *table, superseded map[*extent]supersession) error {
 	places := map[LogID]int{}
 	for i := range keys.len() {
 		row := keys.row(i)
@@ -114,12 +114,12 @@ func (p *pass) chargeKeys(s *segment, keys *table, owed map[*extent]debt) error 
 		deleted := keyDeleted(row[len(tableKey{}):])
 		slot, at := chain.newestIn(tableKey(row), 0, place)
 		if slot != nil {
-			owed[chain.extents[at]] = owed[chain.extents[at]].plus(keyBytes(slot), deleted)
+			superseded[chain.extents[at]] = superseded[chain.extents[at]].plus(keyBytes(slot), deleted)
 		}
 		// The bytes of still older records are counted already, but a deletion concerns them too.
 		for deleted && slot != nil {
 			if slot, at = chain.newestIn(tableKey(row), 0, at); slot != nil {
-				owed[chain.extents[at]] = owed[chain.extents[at]].plus(1, true)
+				superseded[chain.extents[at]] = superseded[chain.extents[at]].plus(1, true)
 			}
 		}
 	}
