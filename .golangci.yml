@@ -12,8 +12,8 @@ linters:
     depguard:
       rules:
         badger:
-          files: ["$all", "!**/engine/*.go"]
-          deny: [{pkg: github.com/dgraph-io/badger, desc: only engine imports Badger}]
+          files: ["$all", "!**/engine/internal/store/*.go"]
+          deny: [{pkg: github.com/dgraph-io/badger, desc: only engine/internal/store imports Badger}]
         raft:
           files: ["$all", "!**/cluster/**"]
           deny: [{pkg: go.etcd.io/raft, desc: only cluster imports Raft}]

@@ -1,125 +1,108 @@
 package engine
 
 import (
-	"encoding/json"
-	"errors"
-	"fmt"
-	"io/fs"
 	"maps"
-	"path/filepath"
+	"slices"
+
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/segment"
 )
 
 // FormatVersion is the version of the data directory that this code writes.
-const FormatVersion = 1
+const FormatVersion = catalogue.FormatVersion
 
-const catalogueName = "catalogue"
-
-// catalogue is the one file that says which segments make up the logs.
-type catalogue struct {
-	Format int `json:"format"`
-	// Identity is the caller's own record of which node this is.
-	Identity json.RawMessage `json:"identity,omitempty"`
-	// Loss, if set, tells what was found missing from the newest writes.
-	Loss    string `json:"loss,omitempty"`
-	NextLog LogID  `json:"next_log"`
-	// Segments are in the order of every log's entries.
-	Segments []listing `json:"segments"`
-	// States holds each log's state as it was when the active segment began.
-	States map[LogID][]byte `json:"states"`
-}
-
-type phase string
-
-const (
-	phaseActive  phase = "active"
-	phaseSealing phase = "sealing"
-	phaseSealed  phase = "sealed"
-)
-
-// listing is what the catalogue says of a segment.
-type listing struct {
-	ID    uint64 `json:"id"`
-	Phase phase  `json:"phase"`
-	// Seq is the last transaction that the store is known to hold.
-	Seq uint64 `json:"seq,omitempty"`
-	// KeysCounted says that its keys have been counted against the older segments that they supersede.
-	KeysCounted bool `json:"charged,omitempty"`
-	// Superseded is, for each compacted log, the bytes that newer records have replaced.
-	Superseded map[LogID]int64 `json:"superseded,omitempty"`
-	// Deleted says that a tombstone is among those newer records, so they must go in time, however few they are.
-	Deleted     bool  `json:"deleted,omitempty"`
-	DeadSinceMs int64 `json:"dead_since_ms,omitempty"`
-	// ReceiptsExpireMs is when its last receipt expires.
-	ReceiptsExpireMs int64 `json:"receipts_expire_ms,omitempty"`
-	// IndexLostBefore is set once its index is unreadable: any log below this number may have had entries in it.
-	IndexLostBefore LogID `json:"blind_before,omitempty"`
-}
-
-func (e *Engine) loadCatalogue() (c catalogue, whole bool, err error) {
-	content, whole, err := readTwin(filepath.Join(e.dir, catalogueName))
-	if errors.Is(err, fs.ErrNotExist) {
-		names, listErr := listDir(filepath.Join(e.dir, segmentsName))
-		if listErr != nil {
-			return c, false, listErr
-		}
-		if len(names) == 0 {
-			return catalogue{NextLog: 1}, true, nil
-		}
-		err = corrupt("it has segments but no catalogue")
-	}
-	if errors.Is(err, ErrCorrupt) {
-		return c, false, fmt.Errorf("%w; restore a backup into an empty directory, or empty this one if the node can rejoin a cluster", err)
-	} else if err != nil {
-		return c, false, err
-	}
-	e.catalogueBytes = int64(len(content))
-	var version struct{ Format int }
-	if err := json.Unmarshal(content, &version); err == nil && version.Format > FormatVersion {
-		return c, false, fmt.Errorf("it has format version %d, and this Brock reads up to %d; run a newer Brock",
-			version.Format, FormatVersion)
-	}
-	if err := json.Unmarshal(content, &c); err != nil {
-		return c, false, corrupt("catalogue (%v)", err)
-	}
-	return c, whole, nil
-}
-
-// updateCatalogue makes a change in memory, under the lock, and then makes the catalogue say so.
-// After a Temporary failure the change was not made. Any other is final, because memory is then ahead of the disk.
+// updateCatalogue makes a change in memory, under mu, and then makes the catalogue say so. After a
+// Temporary failure the change was not made. Any other is final, because memory is then ahead of the disk.
 func (e *Engine) updateCatalogue(change func()) error {
 	e.catalogueMu.Lock()
 	defer e.catalogueMu.Unlock()
 	if err := e.Err(); err != nil {
 		return err
 	}
-	// The file holds two copies, and the change may have doubled them.
-	if err := e.space.reserveExactly(4*e.catalogueBytes + 64<<10); err != nil {
+	update, err := e.catalogueFile.BeginUpdate()
+	if err != nil {
 		return err
 	}
-	file, err := beginReplacement(filepath.Join(e.dir, catalogueName))
-	if err != nil {
-		return fmt.Errorf("write the catalogue: %w", err)
-	}
+
 	e.mu.Lock()
 	change()
-	c := catalogue{Format: FormatVersion, Identity: e.identity, Loss: e.loss, NextLog: e.nextLog, States: e.base}
-	for _, s := range e.segments {
-		item := s.listing
-		item.Superseded = maps.Clone(item.Superseded)
-		c.Segments = append(c.Segments, item)
-	}
 	e.generation++
+	contents := e.catalogueContents()
 	e.mu.Unlock()
-	content, err := json.Marshal(c)
-	if err == nil {
-		e.catalogueBytes = int64(len(content))
-		err = file.finish(twinParts(content)...)
-	}
-	if err != nil {
-		return e.fail(fmt.Errorf("write the catalogue: %w", err))
+
+	if err := update.Finish(contents); err != nil {
+		return e.fail(err)
 	}
 	e.step("catalogue written")
 	return nil
+}
+
+// rewriteCatalogue writes the catalogue as it stands in memory.
+func (e *Engine) rewriteCatalogue() error { return e.updateCatalogue(func() {}) }
+
+// catalogueContents needs mu, and its result does not.
+func (e *Engine) catalogueContents() catalogue.Catalogue {
+	c := catalogue.Catalogue{Identity: e.identity, Loss: e.loss, NextLog: e.nextLog, States: e.statesAtRoll}
+	for _, s := range e.segments {
+		listing := s.Listing
+		listing.Superseded = maps.Clone(listing.Superseded)
+		c.Segments = append(c.Segments, listing)
+	}
+	return c
+}
+
+// replaceSegments puts a new segment, if there is one, in the place of old ones. It is crash-safe by
+// its order: the new one is durable already, then the catalogue changes, and only then do the old files go.
+func (e *Engine) replaceSegments(old []*segment.Segment, with *segment.Segment, gently func() bool) error {
+	err := e.updateCatalogue(func() {
+		place := slices.Index(e.segments, old[0])
+		e.segments = slices.DeleteFunc(e.segments, func(s *segment.Segment) bool { return slices.Contains(old, s) })
+		if with != nil {
+			e.segments = slices.Insert(e.segments, place, with)
+		}
+		e.linkExtents()
+		for _, l := range e.logs {
+			l.indexLost = l.indexLost && l.mayBeInLostIndex()
+		}
+	})
+	// After a final failure the catalogue may list either, so both stay.
+	if with != nil && Temporary(err) {
+		with.Release()
+	}
+	if err != nil {
+		return err
+	}
+	for _, s := range old {
+		s.Unlist(gently)
+		e.step("segment removed")
+	}
+	return nil
+}
+
+// linkExtents gives each log its extents, in the catalogue's order. It needs mu, or the engine to itself.
+func (e *Engine) linkExtents() {
+	for _, l := range e.logs {
+		l.extents = nil
+	}
+	for _, s := range e.segments {
+		for id, x := range s.Extents {
+			if l := e.logs[id]; l != nil && x.Entries > 0 {
+				l.extents = append(l.extents, x)
+			}
+		}
+	}
+}
+
+// sealedSegments returns them from old to new. Only the compactor removes segments, so it alone may use them without retaining them.
+func (e *Engine) sealedSegments() (sealed []*segment.Segment) {
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for _, s := range e.segments {
+		if s.IsSealed() {
+			sealed = append(sealed, s)
+		}
+	}
+	return sealed
 }
 
 // Identity returns what SetIdentity stored, or nil.
@@ -142,4 +125,6 @@ func (e *Engine) Loss() string {
 }
 
 // SetLoss durably sets or clears Loss.
-func (e *Engine) SetLoss(loss string) error { return e.updateCatalogue(func() { e.loss = loss }) }
+func (e *Engine) SetLoss(loss string) error {
+	return e.updateCatalogue(func() { e.loss = loss })
+}

@@ -8,9 +8,16 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/twin"
 )
 
-const checkpointsName = "checkpoints"
+const (
+	checkpointsName = "checkpoints"
+	// checkpointIndexBytes is the size of the index that comes before the snapshot.
+	checkpointIndexBytes = 8
+)
 
 func (l *Log) checkpointPath() string {
 	return filepath.Join(l.engine.dir, checkpointsName, strconv.FormatUint(uint64(l.id), 10))
@@ -18,32 +25,42 @@ func (l *Log) checkpointPath() string {
 
 // SaveCheckpoint durably stores an internal log's state machine as of an applied
 // index. The entries up to it are then the compactor's. Calls must not overlap.
-func (l *Log) SaveCheckpoint(index Index, snapshot []byte) error {
-	e := l.engine
+func (l *Log) SaveCheckpoint(at Index, snapshot []byte) error {
 	// A checkpoint must never be ahead of the state record.
-	if err := e.save(func(other *Log) bool { return other == l && l.saved.Applied < index }); err != nil {
+	if err := l.saveStateThrough(at); err != nil {
 		return err
 	}
-	content := binary.LittleEndian.AppendUint64(nil, uint64(index))
+	content := binary.LittleEndian.AppendUint64(nil, uint64(at))
 	content = append(content, snapshot...)
 	l.checkpointMu.Lock()
 	defer l.checkpointMu.Unlock()
 	if err := l.writeCheckpoint(content); err != nil {
 		return err
 	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	l.checkpoint = index
+	l.setCheckpoint(at)
 	return nil
+}
+
+// saveStateThrough makes sure that the state on disk has applied that index.
+func (l *Log) saveStateThrough(at Index) error {
+	w := l.engine.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	// Committing an import's state would install it.
+	if l.importing || l.saved.Applied >= at {
+		return l.engine.Err()
+	}
+	_, err := w.commit([]Update{{Log: l}})
+	return err
 }
 
 // writeCheckpoint needs checkpointMu.
 func (l *Log) writeCheckpoint(content []byte) error {
 	e := l.engine
-	if err := e.space.reserve(2 * int64(len(content))); err != nil {
+	if err := e.space.Reserve(2 * int64(len(content))); err != nil {
 		return err
 	}
-	if err := writeTwin(l.checkpointPath(), content); err != nil {
+	if err := twin.Write(l.checkpointPath(), content); err != nil {
 		return err
 	}
 	e.mu.RLock()
@@ -56,31 +73,41 @@ func (l *Log) writeCheckpoint(content []byte) error {
 	return nil
 }
 
+func (l *Log) setCheckpoint(at Index) {
+	l.engine.mu.Lock()
+	defer l.engine.mu.Unlock()
+	l.checkpoint = at
+}
+
 // SinceCheckpoint returns about how many bytes of applied entries follow the checkpoint.
 func (l *Log) SinceCheckpoint() (bytes int64) {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
 	for _, x := range l.extents {
-		bytes += x.storedBytes - x.storedThrough(l.checkpoint)
+		bytes += x.StoredBytes - x.StoredThrough(l.checkpoint)
 	}
 	return bytes
 }
 
 // loadCheckpoint returns index 0 and no snapshot if the log's entries make up for a missing or damaged one.
 func (l *Log) loadCheckpoint() (at Index, snapshot []byte, err error) {
-	content, _, err := readTwin(l.checkpointPath())
+	content, _, err := twin.Read(l.checkpointPath())
+	gone := errors.Is(err, fs.ErrNotExist) || fault.Damage(err)
 	switch {
-	case err == nil && len(content) >= 8:
-		at, snapshot = Index(binary.LittleEndian.Uint64(content)), content[8:]
-	case err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, ErrCorrupt):
-		return 0, nil, unavailable(err)
+	case err != nil && !gone:
+		return 0, nil, fault.Unavailable(err)
+	case len(content) >= checkpointIndexBytes:
+		at = Index(binary.LittleEndian.Uint64(content))
+		snapshot = content[checkpointIndexBytes:]
 	case l.State().needsCheckpoint:
-		return 0, nil, corrupt("checkpoint %d is missing or unreadable", l.id)
+		return 0, nil, l.errCheckpointLost()
 	}
-	l.engine.mu.Lock()
-	defer l.engine.mu.Unlock()
-	l.checkpoint = at
+	l.setCheckpoint(at)
 	return at, snapshot, nil
+}
+
+func (l *Log) errCheckpointLost() error {
+	return fault.Corrupt("checkpoint %d is missing or unreadable", l.id)
 }
 
 // Replay rebuilds an internal log's state machine: restore gets the checkpoint,
@@ -89,8 +116,8 @@ func (l *Log) loadCheckpoint() (at Index, snapshot []byte, err error) {
 // the last index that the machine has seen, which is above the applied index
 // only if the log is Lost.
 func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (Index, error) {
-	at, snapshot, damage := l.loadCheckpoint()
-	if damage != nil && !errors.Is(damage, ErrCorrupt) {
+	checkpoint, snapshot, damage := l.loadCheckpoint()
+	if damage != nil && !fault.Damage(damage) {
 		return 0, damage
 	}
 	if snapshot != nil {
@@ -99,18 +126,22 @@ func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (In
 		}
 	}
 	s := l.State()
-	for index := max(at+1, min(l.firstIndex(), s.Floor+1)); index <= s.Applied; index++ {
-		// Between the checkpoint and the floor lies only what a repair has accepted.
-		switch entry, err := l.entry(index, false); {
-		case err == nil && !entry.Membership && len(entry.Data) > 0:
-			apply(entry)
-		case err != nil && !errors.Is(err, ErrCorrupt):
+	first := max(checkpoint+1, min(l.firstIndex(), s.Floor+1))
+	for at := first; at <= s.Applied; at++ {
+		e, err := l.readEntry(at, allStored)
+		switch {
+		case fault.Damage(err):
+			// Between the checkpoint and the floor lies only what a repair has accepted.
+			if at > s.Floor {
+				damage = err
+			}
+		case err != nil:
 			return 0, err
-		case err != nil && index > s.Floor:
-			damage = err
+		case !e.Membership && len(e.Data) > 0:
+			apply(e)
 		}
 	}
-	return max(at, s.Applied), l.noteDamage(damage)
+	return max(checkpoint, s.Applied), l.noteDamage(damage)
 }
 
 // firstIndex returns the lowest index that the log still holds.
@@ -120,16 +151,5 @@ func (l *Log) firstIndex() Index {
 	if len(l.extents) == 0 {
 		return l.state.Applied + 1
 	}
-	return l.extents[0].firstIndex
-}
-
-func (e *Engine) removeOrphanCheckpoints() error {
-	dir := filepath.Join(e.dir, checkpointsName)
-	names, err := listDir(dir)
-	for _, name := range names {
-		if id, _ := strconv.ParseUint(name, 10, 64); e.logs[LogID(id)] == nil {
-			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
-		}
-	}
-	return err
+	return l.extents[0].FirstIndex
 }

@@ -27,7 +27,7 @@ func (r *rig) onDisk(text string) (found bool) {
 }
 
 func (r *rig) sealedIDs() (ids []uint64) {
-	for _, s := range (&pass{engine: r.Engine}).sealed() {
+	for _, s := range r.sealedSegments() {
 		ids = append(ids, s.ID)
 	}
 	return ids
@@ -135,7 +135,7 @@ func TestPassWorksOnlyOnWhatIsNew(t *testing.T) {
 		t.Fatalf("one new record turned segments %v into %v", before, after)
 	}
 	for _, s := range r.segments {
-		if slices.Contains(before, s.ID) && s.lastUsed.Load() != 0 {
+		if slices.Contains(before, s.ID) && s.EverRead() {
 			t.Errorf("the records of segment %d were read", s.ID)
 		}
 	}

@@ -4,7 +4,14 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
 
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/store"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -21,145 +28,12 @@ type Update struct {
 	drop bool
 }
 
-// Commit returns once every update is on disk. They share one transaction and
-// one sync unless they are too many for it. It returns the bytes written.
-// Updates of dropped logs are ignored.
+// Commit returns once every update is on disk. They share one transaction and one sync unless they
+// are too many or too large for it. It returns the bytes written. Updates of dropped logs are ignored.
 func (e *Engine) Commit(updates []Update) (int64, error) {
-	e.writeMu.Lock()
-	defer e.writeMu.Unlock()
-	return e.commit(updates)
-}
-
-func (e *Engine) commit(updates []Update) (bytes int64, err error) {
-	// A state record would bring a dropped log back at the next start.
-	if gone := func(u Update) bool { return u.Log.dropped }; slices.ContainsFunc(updates, gone) {
-		updates = slices.DeleteFunc(slices.Clone(updates), gone)
-	}
-	if err := e.Err(); err != nil || len(updates) == 0 {
-		return 0, err
-	}
-	for _, u := range updates {
-		for _, entry := range u.Entries {
-			if err := entry.checkSize(); err != nil {
-				return 0, err
-			}
-			bytes += int64(len(entry.Data))
-		}
-	}
-	if err := e.space.reserve(bytes); err != nil {
-		return 0, err
-	}
-	if err := e.requireFiles(filesForWrite + int(bytes/valueLogBytes)); err != nil {
-		return 0, err
-	}
-	if err := e.rollIfFull(); err != nil {
-		return 0, err
-	}
-	states := make([]State, len(updates))
-	for i, u := range updates {
-		if states[i], err = e.stage(u); err != nil {
-			return 0, e.fail(err)
-		}
-	}
-	if err := e.flush(); err != nil {
-		return 0, e.fail(err)
-	}
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	for i, u := range updates {
-		l := u.Log
-		if len(u.Entries) > 0 {
-			kept := u.Entries[0].Index - l.state.Applied - 1
-			e.tailBytes += storedBytes(u.Entries) - storedBytes(l.tail[kept:])
-			l.tail = append(l.tail[:kept], u.Entries...)
-		}
-		l.state, l.saved, l.importing = states[i], states[i], false
-		if u.drop {
-			e.forget(l)
-		}
-	}
-	return bytes, nil
-}
-
-// stage adds an update to the transaction, and returns the state that it leads to.
-func (e *Engine) stage(u Update) (State, error) {
-	l := u.Log
-	s := l.state
-	if u.HardState != nil {
-		s.HardState = *u.HardState
-	}
-	if u.edit != nil {
-		u.edit(&s)
-	}
-	if len(u.Entries) > 0 {
-		first := u.Entries[0].Index
-		if first <= s.Applied || first > s.Last+1 {
-			panic(fmt.Sprintf("engine: entry %d does not fit log %d, applied %d, last %d", first, l.id, s.Applied, s.Last))
-		}
-		if first <= s.Last {
-			s.reservedEnd = endAfter(s.Kind, s.End, l.tail[:first-s.Applied-1])
-		}
-	}
-	for i, entry := range u.Entries {
-		if !e.txn.fits(entry) {
-			if i > 0 {
-				// Each transaction leaves a log that Raft could have written.
-				partial := s
-				partial.Commit = min(s.Commit, s.Last)
-				e.txn.putState(l.id, &partial)
-			}
-			if err := e.flush(); err != nil {
-				return s, err
-			}
-		}
-		e.txn.putEntry(l.id, entry)
-		s.Last = entry.Index
-		if c, _ := parseCommand(s.Kind, entry); c.kind == commandBatch { // Apply reports a bad one
-			s.reservedEnd = c.batch.End
-			e.activeOffsets += c.batch.End - c.batch.Base
-		}
-	}
-	if u.drop {
-		e.txn.putState(l.id, nil)
-	} else {
-		e.txn.putState(l.id, &s)
-	}
-	if e.txn.full() {
-		return s, e.flush()
-	}
-	return s, nil
-}
-
-func endAfter(kind Kind, end record.Offset, entries []Entry) record.Offset {
-	for _, entry := range entries {
-		if c, _ := parseCommand(kind, entry); c.kind == commandBatch { // Apply reports a bad one
-			end = c.batch.End
-		}
-	}
-	return end
-}
-
-// tailEnd returns the end once the unapplied entries that the log holds are counted.
-func (l *Log) tailEnd() record.Offset { return endAfter(l.state.Kind, l.state.End, l.tail) }
-
-func (e *Engine) flush() error {
-	e.activeBytes += e.txn.bytes
-	if err := e.active.store.write(&e.txn); err != nil {
-		return fmt.Errorf("write to segment %d: %w", e.active.ID, err)
-	}
-	e.step("transaction written")
-	return e.writeMark(false)
-}
-
-// forget needs both locks.
-func (e *Engine) forget(l *Log) {
-	// Its segments may now be unmapped at any moment.
-	l.dropped, l.extents = true, nil
-	e.tailBytes -= storedBytes(l.tail)
-	delete(e.logs, l.id)
-	if l.state.Kind == Internal {
-		_ = os.Remove(l.checkpointPath()) // the next start removes it otherwise
-	}
+	e.writer.mu.Lock()
+	defer e.writer.mu.Unlock()
+	return e.writer.commit(updates)
 }
 
 // Drop durably ends logs. The compactor takes their entries later.
@@ -172,26 +46,207 @@ func (e *Engine) Drop(logs []*Log) error {
 	return err
 }
 
-// Reseat durably makes a log's replica the only voter, under a new id, and accepts whatever it lost.
-// It is for a stopped node whose other replicas are gone for good.
-func (l *Log) Reseat(replica uint64) error {
-	_, err := l.engine.Commit([]Update{{Log: l, edit: func(s *State) {
-		s.Replica, s.Vote, s.Suspect = replica, 0, false
-		s.Membership = Membership{Voters: []uint64{replica}}
-	}}})
-	return err
+// writer is the one path by which anything reaches the active segment. mu guards all of it but progress, and
+// is held across a sync. Its methods need mu, unless they say that they take it.
+//
+//  1. Memory changes only after the sync, so nobody sees what a crash could take back.
+//  2. Each transaction leaves each log as Raft could have written it: its state record names no entry that is not yet stored.
+//  3. Whatever can be refused is refused before the first write. A failure after that is final.
+//  4. txn is empty between commits.
+type writer struct {
+	engine *Engine
+	// progress holds a Progress.
+	progress atomic.Uint64
+
+	mu sync.Mutex
+	// active changes under the engine's mu too.
+	active *segment.Segment
+	// activeBytes is about what the active segment holds.
+	activeBytes int64
+	// tailBytes is the part of that which is not yet applied, and which a roll would copy.
+	tailBytes int64
+	// activeOffsets is the commit mark's count.
+	activeOffsets record.Offset
+	markFile      *os.File
+	txn           store.Txn
+	// stateBuf is reused to encode each state record.
+	stateBuf []byte
+	// rollFailure is why the last roll did not begin, and rollRetryAt when to try again.
+	rollFailure error
+	rollRetryAt time.Time
+	closed      bool
 }
 
-// save commits the state of each log that due picks.
-func (e *Engine) save(due func(*Log) bool) error {
-	e.writeMu.Lock()
-	defer e.writeMu.Unlock()
-	var updates []Update
-	for _, l := range e.logs {
-		if !l.importing && due(l) {
-			updates = append(updates, Update{Log: l})
+func (w *writer) commit(updates []Update) (dataBytes int64, err error) {
+	e := w.engine
+	updates = withoutDroppedLogs(updates)
+	if err := e.Err(); err != nil {
+		return 0, err
+	}
+	if len(updates) == 0 {
+		return 0, nil
+	}
+	dataBytes, err = w.prepare(updates)
+	if err != nil {
+		return 0, err
+	}
+
+	states := make([]State, len(updates))
+	for i, u := range updates {
+		states[i], err = w.stage(u)
+		if err != nil {
+			return 0, e.fail(err)
 		}
 	}
-	_, err := e.commit(updates)
-	return err
+	if err := w.flush(); err != nil {
+		return 0, e.fail(err)
+	}
+
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for i, u := range updates {
+		w.publish(u, states[i])
+	}
+	return dataBytes, nil
+}
+
+// withoutDroppedLogs is needed because a state record would bring a dropped log back at the next start.
+func withoutDroppedLogs(updates []Update) []Update {
+	dropped := func(u Update) bool { return u.Log.dropped }
+	if !slices.ContainsFunc(updates, dropped) {
+		return updates
+	}
+	return slices.DeleteFunc(slices.Clone(updates), dropped)
+}
+
+// prepare makes sure that Badger will take the updates, and that it has a segment, room and descriptors for them.
+func (w *writer) prepare(updates []Update) (dataBytes int64, err error) {
+	for _, u := range updates {
+		for _, e := range u.Entries {
+			if err := e.CheckSize(); err != nil {
+				return 0, err
+			}
+			dataBytes += int64(len(e.Data))
+		}
+	}
+	if err := w.engine.space.Reserve(dataBytes); err != nil {
+		return 0, err
+	}
+	newValueLogs := int(dataBytes / store.ValueLogBytes)
+	if err := w.engine.pool.RequireFiles(segment.FilesForWrite + newValueLogs); err != nil {
+		return 0, err
+	}
+	return dataBytes, w.rollIfFull()
+}
+
+// stage adds an update to the transaction, writing that whenever it is full. It returns the state that the update leads to.
+func (w *writer) stage(u Update) (State, error) {
+	l := u.Log
+	s := l.state
+	if u.HardState != nil {
+		s.HardState = *u.HardState
+	}
+	if u.edit != nil {
+		u.edit(&s)
+	}
+	if err := w.stageEntries(l, &s, u.Entries); err != nil {
+		return s, err
+	}
+	if u.drop {
+		w.txn.PutState(l.id, nil)
+	} else {
+		w.putState(l.id, &s)
+	}
+	if w.txn.Full() {
+		return s, w.flush()
+	}
+	return s, nil
+}
+
+// stageEntries advances s past each entry as it goes.
+func (w *writer) stageEntries(l *Log, s *State, entries []Entry) error {
+	if len(entries) == 0 {
+		return nil
+	}
+	first := entries[0].Index
+	// Raft never replaces a committed entry and never leaves a hole. Going on would break the log for good.
+	if first <= s.Applied || first > s.Last+1 {
+		panic(fmt.Sprintf("engine: entry %d does not fit log %d, applied %d, last %d", first, l.id, s.Applied, s.Last))
+	}
+	if first <= s.Last {
+		// The replaced entries were never committed, so their offsets are free again.
+		s.reservedEnd = entry.EndAfter(s.Kind, s.End, l.tail[:l.tailPlace(first)])
+	}
+	for i, e := range entries {
+		if !w.txn.Fits(e) {
+			if i > 0 {
+				w.putPartialState(l.id, *s)
+			}
+			if err := w.flush(); err != nil {
+				return err
+			}
+		}
+		w.txn.PutEntry(l.id, e)
+		s.Last = e.Index
+		// An entry that cannot be decoded is Apply's to report.
+		if base, end, isBatch := entry.Offsets(s.Kind, e); isBatch {
+			s.reservedEnd = end
+			w.activeOffsets += end - base
+		}
+	}
+	return nil
+}
+
+// putPartialState ends a transaction in the middle of a log's entries, as invariant 2 asks.
+func (w *writer) putPartialState(log LogID, s State) {
+	s.Commit = min(s.Commit, s.Last)
+	w.putState(log, &s)
+}
+
+func (w *writer) putState(log LogID, s *State) {
+	w.stateBuf = s.append(w.stateBuf[:0])
+	w.txn.PutState(log, w.stateBuf)
+}
+
+// flush writes and syncs the transaction.
+func (w *writer) flush() error {
+	w.activeBytes += w.txn.Bytes()
+	if err := w.active.Store().Write(&w.txn); err != nil {
+		return fmt.Errorf("write to segment %d: %w", w.active.ID, err)
+	}
+	w.engine.step("transaction written")
+	// The mark follows the sync, so that it is never ahead of the store.
+	return w.writeMark(false)
+}
+
+func (w *writer) writeMark(closed bool) error {
+	mark := catalogue.CommitMark{Segment: w.active.ID, Seq: w.active.Store().Seq(), Offsets: w.activeOffsets, Closed: closed}
+	w.progress.Store(uint64(progressAt(mark.Segment, mark.Seq)))
+	return mark.Write(w.markFile)
+}
+
+// publish makes memory agree with an update that is on disk. It needs the engine's mu too.
+func (w *writer) publish(u Update, s State) {
+	l := u.Log
+	if len(u.Entries) > 0 {
+		kept := l.tailPlace(u.Entries[0].Index)
+		w.tailBytes += entry.StoredBytes(u.Entries) - entry.StoredBytes(l.tail[kept:])
+		l.tail = append(l.tail[:kept], u.Entries...)
+	}
+	l.state = s
+	l.saved = s
+	l.importing = false
+	if u.drop {
+		w.forget(l)
+	}
+}
+
+// forget takes a log out of memory. It needs the engine's mu too.
+func (w *writer) forget(l *Log) {
+	l.setDropped()
+	w.tailBytes -= entry.StoredBytes(l.tail)
+	delete(w.engine.logs, l.id)
+	if l.state.Kind == Internal {
+		_ = os.Remove(l.checkpointPath()) // the next start removes it otherwise
+	}
 }

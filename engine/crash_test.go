@@ -7,6 +7,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -77,7 +80,7 @@ func TestCrashAtEachStep(t *testing.T) {
 		{"rewrite", "segment removed", func(r *rig) { r.now = r.now.Add(2 * tombstoneRetention); r.clean() }},
 		{"install", "transaction written", func(r *rig) { must(r.copyLog(r.log(2), nil).Install(r.log(2), HardState{})); r.clean() }},
 		{"drop", "segment removed", func(r *rig) { check(r.t, r.Drop([]*Log{r.log(2)})); r.clean() }},
-		{"close", "tails carried", func(r *rig) { r.close(); r.open() }},
+		{"close", "tails copied", func(r *rig) { r.close(); r.open() }},
 		{"recovery", "store closed", func(r *rig) { _ = r.fail(os.ErrClosed); r.close(); r.open() }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
@@ -94,7 +97,7 @@ func TestCrashAtEachStep(t *testing.T) {
 					r.clean()
 					wantThreeLogs(t, r, c.name == "drop")
 					r.awaitSeal()
-					if names := must(listDir(filepath.Join(image, segmentsName))); len(names) > len(r.segments)+1 {
+					if names := must(disk.ListDir(filepath.Join(image, segment.DirName))); len(names) > len(r.segments)+1 {
 						t.Fatalf("directories %v for %d segments and a spare", names, len(r.segments))
 					}
 					r.close()
@@ -108,11 +111,11 @@ func TestFilesCutOffAtBirthDoNotFailTheFirstStart(t *testing.T) {
 	r := newRig(t)
 	threeLogs(r)
 	image := r.image()
-	active := filepath.Join(image, segmentsName, filepath.Base(r.active.dir))
+	active := filepath.Join(image, segment.DirName, filepath.Base(r.writer.active.Dir))
 	for _, name := range []string{"000002.vlog", "00002.mem", "000001.sst", "DISCARD", "index.new"} {
 		check(t, os.WriteFile(filepath.Join(active, name), nil, 0o600))
 	}
-	check(t, os.WriteFile(filepath.Join(image, catalogueName+".new"), nil, 0o600))
+	check(t, os.WriteFile(filepath.Join(image, catalogue.FileName+".new"), nil, 0o600))
 	r.opts.Dir = image
 	r.reopen()
 	wantThreeLogs(t, r, false)

@@ -11,6 +11,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -27,7 +30,7 @@ func flipByte(t testing.TB, path string, at int64) {
 // flipAt damages the first place where text is stored in the segments' files of that pattern.
 func flipAt(t testing.TB, dir, pattern, text string) {
 	t.Helper()
-	for _, path := range must(filepath.Glob(filepath.Join(dir, segmentsName, "*", pattern))) {
+	for _, path := range must(filepath.Glob(filepath.Join(dir, segment.DirName, "*", pattern))) {
 		if at := bytes.Index(written(path), []byte(text)); at >= 0 {
 			flipByte(t, path, int64(at))
 			return
@@ -110,7 +113,7 @@ func TestDamageToAnyFileOfASegment(t *testing.T) {
 	r := threeSegments(t)
 	image := r.image()
 	for _, s := range r.segments[1:] {
-		for _, file := range must(listDir(s.dir)) {
+		for _, file := range must(disk.ListDir(s.Dir)) {
 			for name, harm := range harms {
 				if name == "remove all" && file != "MANIFEST" {
 					continue
@@ -119,7 +122,7 @@ func TestDamageToAnyFileOfASegment(t *testing.T) {
 					t.Run(fmt.Sprintf("%s %s %s %d", s.Phase, file, name, seed), func(t *testing.T) {
 						t.Parallel()
 						dir := copyDir(t, image)
-						path := filepath.Join(dir, segmentsName, filepath.Base(s.dir), file)
+						path := filepath.Join(dir, segment.DirName, filepath.Base(s.Dir), file)
 						harm(t, path, rand.New(rand.NewPCG(seed, 2)).Int64N(int64(len(written(path)))))
 						survive(t, openRig(t, testOptions(dir)))
 					})
@@ -196,11 +199,11 @@ func TestFlippedTableBlockCostsOnlyItsBatches(t *testing.T) {
 
 func TestRepairLosesNothingIfOnlyBookkeepingIsDamaged(t *testing.T) {
 	for _, c := range [][2]string{
-		{indexName, "remove"}, {indexName, "flip late"}, {"MANIFEST", "remove"}, {"MANIFEST", "cut"}, {"000001.vlog", "flip"},
+		{index.FileName, "remove"}, {index.FileName, "flip late"}, {"MANIFEST", "remove"}, {"MANIFEST", "cut"}, {"000001.vlog", "flip"},
 	} {
 		t.Run(c[0]+" "+c[1], func(t *testing.T) {
 			r := threeSegments(t)
-			path := filepath.Join(r.segments[1].dir, c[0])
+			path := filepath.Join(r.segments[1].Dir, c[0])
 			r.close()
 			harms[c[1]](t, path, map[string]int64{"cut": 16, "flip": 3}[c[1]])
 			r.open()
@@ -216,8 +219,8 @@ func TestRepairLosesNothingIfOnlyBookkeepingIsDamaged(t *testing.T) {
 func TestFileCutWhileOpenIsAnError(t *testing.T) {
 	r := threeSegments(t)
 	wantNumbered(t, r.log(1), 0, 600)
-	check(t, os.Truncate(filepath.Join(r.segments[0].dir, "000001.vlog"), 0))
-	check(t, os.Truncate(filepath.Join(r.segments[1].dir, "000001.sst"), 0))
+	check(t, os.Truncate(filepath.Join(r.segments[0].Dir, "000001.vlog"), 0))
+	check(t, os.Truncate(filepath.Join(r.segments[1].Dir, "000001.sst"), 0))
 	if records, damage := readAll(t, r.log(1)); len(records) != 300 || len(damage) != 30 {
 		t.Fatalf("%d records, %d damaged batches", len(records), len(damage))
 	}
@@ -263,12 +266,12 @@ func TestRepairLeavesAReplicatedLogToItsPeers(t *testing.T) {
 }
 
 func TestDamageLeavesWithItsRecords(t *testing.T) {
-	for _, file := range []string{indexName, "000001.vlog"} {
+	for _, file := range []string{index.FileName, "000001.vlog"} {
 		r := newRig(t)
 		r.fill(r.create(1, Plain), 2, 10, 200)
 		r.seal()
 		r.fill(r.log(1), 1, 10, 200)
-		broken := r.segments[0].dir
+		broken := r.segments[0].Dir
 		check(t, os.Remove(filepath.Join(broken, file)))
 		r.reopen()
 		r.propose(r.log(1), EncodeTrim(20))

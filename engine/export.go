@@ -5,6 +5,10 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
 )
 
@@ -14,26 +18,32 @@ const (
 	itemReceipt = 2
 )
 
+// pageBytes is the size at which a page is ended.
 const pageBytes = 1 << 20
 
-// Export reads a log as it was at one applied index, for a new replica or a
-// backup. It holds the segments that it has yet to read, so it must be closed.
+// Export reads a log as it was at one applied index, for a new replica or a backup. It is safe for concurrent use.
+//
+//  1. It retains the segments that it has yet to read, so it must be closed.
+//  2. It fails rather than leave anything out, so damage is never copied as a gap.
 type Export struct {
 	// State is the log's state at the export's index.
 	State State
-	log   *Log
 	nowMs int64
 
+	// mu guards the rest.
 	mu sync.Mutex
-	// parts is what remains. row and receipt are the next ones of parts[0].
-	parts        []exportPart
-	row, receipt int
+	// log is nil once the export is closed.
+	log *Log
+	// parts is what remains. nextRow and nextReceipt are places in the first.
+	parts                []exportPart
+	nextRow, nextReceipt int
 }
 
+// exportPart is an extent as it was when the export began.
 type exportPart struct {
-	extent
-	// receiptRows is set for a segment that was not yet sealed.
-	receiptRows []byte
+	segment.Extent
+	// unsealedReceipts is set for a segment that was not yet sealed.
+	unsealedReceipts *index.Receipts
 }
 
 // Export begins an export. An internal log's has no pages: its snapshot goes in the header.
@@ -41,33 +51,44 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 	e := l.engine
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	if l.dropped {
-		return nil, ErrDropped
-	}
-	x := &Export{State: l.state, log: l, nowMs: nowMs}
 	term, err := l.term(l.state.Applied)
 	if err != nil {
 		return nil, err
 	}
-	if l.indexLost && l.hasGap() || l.state.Suspect || l.state.Lost {
-		return nil, corrupt("the log is incomplete")
+	if err := l.checkComplete(nowMs); err != nil {
+		return nil, err
 	}
-	if slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.IndexLostBefore && s.ReceiptsExpireMs > nowMs }) &&
-		l.state.Kind != Internal {
-		return nil, corrupt("some of the log's receipts may be unreadable")
-	}
+	x := &Export{State: l.state, log: l, nowMs: nowMs}
 	x.State.FloorTerm = term
+	if l.state.Kind == Internal {
+		return x, nil
+	}
+	// The log's own list of extents lacks those that have only receipts.
 	for _, s := range e.segments {
-		if held := s.extents[l.id]; held != nil && l.state.Kind != Internal {
-			part := exportPart{extent: *held}
-			if s.tables != nil {
-				part.receiptRows = s.tables.receipts.rows
-			}
-			s.retain()
-			x.parts = append(x.parts, part)
+		extent := s.Extents[l.id]
+		if extent == nil {
+			continue
 		}
+		part := exportPart{Extent: *extent}
+		if !s.IsSealed() {
+			part.unsealedReceipts = s.Tables.Receipts.Snapshot()
+		}
+		s.Retain()
+		x.parts = append(x.parts, part)
 	}
 	return x, nil
+}
+
+// checkComplete refuses a log that lacks something that reading it would not show. It needs the engine's mu.
+func (l *Log) checkComplete(nowMs int64) error {
+	if l.state.Suspect || l.state.Lost || (l.indexLost && l.hasGap()) {
+		return fault.Corrupt("the log is incomplete")
+	}
+	mayHideReceipts := func(s *segment.Segment) bool { return s.MayHide(l.id) && s.ReceiptsExpireMs > nowMs }
+	if l.state.Kind != Internal && slices.ContainsFunc(l.engine.segments, mayHideReceipts) {
+		return fault.Corrupt("some of the log's receipts may be unreadable")
+	}
+	return nil
 }
 
 // Header returns what Import needs first. snapshot is an internal log's state machine.
@@ -78,75 +99,93 @@ func (x *Export) Header(snapshot []byte) []byte {
 	return w.B
 }
 
-// Next returns the next page, or none at the end.
+// Next returns the next page, or none at the end. After an error the export can only be closed.
 func (x *Export) Next() ([]byte, error) {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if x.log == nil {
 		return nil, ErrDropped
 	}
-	var w wire.Writer
-	for len(x.parts) > 0 && len(w.B) < pageBytes {
+	var page wire.Writer
+	for len(x.parts) > 0 && len(page.B) < pageBytes {
 		part := &x.parts[0]
-		done, err := x.fill(&w, part)
+		done, err := x.writeBatches(&page, part)
+		if done {
+			done, err = x.writeReceipts(&page, part)
+		}
 		if err != nil {
-			return nil, x.log.damage(part.base, part.end, fmt.Errorf("export: %w", err))
+			return nil, x.log.noteDamageAt(part.Base, part.End, fmt.Errorf("export: %w", err))
 		}
 		if done {
-			part.segment.release()
-			x.parts, x.row, x.receipt = x.parts[1:], 0, 0
+			part.Segment.Release()
+			x.parts = x.parts[1:]
+			x.nextRow = 0
+			x.nextReceipt = 0
 		}
 	}
-	return w.B, nil
+	return page.B, nil
 }
 
-func (x *Export) fill(w *wire.Writer, part *exportPart) (done bool, err error) {
+// writeBatches goes on until the page is full or the part's batches are done.
+func (x *Export) writeBatches(page *wire.Writer, part *exportPart) (done bool, err error) {
 	start := x.State.Start
-	var all rows
-	if part.end > start {
-		if all, err = part.loadRows(); err != nil {
+	if part.End <= start {
+		return true, nil
+	}
+	rows, err := part.LoadRows()
+	if err != nil {
+		return false, err
+	}
+	for ; x.nextRow < rows.Len() && len(page.B) < pageBytes; x.nextRow++ {
+		row := rows.At(x.nextRow)
+		if !row.HasRecordsFrom(start) {
+			continue
+		}
+		err := part.Segment.ReadBatch(part.Log, row, func(e Entry, b *Batch) error { return writeBatchItem(page, e, b, start) })
+		if err != nil {
 			return false, err
 		}
 	}
-	for ; x.row < all.len() && len(w.B) < pageBytes; x.row++ {
-		if at := all.at(x.row); at.end > max(at.base, start) {
-			if err := part.segment.batch(part.log, at, func(e Entry, b *Batch) error {
-				if b.Base < start {
-					kept, err := b.filter(start, nil)
-					if err != nil || kept.Count == 0 {
-						return err
-					}
-					e.Data = kept.Encode()
-				}
-				w.Uint(itemBatch)
-				w.Uint(uint64(e.Index))
-				w.Uint(e.Term)
-				w.Bytes(e.Data)
-				return nil
-			}); err != nil {
-				return false, err
-			}
+	return x.nextRow == rows.Len(), nil
+}
+
+// writeBatchItem leaves out the records below start, so that deleted ones are not copied.
+func writeBatchItem(page *wire.Writer, e Entry, b *Batch, start record.Offset) error {
+	if b.Base < start {
+		kept, err := b.Filter(start, nil)
+		if err != nil || kept.Count == 0 {
+			return err
+		}
+		e.Data = kept.Encode()
+	}
+	page.Uint(itemBatch)
+	page.Uint(uint64(e.Index))
+	page.Uint(e.Term)
+	page.Bytes(e.Data)
+	return nil
+}
+
+// writeReceipts goes on until the page is full or the part's receipts are done.
+func (x *Export) writeReceipts(page *wire.Writer, part *exportPart) (done bool, err error) {
+	if part.ReceiptsExpireMs <= x.nowMs {
+		return true, nil
+	}
+	receipts := part.unsealedReceipts
+	if receipts == nil {
+		body, err := part.Segment.LoadIndex()
+		if err != nil {
+			return false, err
+		}
+		receipts = &body.Receipts
+	}
+	for ; x.nextReceipt < receipts.Len() && len(page.B) < pageBytes; x.nextReceipt++ {
+		log, r := receipts.At(x.nextReceipt)
+		if log == part.Log && r.ExpiresMs > x.nowMs {
+			page.Uint(itemReceipt)
+			r.Write(page)
 		}
 	}
-	receipts := table{width: receiptRowBytes}
-	if part.receiptsExpireMs > x.nowMs {
-		if receipts.rows = part.receiptRows; receipts.rows == nil {
-			index, err := part.segment.loadIndex()
-			if err != nil {
-				return false, err
-			}
-			receipts = index.receipts
-		}
-	}
-	for ; x.receipt < receipts.len() && len(w.B) < pageBytes; x.receipt++ {
-		if row := receipts.row(x.receipt); tableRowLog(row) == part.log {
-			if r := receiptInRow(row); r.ExpiresMs > x.nowMs {
-				w.Uint(itemReceipt)
-				r.Write(w)
-			}
-		}
-	}
-	return x.row == all.len() && x.receipt == receipts.len(), nil
+	return x.nextReceipt == receipts.Len(), nil
 }
 
 // Close lets go of the segments.
@@ -154,7 +193,8 @@ func (x *Export) Close() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, part := range x.parts {
-		part.segment.release()
+		part.Segment.Release()
 	}
-	x.parts, x.log = nil, nil
+	x.parts = nil
+	x.log = nil
 }

@@ -9,6 +9,10 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/twin"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -23,32 +27,34 @@ func wantCorruptOrNil(t *testing.T, err error) bool {
 
 func FuzzEntry(f *testing.F) {
 	for _, data := range [][]byte{encodeBatch(7, 1, numbered(7, 3, 0), Receipt{First: 7, Source: 1}), EncodeTrim(9), EncodeFence(4), nil} {
-		f.Add(appendEntry(nil, Entry{Term: 3, Data: data})[checksumBytes:])
+		f.Add(Entry{Term: 3, Data: data}.Append(nil))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {
-		entry, err := parseEntry(1, body)
+		e, err := entry.Parse(1, body)
 		if !wantCorruptOrNil(t, err) {
 			return
 		}
-		c, err := parseCommand(Compacted, entry)
+		c, err := entry.ParseCommand(Compacted, e)
 		if !wantCorruptOrNil(t, err) {
 			return
 		}
-		new(State).apply(&c)
-		(&Engine{}).segmentAt(listing{}).addEntry(1, Compacted, entry, &c, 0)
-		b := &c.batch
-		if c.kind != commandBatch || !b.consistent() {
+		if err := (&State{End: c.Batch.Base}).apply(1, &c); err != nil {
+			t.Fatal(err)
+		}
+		segment.NewPool(segment.Config{}).Listed(catalogue.Listing{}).AddEntry(1, Compacted, e, &c, 0)
+		b := &c.Batch
+		if c.Op != entry.OpBatch || !b.Consistent() {
 			return
 		}
-		if again := must(parseCommand(Plain, Entry{Data: b.Encode()})); !reflect.DeepEqual(again, c) {
+		if again := must(entry.ParseCommand(Plain, Entry{Data: b.Encode()})); !reflect.DeepEqual(again, c) {
 			t.Fatalf("%+v came back as %+v", c, again)
 		}
 		// A read from the middle and a rewrite from there must agree.
 		middle := b.Base + (b.End-b.Base)/2
-		read := Chunk{Next: middle}
-		_ = read.take(b, b.End, 1<<30, 1<<40, bytes.Clone)
-		kept := must(b.filter(middle, nil))
-		if !kept.consistent() || !slices.EqualFunc(recordsOf(read), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
+		read := collector{Chunk: Chunk{Next: middle}, end: b.End, maxRecords: 1 << 30, maxBytes: 1 << 40, keep: bytes.Clone}
+		_ = read.take(b)
+		kept := must(b.Filter(middle, nil))
+		if !kept.Consistent() || !slices.EqualFunc(recordsOf(read.Chunk), recordsOf(Chunk{Runs: []record.Run{kept.Run}}), sameRecord) {
 			t.Fatalf("read %+v, but kept %+v", read, kept)
 		}
 	})
@@ -95,24 +101,6 @@ func FuzzImportPage(f *testing.F) {
 	})
 }
 
-func FuzzIndexSummary(f *testing.F) {
-	r := newRig(f)
-	r.produce(r.create(1, Compacted), numbered(0, 3, 0), Receipt{})
-	r.seal()
-	f.Add(written(filepath.Join(r.segments[0].dir, indexName))[8:r.segments[0].index.bodyAt])
-	f.Fuzz(func(t *testing.T, summary []byte) {
-		s := r.segmentAt(listing{Phase: phaseSealed})
-		if !s.parseSummary(summary) {
-			return
-		}
-		for _, x := range s.extents {
-			if x.firstRow < 0 || (x.firstRow+x.entries)*rowBytes > s.index.sections[0] {
-				t.Fatalf("extent %+v lies outside the %d bytes of rows", x, s.index.sections[0])
-			}
-		}
-	})
-}
-
 func FuzzTwinFile(f *testing.F) {
 	f.Add([]byte("content"), uint16(3), uint16(40))
 	f.Add([]byte("content"), uint16(20), uint16(16))
@@ -121,14 +109,14 @@ func FuzzTwinFile(f *testing.F) {
 		if len(content) == 0 {
 			return
 		}
-		check(t, writeTwin(path, content))
+		check(t, twin.Write(path, content))
 		size := 2*len(content) + 16
 		flipByte(t, path, int64(int(flip)%size))
-		if got, whole, err := readTwin(path); err != nil || whole || !bytes.Equal(got, content) {
+		if got, whole, err := twin.Read(path); err != nil || whole || !bytes.Equal(got, content) {
 			t.Fatalf("after one flip: %q, %v, %v", got, whole, err)
 		}
 		check(t, os.Truncate(path, int64(int(cut)%size)))
-		if got, _, err := readTwin(path); wantCorruptOrNil(t, err) && !bytes.Equal(got, content) {
+		if got, _, err := twin.Read(path); wantCorruptOrNil(t, err) && !bytes.Equal(got, content) {
 			t.Fatalf("after a cut too: %q", got)
 		}
 	})

@@ -3,20 +3,27 @@ package engine
 import (
 	"slices"
 
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
 )
 
-// Import builds a log from an Export, in sealed segments of its own. Until
-// Install, a crash or Abort leaves nothing but garbage for the compactor.
+// Import builds a log from an Export, in sealed segments of its own. One goroutine uses it at a time.
+//
+//  1. Until Install, no state record names the log. So a crash or Abort leaves nothing but garbage for the compactor.
+//  2. It trusts no page: each batch is checked against the state, the batch before it, and its own records.
 type Import struct {
-	log *Log
 	// Snapshot is an internal log's state machine.
 	Snapshot []byte
-	out      *builder
-	// index and end are how far the batches have come.
-	index Index
-	end   record.Offset
+
+	log *Log
+	// out is nil between segments.
+	out *segment.Builder
+	// lastIndex and end are how far the batches have come.
+	lastIndex Index
+	end       record.Offset
 }
 
 // ParseHeader returns the state and the snapshot in an export's header.
@@ -28,6 +35,7 @@ func ParseHeader(header []byte) (State, []byte, error) {
 
 // Import begins a log with the state and snapshot that ParseHeader gave, the state's Replica set to its own.
 func (e *Engine) Import(s State, snapshot []byte) *Import {
+	// The exporter's term and vote are its own promises, not this replica's.
 	s.HardState = HardState{Term: s.FloorTerm}
 	return &Import{log: e.create(s, true), Snapshot: snapshot, end: s.Start}
 }
@@ -37,74 +45,91 @@ func (m *Import) State() State { return m.log.State() }
 
 // Add takes the export's next page. After any error from Add or Finish, the import must be aborted.
 func (m *Import) Add(page []byte) (err error) {
-	l := m.log
-	state := l.State()
-	for r := (wire.Reader{B: page}); len(r.B) > 0; {
+	e := m.log.engine
+	state := m.log.State()
+	r := wire.Reader{B: page}
+	for len(r.B) > 0 {
 		if m.out == nil {
-			if m.out, err = l.engine.newBuilder(); err != nil {
-				m.out = nil
+			m.out, err = e.pool.NewBuilder()
+			if err != nil {
 				return err
 			}
 		}
-		switch r.Uint() {
-		case itemBatch:
-			err = m.addBatch(&state, Entry{Index: Index(r.Uint()), Term: r.Uint(), Data: r.Bytes()})
-		case itemReceipt:
-			m.out.segment.addReceipt(l.id, new(ReadReceipt(&r)))
-		default:
-			err = corrupt("unknown item in a copy")
-		}
-		if err == nil && r.Err() != nil {
-			err = corrupt("cut-off item in a copy")
-		}
-		if err == nil && (m.out.bytes >= l.engine.segmentBytes || m.out.segment.crowded()) {
-			err = m.endSegment()
-		}
-		if err != nil {
+		if err := m.addItem(&r, &state); err != nil {
 			return err
+		}
+		if r.Err() != nil {
+			return fault.Corrupt("cut-off item in a copy")
+		}
+		if m.out.WrittenBytes() >= e.segmentBytes || m.out.Crowded() {
+			if err := m.endSegment(); err != nil {
+				return err
+			}
 		}
 	}
 	return nil
 }
 
-func (m *Import) addBatch(s *State, e Entry) error {
-	if err := e.checkSize(); err != nil {
+func (m *Import) addItem(r *wire.Reader, state *State) error {
+	item := r.Uint()
+	switch item {
+	case itemBatch:
+		var e Entry
+		e.Index = Index(r.Uint())
+		e.Term = r.Uint()
+		e.Data = r.Bytes()
+		return m.addBatch(state, e)
+	case itemReceipt:
+		m.out.AddReceipt(m.log.id, ReadReceipt(r))
+		return nil
+	}
+	return fault.Corrupt("unknown item in a copy")
+}
+
+func (m *Import) addBatch(state *State, e Entry) error {
+	if err := e.CheckSize(); err != nil {
 		return err
 	}
-	c, err := parseCommand(s.Kind, e)
+	c, err := entry.ParseCommand(state.Kind, e)
 	if err != nil {
 		return err
 	}
-	b := &c.batch
-	if c.kind != commandBatch || e.Index <= m.index || e.Index > s.Applied || b.Base < m.end || b.End > s.End {
-		return corrupt("entry %d of a copy is out of order", e.Index)
+	b := &c.Batch
+	indexInOrder := m.lastIndex < e.Index && e.Index <= state.Applied
+	offsetsInOrder := m.end <= b.Base && b.End <= state.End
+	if c.Op != entry.OpBatch || !indexInOrder || !offsetsInOrder {
+		return fault.Corrupt("entry %d of a copy is out of order", e.Index)
 	}
-	if !b.consistent() {
-		return corrupt("entry %d of a copy does not hold the records that it claims", e.Index)
+	if !b.Consistent() {
+		return fault.Corrupt("entry %d of a copy does not hold the records that it claims", e.Index)
 	}
-	m.index, m.end = e.Index, b.End
-	return m.out.add(m.log.id, s.Kind, e, b.Base)
+	m.lastIndex = e.Index
+	m.end = b.End
+	return m.out.Add(m.log.id, state.Kind, e, b.Base)
 }
 
+// endSegment puts what has been built into the catalogue.
 func (m *Import) endSegment() error {
 	if m.out == nil {
 		return nil
 	}
-	s, err := m.out.finish()
-	if m.out = nil; s == nil {
+	s, err := m.out.Finish()
+	m.out = nil
+	if s == nil {
 		return err
 	}
 	e := m.log.engine
 	err = e.updateCatalogue(func() {
 		// The log has no newer entries anywhere, so any place after its own segments will do.
-		at := slices.IndexFunc(e.segments, func(s *segment) bool { return s.Phase != phaseSealed })
-		e.segments = slices.Insert(e.segments, at, s)
-		if x := s.extents[m.log.id]; x.entries > 0 {
+		firstUnsealed := slices.IndexFunc(e.segments, func(s *segment.Segment) bool { return !s.IsSealed() })
+		e.segments = slices.Insert(e.segments, firstUnsealed, s)
+		if x := s.Extents[m.log.id]; x.Entries > 0 {
 			m.log.extents = append(m.log.extents, x)
 		}
 	})
+	// After a final failure the catalogue may list it, so it stays.
 	if Temporary(err) {
-		s.release()
+		s.Release()
 	}
 	return err
 }
@@ -119,9 +144,12 @@ func (m *Import) Finish() error {
 
 // Install brings a finished import into service and drops old, if there is one, in one durable step.
 func (m *Import) Install(old *Log, hard HardState) (*Log, error) {
-	updates := []Update{{Log: m.log, edit: func(s *State) {
-		s.Term, s.Vote = max(s.Term, hard.Term), hard.Vote
-	}}}
+	// The replica keeps the promises that it made before the copy.
+	keepPromises := func(s *State) {
+		s.Term = max(s.Term, hard.Term)
+		s.Vote = hard.Vote
+	}
+	updates := []Update{{Log: m.log, edit: keepPromises}}
 	if old != nil {
 		updates = append(updates, Update{Log: old, drop: true})
 	}
@@ -132,15 +160,15 @@ func (m *Import) Install(old *Log, hard HardState) (*Log, error) {
 // Abort gives up an import that was not installed.
 func (m *Import) Abort() {
 	if m.out != nil {
-		m.out.segment.release()
+		m.out.Abort()
 		m.out = nil
 	}
 	e := m.log.engine
-	e.writeMu.Lock()
-	defer e.writeMu.Unlock()
+	e.writer.mu.Lock()
+	defer e.writer.mu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if m.log.importing {
-		e.forget(m.log)
+		e.writer.forget(m.log)
 	}
 }

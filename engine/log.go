@@ -1,56 +1,72 @@
 package engine
 
 import (
-	"bytes"
-	"errors"
-	"fmt"
 	"slices"
-	"sort"
 	"sync"
 	"sync/atomic"
 
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
-// Log is one replica's entries and state. Its fields change under both of
-// the engine's writeMu and mu, so either is enough to read them.
+// Log is one replica's entries and state. It is safe for concurrent use.
+//
+//  1. tail holds the entries (Applied, Last], the only ones that can still be replaced. The active segment has a copy of each.
+//  2. extents hold the applied entries, in order. Above the floor none is missing, unless the log is damaged.
+//  3. saved trails state only by what Apply has done since the log's last commit.
+//  4. The compactor goes by saved, never by state, so a crash cannot bring back a need for what it removed.
 type Log struct {
 	engine *Engine
 	id     LogID
-	state  State
-	// saved is the state on disk. The compactor goes by it, never by state.
-	saved State
-	// tail is the entries (Applied, Last], the only ones that can still be replaced.
-	tail []Entry
-	// extents hold the applied entries, in order. The compactor changes them under mu alone.
-	extents    []*extent
+
+	// These change under both the writer's lock and the engine's mu, so either is enough to read them.
+	state     State
+	saved     State
+	tail      []Entry
+	importing bool
+	dropped   bool
+
+	// The engine's mu alone guards these.
+	extents []*segment.Extent
+	// checkpoint is the index of an internal log's checkpoint, once that has been saved or loaded.
 	checkpoint Index
-	// checkpointMu is held to write the checkpoint's file. It comes before the engine's mu.
-	checkpointMu sync.Mutex
-	importing    bool
-	dropped      bool
 	// indexLost says that a gap between extents may be a segment whose index is unreadable.
 	indexLost bool
-	damaged   atomic.Bool
-	// head caches how much of the first batch lies below the start.
-	head atomic.Pointer[headSize]
+
+	// checkpointMu is held to write the checkpoint's file. It comes before the engine's mu.
+	checkpointMu sync.Mutex
+	damaged      atomic.Bool
+	// trimmed caches how much of the first batch lies below the start.
+	trimmed atomic.Pointer[trimmedPart]
 }
 
 // Create adds an empty log whose entries will follow s.Applied. It reaches the disk with its first Commit.
 func (e *Engine) Create(s State) *Log { return e.create(s, false) }
 
 func (e *Engine) create(s State, importing bool) *Log {
-	e.writeMu.Lock()
-	defer e.writeMu.Unlock()
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s.Floor, s.Commit, s.Last, s.reservedEnd = s.Applied, s.Applied, s.Applied, s.End
+	s.Floor = s.Applied
+	s.Commit = s.Applied
+	s.Last = s.Applied
+	s.reservedEnd = s.End
 	s.needsCheckpoint = importing && s.Kind == Internal
 	s.beginSegment()
+
+	e.writer.mu.Lock()
+	defer e.writer.mu.Unlock()
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	l := &Log{engine: e, id: e.nextLog, state: s, importing: importing}
 	e.nextLog++
 	e.logs[l.id] = l
 	return l
+}
+
+// setDropped needs both locks.
+func (l *Log) setDropped() {
+	l.dropped = true
+	// Its segments may now be unmapped at any moment.
+	l.extents = nil
 }
 
 // State returns the log's state as it is in memory.
@@ -74,189 +90,70 @@ func (l *Log) Bounds() (start, end record.Offset) {
 	return l.state.Start, l.state.End
 }
 
-// Damaged reports whether any of the log's applied entries has been found unreadable.
-func (l *Log) Damaged() bool { return l.damaged.Load() }
-
-// noteDamage remembers that err, if it is damage, is this log's.
-func (l *Log) noteDamage(err error) error {
-	if errors.Is(err, ErrCorrupt) && !l.damaged.Swap(true) {
-		l.engine.logger.Error("found damaged data", "storage", l.id, "error", err)
-	}
-	return err
-}
-
-func (l *Log) damage(from, to record.Offset, err error) error {
-	if errors.Is(err, ErrCorrupt) {
-		err = &DamageError{From: from, To: to, Cause: err}
-	}
-	return l.noteDamage(err)
-}
-
-// Term returns the term of an entry in [floor, last].
-func (l *Log) Term(index Index) (uint64, error) {
+// LastEnd returns the log's end once the entries that are not yet applied are counted.
+func (l *Log) LastEnd() record.Offset {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
-	return l.term(index)
+	return l.tailEnd()
 }
 
-func (l *Log) term(index Index) (uint64, error) {
-	switch s := &l.state; {
-	case l.dropped:
-		return 0, ErrDropped
-	case index > s.Last:
-		return 0, l.beyond(index)
-	case index < s.Floor:
-		return 0, ErrBelowFloor
-	case index == s.Floor:
-		return s.FloorTerm, nil
-	case index > s.Applied:
-		return l.tail[index-s.Applied-1].Term, nil
-	}
-	term, err := indexedTerm(l.extentWith(index), index)
-	return term, l.noteDamage(err)
-}
+// tailEnd is LastEnd for a caller that has a lock.
+func (l *Log) tailEnd() record.Offset { return entry.EndAfter(l.state.Kind, l.state.End, l.tail) }
 
-// indexedTerm takes the extent that extentWith gave.
-func indexedTerm(x *extent, index Index) (uint64, error) {
-	if x != nil {
-		if x.lastIndex == index {
-			return x.lastTerm, nil
-		}
-		all, err := x.loadRows()
-		if err != nil {
-			return 0, err
-		}
-		if w := all.at(all.search(func(w row) bool { return w.index >= index })); w.index == index {
-			return w.term, nil
-		}
-	}
-	return 0, corrupt("entry %d is missing", index)
-}
+// tailPlace returns where in tail an unapplied entry is.
+func (l *Log) tailPlace(at Index) int { return int(at - l.state.Applied - 1) }
 
-func (l *Log) beyond(index Index) error {
-	return fmt.Errorf("log %d ends at entry %d, before %d", l.id, l.state.Last, index)
-}
-
-// extentWith returns the first extent that ends at or after index, or nil.
-func (l *Log) extentWith(index Index) *extent {
-	if i := sort.Search(len(l.extents), func(i int) bool { return l.extents[i].lastIndex >= index }); i < len(l.extents) {
-		return l.extents[i]
-	}
-	return nil
-}
-
-// Entries returns the entries [lo, hi), or the first of them that fit maxBytes: at least one.
-func (l *Log) Entries(lo, hi Index, maxBytes uint64) ([]Entry, error) {
-	var out []Entry
-	var size uint64
-	for index := lo; index < hi; index++ {
-		e, err := l.entry(index, true)
-		if err != nil {
-			return nil, l.noteDamage(err)
-		}
-		// The overhead keeps the sum above what Raft counts, so it never finds more than it asked for.
-		if size += uint64(len(e.Data)) + 32; size > maxBytes && len(out) > 0 {
-			break
-		}
-		out = append(out, e)
-	}
-	return out, nil
-}
-
-func (l *Log) entry(index Index, aboveFloor bool) (out Entry, err error) {
-	l.engine.mu.RLock()
-	s, x := &l.state, l.extentWith(index)
-	var term uint64
-	switch {
-	case l.dropped:
-		err = ErrDropped
-	case aboveFloor && index <= s.Floor:
-		err = ErrBelowFloor
-	case index > s.Last:
-		err = l.beyond(index)
-	case index > s.Applied:
-		defer l.engine.mu.RUnlock()
-		return l.tail[index-s.Applied-1], nil
-	case x == nil || index < x.firstIndex:
-		err = corrupt("entry %d is missing", index)
-	default:
-		term, err = indexedTerm(x, index)
-		x.segment.retain()
-		defer x.segment.release()
-	}
-	l.engine.mu.RUnlock()
-	if err != nil {
-		return out, err
-	}
-	err = x.segment.use(func(st *store) error {
-		return st.indexed(l.id, row{index: index, term: term}, func(e Entry) error {
-			out, out.Data = e, bytes.Clone(e.Data)
-			return nil
-		})
-	})
-	if err != nil {
-		return out, fmt.Errorf("read entry %d: %w", index, err)
-	}
-	return out, nil
-}
-
-// Apply makes the entries up to index visible. members, if not nil, is the membership as of that entry.
-// An error means that the entries break the log's order, and that the log must be taken out of service.
-func (l *Log) Apply(index Index, members *Membership) error {
+// Apply makes the entries up to last visible. members, if not nil, is the membership as of that entry.
+// An error means that an entry cannot be applied, and that the log must be taken out of service.
+func (l *Log) Apply(last Index, members *Membership) error {
 	e := l.engine
-	e.writeMu.Lock()
-	defer e.writeMu.Unlock()
+	e.writer.mu.Lock()
+	defer e.writer.mu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	s := &l.state
 	if l.dropped {
 		return ErrDropped
-	} else if index > s.Last {
-		return l.beyond(index)
 	}
-	for s.Applied < index {
-		entry := l.tail[0]
-		c, err := parseCommand(s.Kind, entry)
-		if err == nil && c.kind == commandBatch && c.batch.Base != s.End {
-			err = corrupt("entry %d starts at offset %d, but the log ends at %d", entry.Index, c.batch.Base, s.End)
-		}
-		if err != nil {
+	if last > l.state.Last {
+		return l.errBeyondLast(last)
+	}
+	for l.state.Applied < last {
+		if err := l.applyNext(); err != nil {
 			return l.noteDamage(err)
 		}
-		l.index(e.active, entry, &c, s.End)
-		s.apply(&c)
-		s.Applied, s.Commit = entry.Index, max(s.Commit, entry.Index)
-		e.tailBytes -= entry.storedBytes()
-		l.tail[0] = Entry{}
-		l.tail = l.tail[1:]
 	}
 	if members != nil {
-		s.Membership = Membership{slices.Clone(members.Voters), slices.Clone(members.Learners)}
+		l.state.Membership = Membership{Voters: slices.Clone(members.Voters), Learners: slices.Clone(members.Learners)}
 	}
 	return nil
 }
 
-func (l *Log) index(into *segment, entry Entry, c *command, end record.Offset) {
-	if x := into.addEntry(l.id, l.state.Kind, entry, c, end); x.entries == 1 {
-		l.extents = append(l.extents, x)
+// applyNext moves the tail's first entry into the state, and into the active segment's index.
+func (l *Log) applyNext() error {
+	w := l.engine.writer
+	next := l.tail[0]
+	c, err := entry.ParseCommand(l.state.Kind, next)
+	if err != nil {
+		return err
 	}
-	for i := range c.batch.Receipts {
-		into.addReceipt(l.id, &c.batch.Receipts[i])
+	endBefore := l.state.End
+	if err := l.state.apply(next.Index, &c); err != nil {
+		return err
 	}
+	l.indexEntry(w.active, next, &c, endBefore)
+	w.tailBytes -= next.StoredBytes()
+	l.tail[0] = Entry{} // so that its data can be collected
+	l.tail = l.tail[1:]
+	return nil
 }
 
-func (s *State) apply(c *command) {
-	switch c.kind {
-	case commandBatch:
-		s.End = c.batch.End
-		for _, r := range c.batch.Receipts {
-			if r.Source > 0 {
-				s.setMark(r.Source, r.SourceIndex)
-			}
-		}
-	case commandTrim:
-		s.Start = max(s.Start, min(record.Offset(c.number), s.End))
-	case commandFence:
-		s.Fence = max(s.Fence, int(c.number))
+// indexEntry adds an applied entry and its receipts to the index of an unsealed segment.
+func (l *Log) indexEntry(s *segment.Segment, e Entry, c *entry.Command, endBefore record.Offset) {
+	x := s.AddEntry(l.id, l.state.Kind, e, c, endBefore)
+	if x.Entries == 1 {
+		l.extents = append(l.extents, x)
+	}
+	for i := range c.Batch.Receipts {
+		s.AddReceipt(l.id, &c.Batch.Receipts[i])
 	}
 }

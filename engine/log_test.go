@@ -175,3 +175,24 @@ func TestNewestReceiptOfAKeyWins(t *testing.T) {
 	}
 	want(l)
 }
+
+func TestProbeFindsASourcesLastTransaction(t *testing.T) {
+	r := newRig(t)
+	l := r.create(1, Plain)
+	var probe Probe
+	for i, source := range []int{2, 3, 2} {
+		want := Receipt{Source: source, SourceIndex: Index(40 + i), First: l.State().End, ExpiresMs: 1 << 60}
+		r.produce(l, numbered(want.First, 2, 0), want)
+		r.seal()
+		probe.Aim(&Receipt{Source: source, SourceIndex: 99})
+		if got, found, err := l.FindReceipt(&probe, 0); got != want || !found {
+			t.Fatalf("FindReceipt = %+v, %v, %v; want %+v", got, found, err, want)
+		}
+		copied := must(newRig(t).copyLog(l, nil).Install(nil, HardState{}))
+		var fresh Probe
+		fresh.Aim(&want)
+		if got, _, err := copied.FindReceipt(&fresh, 0); got != want {
+			t.Fatalf("in a copy: %+v, %v; want %+v", got, err, want)
+		}
+	}
+}

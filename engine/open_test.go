@@ -6,6 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/twin"
 )
 
 func wantRefusal(t *testing.T, dir, reason string) {
@@ -36,9 +40,9 @@ func TestUnusableDirectoryIsRefused(t *testing.T) {
 
 func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
-	unknown := filepath.Join(dir, segmentsName, "0000000007")
+	unknown := filepath.Join(dir, segment.DirName, "0000000007")
 	check(t, os.MkdirAll(unknown, 0o700))
-	check(t, writeTwin(filepath.Join(dir, catalogueName), []byte(`{"format":2,"segments":"something new"}`)))
+	check(t, twin.Write(filepath.Join(dir, catalogue.FileName), []byte(`{"format":2,"segments":"something new"}`)))
 	wantRefusal(t, dir, "it has format version 2, and this Brock reads up to 1; run a newer Brock")
 	must(os.Stat(unknown))
 }
@@ -53,11 +57,11 @@ func TestCatalogueOutlivesOneDamagedCopy(t *testing.T) {
 		r := threeSegments(t)
 		check(t, r.SetIdentity([]byte(`{"node":3}`)))
 		r.close()
-		path := filepath.Join(r.opts.Dir, catalogueName)
+		path := filepath.Join(r.opts.Dir, catalogue.FileName)
 		harm(path, must(os.Stat(path)).Size())
 		r.open()
 		wantNumbered(t, r.log(1), 0, 600)
-		if _, whole, _ := readTwin(path); !whole || len(must(r.Verify()).Mended) != 1 || string(r.Identity()) != `{"node":3}` {
+		if _, whole, _ := twin.Read(path); !whole || len(must(r.Verify()).Mended) != 1 || string(r.Identity()) != `{"node":3}` {
 			t.Errorf("%s: whole again: %v; identity %s", name, whole, r.Identity())
 		}
 	}
@@ -65,7 +69,7 @@ func TestCatalogueOutlivesOneDamagedCopy(t *testing.T) {
 
 func TestUnusableCatalogueCostsNoSegment(t *testing.T) {
 	r := threeSegments(t)
-	dir, path := r.dir, filepath.Join(r.dir, catalogueName)
+	dir, path := r.dir, filepath.Join(r.dir, catalogue.FileName)
 	older := must(os.ReadFile(path))
 	r.close()
 	newest := must(os.ReadFile(path))
@@ -83,12 +87,12 @@ func TestUnusableCatalogueCostsNoSegment(t *testing.T) {
 }
 
 func TestStoppedDirectoryNeedsNeitherMarkNorEmptySegment(t *testing.T) {
-	for _, name := range []string{markName, "the newest segment"} {
+	for _, name := range []string{catalogue.MarkName, "the newest segment"} {
 		r := threeSegments(t)
 		e := r.Engine
 		r.close()
-		path := e.active.dir
-		if name == markName {
+		path := e.writer.active.Dir
+		if name == catalogue.MarkName {
 			path = filepath.Join(e.dir, name)
 		}
 		check(t, os.RemoveAll(path))
@@ -103,7 +107,7 @@ func TestFailedWriteEndsAllWriting(t *testing.T) {
 	l := r.create(1, Plain)
 	r.fill(l, 1, 2, 0)
 	// This is all that Badger does about a failed sync of its value log.
-	r.active.store.log.Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
+	r.writer.active.Store().Logger().Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
 	for range 2 {
 		if _, err := r.Commit([]Update{{Log: l, Entries: batches(3, 1, 2, 1, 0)}}); err == nil || r.Err() == nil {
 			t.Fatalf("Commit = %v, Err = %v", err, r.Err())

@@ -13,7 +13,7 @@ func TestOpenStoresStayWithinTheirLimit(t *testing.T) {
 	}
 	wantNumbered(t, l, 0, 50)
 	for i, s := range r.segments[:5] {
-		if open := s.store != nil; open != (i >= 3) {
+		if open := s.StoreOpen(); open != (i >= 3) {
 			t.Errorf("segment %d of 5: open is %v, and only the last two read should be", i+1, open)
 		}
 	}

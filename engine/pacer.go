@@ -36,11 +36,10 @@ func (p *pacer) resume() {
 	p.bytes = 0
 }
 
-// count adds bytes that were read, and reports whether it is time to rest.
-func (p *pacer) count(bytes int64) bool {
-	p.bytes += bytes
-	return p.bytes >= pacedSliceBytes
-}
+// count adds bytes that were read.
+func (p *pacer) count(bytes int64) { p.bytes += bytes }
+
+func (p *pacer) restIsDue() bool { return p.bytes >= pacedSliceBytes }
 
 // restAfter returns how long to rest once reading the counted bytes has taken that long.
 func (p *pacer) restAfter(worked time.Duration) time.Duration {

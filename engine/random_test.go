@@ -166,8 +166,8 @@ func TestRandomHistoryMatchesModel(t *testing.T) {
 				}
 			}
 			w.wantSound()
-			generation, written := w.generation, w.activeBytes
-			if w.clean(); w.generation != generation || w.activeBytes != written {
+			generation, written := w.generation, w.writer.activeBytes
+			if w.clean(); w.generation != generation || w.writer.activeBytes != written {
 				t.Error("a pass with nothing to do wrote to the disk")
 			}
 		})

@@ -1,38 +1,22 @@
 package engine
 
 import (
-	"encoding/binary"
 	"maps"
+	"slices"
 
-	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
 )
 
-// A receipt's row holds, after its key, the request's hash, the first offset, the expiry and the partition count.
-const receiptRowBytes = 64
-
-func (s *segment) addReceipt(log LogID, r *Receipt) {
-	b := s.tables.receipts.add(makeTableKey(r.Key, log))
-	copy(b, r.Request[:])
-	binary.LittleEndian.PutUint64(b[16:], uint64(r.First))
-	binary.LittleEndian.PutUint64(b[24:], uint64(r.ExpiresMs))
-	binary.LittleEndian.PutUint64(b[32:], uint64(r.Partitions))
-	x := s.extentOf(log)
-	x.receipts++
-	x.receiptsExpireMs = max(x.receiptsExpireMs, r.ExpiresMs)
-	s.ReceiptsExpireMs = max(s.ReceiptsExpireMs, r.ExpiresMs)
-}
-
-func receiptOf(key Hash, b []byte) Receipt {
-	return Receipt{Key: key, Request: Hash(b), First: record.Offset(binary.LittleEndian.Uint64(b[16:])),
-		ExpiresMs: int64(binary.LittleEndian.Uint64(b[24:])), Partitions: int(binary.LittleEndian.Uint64(b[32:]))}
-}
-
-func receiptInRow(row []byte) Receipt { return receiptOf(Hash(row), row[len(tableKey{}):]) }
-
-// Probe looks for one key's receipts. It remembers what the sealed segments
-// hold for every log, so a request that spans partitions searches them once.
+// Probe looks for one key's receipts. It remembers what the sealed segments hold for every
+// log, so a request that spans partitions searches them once. One goroutine uses it at a time.
 type Probe struct {
-	Key        Hash
+	// Key is the hash of an Idempotency-Key.
+	Key Hash
+	// source is set if Key is that of a source of transactions.
+	source int
+
+	// The rest is what the sealed segments held at that generation of the catalogue.
 	generation uint64
 	found      map[LogID]Receipt
 	failed     map[LogID]error
@@ -40,66 +24,85 @@ type Probe struct {
 	indexLostBefore LogID
 }
 
-// FindReceipt returns the log's newest applied receipt for the probe's key, unless it has expired.
+// Aim points the probe at what r would repeat or follow: a request with the same key, or the last
+// transaction from the same source. If it points there already, it keeps what it has found.
+func (p *Probe) Aim(r *Receipt) {
+	key, source := r.LookupKey(), r.Source
+	if p.Key != key || p.source != source {
+		*p = Probe{Key: key, source: source}
+	}
+}
+
+// FindReceipt returns the log's newest applied receipt for the probe, unless it has expired.
+// It never says that there is none while something unreadable may hold one.
 func (l *Log) FindReceipt(p *Probe, nowMs int64) (Receipt, bool, error) {
+	r, found, err := l.findReceiptRow(p, nowMs)
+	if found && p.source > 0 {
+		r = r.AsTransaction(p.source)
+	}
+	return r, found, err
+}
+
+func (l *Log) findReceiptRow(p *Probe, nowMs int64) (Receipt, bool, error) {
 	e := l.engine
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	if l.dropped {
 		return Receipt{}, false, ErrDropped
 	}
-	for i := len(e.segments) - 1; i >= 0 && e.segments[i].tables != nil; i-- {
-		if b := e.segments[i].tables.receipts.find(makeTableKey(p.Key, l.id)); b != nil {
-			r := receiptOf(p.Key, b)
+	// The unsealed segments come last, and are still changing.
+	for _, s := range slices.Backward(e.segments) {
+		if s.IsSealed() {
+			break
+		}
+		if r, found := s.Tables.Receipts.Find(p.Key, l.id); found {
 			return r, r.ExpiresMs > nowMs, nil
 		}
 	}
 	if p.generation != e.generation {
-		p.search(e, nowMs)
+		p.searchSealed(e, nowMs)
 	}
-	if r, ok := p.found[l.id]; ok && r.ExpiresMs > nowMs {
+	if r, found := p.found[l.id]; found && r.ExpiresMs > nowMs {
 		return r, true, nil
 	}
 	if l.id < p.indexLostBefore {
-		return Receipt{}, false, corrupt("a segment whose index is unreadable may hold the receipt")
+		return Receipt{}, false, fault.Corrupt("a segment whose index is unreadable may hold the receipt")
 	}
 	return Receipt{}, false, l.noteDamage(p.failed[l.id])
 }
 
-// search goes from old to new. An unreadable segment casts doubt on what came before it.
-func (p *Probe) search(e *Engine, nowMs int64) {
-	*p = Probe{Key: p.Key, generation: e.generation}
-	first := makeTableKey(p.Key, 0)
+// searchSealed goes from old to new. An unreadable segment may hold a newer receipt, so it voids what was found before it.
+func (p *Probe) searchSealed(e *Engine, nowMs int64) {
+	*p = Probe{Key: p.Key, source: p.source, generation: e.generation}
 	for _, s := range e.segments {
-		if s.tables != nil || s.ReceiptsExpireMs <= nowMs {
+		if !s.IsSealed() || s.ReceiptsExpireMs <= nowMs {
 			continue
 		}
-		if s.IndexLostBefore > 0 {
+		if s.IndexLost() {
 			p.indexLostBefore = max(p.indexLostBefore, s.IndexLostBefore)
-			maps.DeleteFunc(p.found, func(log LogID, _ Receipt) bool { return log < s.IndexLostBefore })
+			maps.DeleteFunc(p.found, func(log LogID, _ Receipt) bool { return s.MayHide(log) })
 			continue
 		}
-		t, err := s.loadTables()
+		tables, err := s.LoadTables()
 		if err != nil {
-			p.blame(s, err, nowMs)
+			p.noteUnreadable(s, err, nowMs)
 			continue
 		}
-		for i := t.receipts.seek(first); i < t.receipts.len() && Hash(t.receipts.row(i)) == p.Key; i++ {
+		for log, r := range tables.Receipts.FindAll(p.Key) {
 			if p.found == nil {
 				p.found = map[LogID]Receipt{}
 			}
-			row := t.receipts.row(i)
-			p.found[tableRowLog(row)] = receiptInRow(row)
+			p.found[log] = r
 		}
 	}
 }
 
-func (p *Probe) blame(s *segment, err error, nowMs int64) {
+func (p *Probe) noteUnreadable(s *segment.Segment, err error, nowMs int64) {
 	if p.failed == nil {
 		p.failed = map[LogID]error{}
 	}
-	for log, x := range s.extents {
-		if x.receiptsExpireMs > nowMs {
+	for log, x := range s.Extents {
+		if x.ReceiptsExpireMs > nowMs {
 			p.failed[log] = err
 			delete(p.found, log)
 		}

@@ -5,258 +5,271 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/store"
 	"github.com/brocklog/brock/internal/record"
-	"github.com/brocklog/brock/internal/wire"
 )
 
-// recover loads the directory. Whatever was being written is read back, checked
-// and sealed, and a new segment begins: no store is written after a crash.
-func (e *Engine) recover() error {
-	c, whole, err := e.loadCatalogue()
+// recovery loads a data directory into an engine that nobody else has yet, and so takes no lock.
+//
+//  1. Whatever was being written is read back, checked and sealed, and a new segment begins: no store takes commits after a crash.
+//  2. Damage does not stop a start, unless it is to the catalogue. It is recorded, so that nothing missing is passed over in silence.
+//  3. What the machine merely refuses does stop a start, and is never recorded as damage.
+type recovery struct {
+	engine *Engine
+	mark   catalogue.CommitMark
+}
+
+func recoverDir(e *Engine) error {
+	r := recovery{engine: e}
+	for _, step := range []func() error{r.loadCatalogue, r.loadSegments, r.beginWriting, r.tidy} {
+		if err := step(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (r *recovery) loadCatalogue() error {
+	e := r.engine
+	c, whole, err := e.catalogueFile.Load(filepath.Join(e.dir, segment.DirName))
 	if err != nil {
 		return err
 	}
 	if !whole {
-		e.found("one of the catalogue's two copies was damaged, and was written again from the other")
+		r.report("one of the catalogue's two copies was damaged, and was written again from the other")
 	}
-	e.identity, e.loss, e.nextLog, e.base = c.Identity, c.Loss, c.NextLog, c.States
-	mark, err := e.readMark()
+	r.mark, err = catalogue.ReadMark(e.dir)
 	if err != nil {
 		return err
 	}
-	if n := len(c.Segments); n > 0 && mark.segment > c.Segments[n-1].ID {
-		return corrupt("its catalogue is older than its segments; put back the newer catalogue, or restore a backup into an empty directory")
+	// An older catalogue would have the newest segments removed as garbage.
+	if n := len(c.Segments); n > 0 && r.mark.Segment > c.Segments[n-1].ID {
+		return fault.Corrupt("its catalogue is older than its segments; put back the newer catalogue, or restore a backup into an empty directory")
 	}
-	if err := e.removeUnlisted(c.Segments); err != nil {
+	if err := e.pool.RemoveUnlisted(c.Segments); err != nil {
 		return err
 	}
-	if err := e.space.reserve(writeMargin); err != nil {
+	if err := e.space.Reserve(disk.WriteMargin); err != nil {
 		return err
 	}
-	for id, b := range c.States {
-		s, err := parseState(b)
-		if err != nil {
+
+	e.identity = c.Identity
+	e.loss = c.Loss
+	e.nextLog = c.NextLog
+	e.statesAtRoll = c.States
+	for id, encoded := range c.States {
+		if err := r.setState(id, encoded); err != nil {
 			return err
 		}
-		e.logs[id] = &Log{engine: e, id: id, state: s}
 	}
-	for _, item := range c.Segments {
-		e.segments = append(e.segments, e.segmentAt(item))
+	for _, listing := range c.Segments {
+		e.segments = append(e.segments, e.pool.Listed(listing))
 	}
 	if len(c.Segments) == 0 {
 		// A catalogue comes before any segment, so segments with none always mean damage.
-		if err := e.updateCatalogue(func() {}); err != nil {
-			return err
-		}
+		return e.rewriteCatalogue()
 	}
-	for _, s := range e.segments {
+	return nil
+}
+
+func (r *recovery) setState(id LogID, encoded []byte) error {
+	s, err := parseState(encoded)
+	if err != nil {
+		return err
+	}
+	r.engine.logs[id] = &Log{engine: r.engine, id: id, state: s}
+	return nil
+}
+
+func (r *recovery) loadSegments() (err error) {
+	for _, s := range r.engine.segments {
 		switch s.Phase {
-		case phaseSealed:
-			err = e.loadSealed(s)
-		case phaseSealing:
-			err = e.recoverSealing(s)
-		case phaseActive:
-			err = e.recoverActive(s, mark)
+		case catalogue.Sealed:
+			err = r.loadSealed(s)
+		case catalogue.Sealing:
+			err = r.finishSeal(s)
+		case catalogue.Active:
+			err = r.recoverActive(s)
 		}
 		if err != nil {
 			return fmt.Errorf("recover segment %d: %w", s.ID, err)
 		}
 	}
-	old := e.active
-	if old != nil && old.store != nil {
-		e.progressAtOpen = progressAt(old.ID, old.store.seq)
-	} else if old != nil {
-		e.progressAtOpen = progressAt(old.ID, old.Seq)
-	}
-	cut, err := e.begin(nil)
-	if err == nil && old != nil {
-		err = e.seal(old, cut)
-	}
-	if err != nil {
+	return nil
+}
+
+func (r *recovery) loadSealed(s *segment.Segment) error {
+	err := s.ReadSummaries()
+	if !fault.Damage(err) {
+		s.IndexLostBefore = 0
 		return err
 	}
-	e.linkExtents()
-	e.findGaps()
-	e.spare <- nil
-	e.space.dropHollowBallast()
-	return errors.Join(e.openMark(), e.removeOrphanCheckpoints(), e.space.restoreBallast())
-}
-
-func (e *Engine) found(format string, args ...any) {
-	e.findings = append(e.findings, fmt.Sprintf(format, args...))
-	e.logger.Error("found damaged data", "error", e.findings[len(e.findings)-1])
-}
-
-// removeUnlisted clears away spares, unfinished rewrites and segments that were on their way out.
-func (e *Engine) removeUnlisted(listed []listing) error {
-	names, err := listDir(filepath.Join(e.dir, segmentsName))
-	keep := map[uint64]bool{}
-	for _, item := range listed {
-		keep[item.ID] = true
-		e.nextSegment.Store(max(e.nextSegment.Load(), item.ID))
+	r.report(fmt.Sprintf("the index of segment %d is unreadable: %v", s.ID, err))
+	if !s.IndexLost() {
+		s.IndexLostBefore = r.engine.nextLog
 	}
-	for _, name := range names {
-		if id, notNumber := strconv.ParseUint(name, 10, 64); notNumber == nil && !keep[id] {
-			err = errors.Join(err, os.RemoveAll(filepath.Join(e.dir, segmentsName, name)))
-		}
-	}
-	return err
+	return nil
 }
 
-func (e *Engine) loadSealed(s *segment) error {
-	err := s.readSummary()
-	if errors.Is(err, ErrCorrupt) {
-		e.found("the index of segment %d is unreadable: %v", s.ID, err)
-		if s.IndexLostBefore == 0 {
-			s.IndexLostBefore = e.nextLog
-		}
+// recoverStore leaves the segment with no store if that is too damaged to open.
+func (r *recovery) recoverStore(s *segment.Segment) error {
+	err := s.RecoverStore()
+	if fault.Damage(err) {
+		r.report(fmt.Sprintf("segment %d cannot be opened: %v", s.ID, err))
 		return nil
 	}
-	s.IndexLostBefore = 0
 	return err
 }
 
-// reopen leaves s.store nil if the store is too damaged to open.
-func (e *Engine) reopen(s *segment) error {
-	s.Superseded = nil
-	names, _ := listDir(s.dir) // checkTables reports a failure
-	err := e.requireFiles(filesForWrite + len(names))
-	if err == nil {
-		err = checkTables(s.dir, true)
-	}
-	if err == nil {
-		err = prepareUnclosed(s.dir)
-	}
-	if err == nil {
-		s.store, err = openStore(s.dir, false)
-	}
-	if errors.Is(err, ErrCorrupt) {
-		e.found("segment %d cannot be opened: %v", s.ID, err)
-		s.broken = err
-		return os.MkdirAll(s.dir, 0o700)
-	}
-	return err
-}
-
-// recoverSealing finishes a seal. The catalogue's states are this segment's cut.
-func (e *Engine) recoverSealing(s *segment) error {
-	if err := e.reopen(s); err != nil {
+// finishSeal goes by the catalogue's states, which were taken as this segment stopped being active.
+func (r *recovery) finishSeal(s *segment.Segment) error {
+	if err := r.recoverStore(s); err != nil {
 		return err
 	}
-	var cut wire.Writer
-	for id, l := range e.logs {
-		if err := l.reindex(s); err != nil {
+	applied := appliedIndexes{}
+	for id, l := range r.engine.logs {
+		if err := reindex(l, s); err != nil {
 			return err
 		}
-		cut.Uint(uint64(id))
-		cut.Uint(uint64(l.state.Applied))
+		applied[id] = l.state.Applied
 	}
-	e.findOrphans(s, func(l *Log) Index { return l.state.Applied })
-	return e.seal(s, cut.B)
+	r.findOrphans(s, func(l *Log) Index { return l.state.Applied })
+	return r.engine.sealer.seal(s, applied)
 }
 
-func (e *Engine) recoverActive(s *segment, mark commitMark) error {
-	if mark.segment != s.ID {
-		mark = commitMark{}
+func (r *recovery) recoverActive(s *segment.Segment) error {
+	e := r.engine
+	mark := r.mark
+	if mark.Segment != s.ID {
+		mark = catalogue.CommitMark{}
 	}
-	// If nothing was written after it began, the catalogue's states are the newest.
-	untouched := mark.closed && mark.seq == s.Seq
-	s.Seq = max(s.Seq, mark.seq)
-	if err := e.reopen(s); err != nil {
+	// If nothing was written after it began, the catalogue's states are the newest, and it has nothing to lose.
+	untouched := mark.Closed && mark.Seq == s.Seq
+	s.Seq = max(s.Seq, mark.Seq)
+	if err := r.recoverStore(s); err != nil {
 		return err
 	}
-	e.active = s
+	e.writer.active = s
 	for _, l := range e.logs {
 		l.state.beginSegment()
 	}
-	loss := ""
-	if s.store == nil {
-		loss = "the newest segment cannot be opened, so all that was written to it is missing"
-	} else if err := errors.Join(e.readStates(s.store), verifyTables(s.dir)); Temporary(err) {
+
+	loss, err := r.loadNewestStates(s)
+	if err != nil {
 		return err
-	} else if err != nil {
-		loss = "the newest segment has unreadable state records or tables"
-	} else if s.store.seq < s.Seq {
-		loss = fmt.Sprintf("the last %d of the newest segment's %d synced writes are missing", s.Seq-s.store.seq, s.Seq)
 	}
 	if loss != "" && !untouched {
-		e.lose(loss)
-		e.reserveLostOffsets(mark.offsets)
+		r.recordLoss(loss)
+		r.reserveLostOffsets(mark.Offsets)
 	}
 	for _, l := range e.logs {
-		if err := l.reindex(s); err != nil {
+		if err := reindex(l, s); err != nil {
 			return err
 		}
-		l.readTail(s)
+		r.loadTail(l, s)
 	}
-	e.findOrphans(s, func(l *Log) Index { return l.state.Last })
+	r.findOrphans(s, func(l *Log) Index { return l.state.Last })
 	return nil
+}
+
+// loadNewestStates reads the active segment's state records, and says what is missing if they may not be the newest.
+func (r *recovery) loadNewestStates(s *segment.Segment) (loss string, err error) {
+	st := s.Store()
+	if st == nil {
+		return "the newest segment cannot be opened, so all that was written to it is missing", nil
+	}
+	err = r.readStates(st)
+	err = errors.Join(err, store.VerifyBlocks(s.Dir))
+	switch {
+	case Temporary(err):
+		return "", err
+	case err != nil:
+		return "the newest segment has unreadable state records or tables", nil
+	case st.Seq() < s.Seq:
+		return fmt.Sprintf("the last %d of the newest segment's %d synced writes are missing", s.Seq-st.Seq(), s.Seq), nil
+	}
+	return "", nil
+}
+
+// recordLoss says that any log may lack writes that it acknowledged.
+func (r *recovery) recordLoss(what string) {
+	r.report(what)
+	r.engine.loss = what
+	for _, l := range r.engine.logs {
+		l.state.Lost = true
+	}
 }
 
 // reserveLostOffsets keeps a repair from handing out offsets twice. Which logs
 // took the missing ones is unknown, so each partition answers for them all.
-func (e *Engine) reserveLostOffsets(written record.Offset) {
+func (r *recovery) reserveLostOffsets(written record.Offset) {
 	missing := written
-	for _, l := range e.logs {
+	for _, l := range r.engine.logs {
 		missing -= l.state.End - l.state.endAtRoll
 	}
-	for _, l := range e.logs {
+	for _, l := range r.engine.logs {
 		if l.state.Kind != Internal {
 			l.state.reservedEnd = max(l.state.reservedEnd, l.state.End+missing)
 		}
 	}
 }
 
-// lose records that any log may lack writes that it acknowledged.
-func (e *Engine) lose(what string) {
-	e.found("%s", what)
-	e.loss = what
-	for _, l := range e.logs {
-		l.state.Lost = true
+// beginWriting rolls, which also puts any loss that was found into the catalogue.
+func (r *recovery) beginWriting() error {
+	e, w := r.engine, r.engine.writer
+	old := w.active
+	if old != nil {
+		seq := old.Seq
+		if old.Store() != nil {
+			seq = old.Store().Seq()
+		}
+		e.progressAtOpen = progressAt(old.ID, seq)
 	}
-}
-
-// linkExtents gives each log its extents, in the catalogue's order. It needs mu, or the engine to itself.
-func (e *Engine) linkExtents() {
-	for _, l := range e.logs {
-		l.extents = nil
+	applied, err := w.activate(nil)
+	if err != nil {
+		return err
 	}
-	for _, s := range e.segments {
-		for id, x := range s.extents {
-			if l := e.logs[id]; l != nil && x.entries > 0 {
-				l.extents = append(l.extents, x)
-			}
+	if old != nil {
+		if err := e.sealer.seal(old, applied); err != nil {
+			return err
 		}
 	}
-}
+	e.sealer.release(nil)
 
-// findGaps marks the logs that are known to be damaged before anything is read.
-func (e *Engine) findGaps() {
+	e.linkExtents()
 	for _, l := range e.logs {
-		l.indexLost = e.mayHide(l) && l.hasGap()
-		holes := slices.ContainsFunc(l.extents, func(x *extent) bool {
-			return x.holes > 0 && (x.end > l.state.Start || x.lastIndex > l.state.Floor)
-		})
-		l.damaged.Store(l.indexLost || holes || l.state.Suspect)
+		l.assessDamage()
 	}
+	w.markFile, err = catalogue.OpenMark(e.dir)
+	if err != nil {
+		return err
+	}
+	return w.writeMark(false)
 }
 
-// mayHide reports whether a segment whose index is unreadable may hold some of the log.
-func (e *Engine) mayHide(l *Log) bool {
-	return slices.ContainsFunc(e.segments, func(s *segment) bool { return l.id < s.IndexLostBefore })
-}
-
-// hasGap reports whether some offset or entry that the log should have is in no extent.
-func (l *Log) hasGap() bool {
-	offset, index := l.state.Start, l.state.Floor
-	for _, x := range l.extents {
-		if x.base > offset || x.firstIndex > index+1 {
-			return true
+// tidy removes the checkpoints of logs that are gone, and makes sure of the ballast.
+func (r *recovery) tidy() error {
+	e := r.engine
+	dir := filepath.Join(e.dir, checkpointsName)
+	names, err := disk.ListDir(dir)
+	for _, name := range names {
+		// A name that is no number, such as that of an unfinished file, gives 0, which no log has.
+		id, _ := strconv.ParseUint(name, 10, 64)
+		if e.logs[LogID(id)] == nil {
+			err = errors.Join(err, os.Remove(filepath.Join(dir, name)))
 		}
-		offset, index = max(offset, x.end), max(index, x.lastIndex)
 	}
-	return offset < l.state.End || index < l.state.Applied
+	e.space.DropSparseBallast()
+	return errors.Join(err, e.space.RestoreBallast())
+}
+
+func (r *recovery) report(finding string) {
+	r.engine.openFindings = append(r.engine.openFindings, finding)
+	r.engine.logger.Error("found damaged data", "error", finding)
 }

@@ -4,102 +4,123 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"math"
 	"time"
+
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/store"
+	"github.com/brocklog/brock/internal/record"
 )
 
-func (e *Engine) readStates(st *store) (damage error) {
-	err := st.scan(prefixState, func(item storedItem) error {
-		id := item.log
-		e.nextLog = max(e.nextLog, id+1)
-		damage = errors.Join(damage, item.read(func(b []byte) error {
-			if len(b) == 0 {
-				delete(e.logs, id)
+// This file reads back the store of a segment that a crash left unsealed.
+
+// readStates goes on past a record that cannot be read, and returns the damage at the end.
+func (r *recovery) readStates(st *store.Store) error {
+	e := r.engine
+	var damage error
+	err := st.ScanStates(func(item store.Item) error {
+		e.nextLog = max(e.nextLog, item.Log+1)
+		err := item.Read(func(encoded []byte) error {
+			if len(encoded) == 0 {
+				delete(e.logs, item.Log)
 				return nil
 			}
-			state, err := parseState(b)
-			if err == nil {
-				e.logs[id] = &Log{engine: e, id: id, state: state}
-			}
-			return err
-		}))
+			return r.setState(item.Log, encoded)
+		})
+		damage = errors.Join(damage, err)
 		return nil
 	})
 	return errors.Join(err, damage)
 }
 
-func (s *segment) recovered(log LogID, index Index, use func(Entry) error) error {
-	if s.store == nil {
-		return s.broken
-	}
-	return s.store.entry(log, index, use)
+// reindexer rebuilds one log's extent in a segment.
+type reindexer struct {
+	log     *Log
+	segment *segment.Segment
+	// end and term are those after the last entry that has a row.
+	end  record.Offset
+	term uint64
+	// unreadable entries wait for their rows until a later entry shows where their offsets end.
+	unreadable []Index
 }
 
-// reindex rebuilds the log's extent in a segment that was not sealed. An
-// unreadable entry gets a row all the same, so that reads of its offsets fail.
-func (l *Log) reindex(s *segment) error {
-	end, term := l.state.endAtRoll, l.state.FloorTerm
-	var holes []Index
-	flushHoles := func(until row) {
-		for _, index := range holes {
-			x := s.extentOf(l.id)
-			x.addRow(row{index: index, term: term, base: end, end: until.base,
-				maxTimestampMs: math.MaxInt64, appendedAtMs: time.Now().UnixMilli(), storedBytes: storedOverhead})
-			x.holes++
-			s.entries++
-			end = until.base
-		}
-		holes = nil
-	}
-	for index := l.state.appliedAtRoll + 1; index <= l.state.Applied; index++ {
-		err := s.recovered(l.id, index, func(entry Entry) error {
-			c, err := parseCommand(l.state.Kind, entry)
-			if err != nil {
-				return err
-			}
-			if c.kind == commandBatch {
-				flushHoles(row{base: c.batch.Base})
-			} else if len(holes) > 0 && l.state.Kind != Internal {
-				// It holds no records, and its place among the offsets is unknown.
-				return ErrCorrupt
-			}
-			flushHoles(row{base: end})
-			l.index(s, entry, &c, end)
-			end, term = s.extents[l.id].end, entry.Term
-			return nil
-		})
-		if errors.Is(err, ErrCorrupt) {
-			holes = append(holes, index)
+// reindex gives every applied entry a row, even an unreadable one, so that reads of its offsets fail.
+func reindex(l *Log, s *segment.Segment) error {
+	x := reindexer{log: l, segment: s, end: l.state.endAtRoll, term: l.state.FloorTerm}
+	for at := l.state.appliedAtRoll + 1; at <= l.state.Applied; at++ {
+		err := s.ReadRecovered(l.id, at, x.add)
+		if fault.Damage(err) {
+			x.unreadable = append(x.unreadable, at)
 		} else if err != nil {
 			return err
 		}
 	}
-	flushHoles(row{base: l.state.End})
+	x.addUnreadable(l.state.End)
 	return nil
 }
 
-func (l *Log) readTail(s *segment) {
-	for index := l.state.Applied + 1; index <= l.state.Last; index++ {
-		if err := s.recovered(l.id, index, func(entry Entry) error {
-			entry.Data = bytes.Clone(entry.Data)
-			l.tail = append(l.tail, entry)
-			return nil
-		}); err != nil {
-			l.state.Last, l.state.Commit = index-1, min(l.state.Commit, index-1)
-			l.engine.lose(fmt.Sprintf("one of the newest entries is unreadable (%v)", err))
+func (x *reindexer) add(e Entry) error {
+	kind := x.log.state.Kind
+	c, err := entry.ParseCommand(kind, e)
+	if err != nil {
+		return err
+	}
+	switch {
+	case c.Op == entry.OpBatch:
+		x.addUnreadable(c.Batch.Base)
+	case kind == Internal:
+		x.addUnreadable(x.end)
+	case len(x.unreadable) > 0:
+		// It holds no records, so its place among the offsets is unknown. It joins the entries before it.
+		return ErrCorrupt
+	}
+	x.log.indexEntry(x.segment, e, &c, x.end)
+	x.end = x.segment.Extents[x.log.id].End
+	x.term = e.Term
+	return nil
+}
+
+// addUnreadable gives the waiting entries their rows. The first answers for all the offsets up to end.
+func (x *reindexer) addUnreadable(end record.Offset) {
+	for _, at := range x.unreadable {
+		row := index.Row{Index: at, Term: x.term, Base: x.end, End: end, AppendedAtMs: time.Now().UnixMilli()}
+		x.segment.AddUnreadable(x.log.id, row)
+		x.end = end
+	}
+	x.unreadable = nil
+}
+
+// loadTail reads the log's unapplied entries into memory. An unreadable one ends the log, which is a loss.
+func (r *recovery) loadTail(l *Log, s *segment.Segment) {
+	keep := func(e Entry) error {
+		e.Data = bytes.Clone(e.Data)
+		l.tail = append(l.tail, e)
+		return nil
+	}
+	for at := l.state.Applied + 1; at <= l.state.Last; at++ {
+		if err := s.ReadRecovered(l.id, at, keep); err != nil {
+			l.state.Last = at - 1
+			l.state.Commit = min(l.state.Commit, l.state.Last)
+			r.recordLoss(fmt.Sprintf("one of the newest entries is unreadable (%v)", err))
+			return
 		}
 	}
 }
 
 // findOrphans notes the store's entries that belong to no log, or lie above the last one that is accounted for.
-func (e *Engine) findOrphans(s *segment, last func(*Log) Index) {
-	if s.store == nil {
+func (r *recovery) findOrphans(s *segment.Segment, lastAccounted func(*Log) Index) {
+	e := r.engine
+	if s.Store() == nil {
 		return
 	}
-	_ = s.store.scan(prefixEntry, func(item storedItem) error { // damage is reported where it matters
-		e.nextLog = max(e.nextLog, item.log+1)
-		if l := e.logs[item.log]; l == nil || item.index > last(l) {
-			s.addOrphan(item.log, item.index, item.bytes())
+	// Damage is reported where it matters, by whoever needs the entry.
+	_ = s.Store().ScanEntries(func(item store.Item) error {
+		// A log's number is never reused, even if all but these entries of it is gone.
+		e.nextLog = max(e.nextLog, item.Log+1)
+		if l := e.logs[item.Log]; l == nil || item.Index > lastAccounted(l) {
+			s.AddOrphan(item.Log, item.Index, item.Bytes())
 		}
 		return nil
 	})

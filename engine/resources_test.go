@@ -11,6 +11,11 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/store"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -48,8 +53,8 @@ func exhaustDescriptors(t *testing.T, leave int) (restore func()) {
 
 func TestFreeDescriptorsAreCountedExactly(t *testing.T) {
 	exhaustDescriptors(t, 7)
-	if !descriptorsFree(7) || descriptorsFree(8) {
-		t.Fatalf("with 7 free: 7 %v, 8 %v", descriptorsFree(7), descriptorsFree(8))
+	if !disk.DescriptorsFree(7) || disk.DescriptorsFree(8) {
+		t.Fatalf("with 7 free: 7 %v, 8 %v", disk.DescriptorsFree(7), disk.DescriptorsFree(8))
 	}
 }
 
@@ -82,7 +87,7 @@ func TestLackOfDescriptorsIsNeitherDamageNorTheEnd(t *testing.T) {
 					check(t, extra.Apply(s.Last+1, nil))
 				}
 			}
-			try("roll", r.rollNow())
+			try("roll", r.writer.rollAndSeal())
 			try("catalogue", r.SetIdentity([]byte(`1`)))
 			r.now = r.now.Add(2 * tombstoneRetention)
 			try("clean", r.Clean(t.Context(), r.cleaning()))
@@ -113,7 +118,7 @@ func TestSealWaitsForDescriptors(t *testing.T) {
 				r := openRig(t, opts)
 				r.fill(r.create(1, Plain), 3, 10, 200)
 				armed.Store(true)
-				if err := r.rollNow(); !errors.Is(err, ErrUnavailable) || r.Err() != nil {
+				if err := r.writer.rollAndSeal(); !errors.Is(err, ErrUnavailable) || r.Err() != nil {
 					t.Fatalf("rollNow = %v, Err = %v", err, r.Err())
 				}
 				if ending == "closed" {
@@ -126,7 +131,7 @@ func TestSealWaitsForDescriptors(t *testing.T) {
 				}
 				r.awaitSeal()
 				r.fill(r.log(1), 1, 10, 200)
-				if r.segments[0].Phase != phaseSealed {
+				if r.segments[0].Phase != catalogue.Sealed {
 					t.Fatalf("the segment is %s", r.segments[0].Phase)
 				}
 				wantNumbered(t, r.log(1), 0, 40)
@@ -137,16 +142,16 @@ func TestSealWaitsForDescriptors(t *testing.T) {
 }
 
 func TestForbiddenFileIsNotDamage(t *testing.T) {
-	if err := classify(&os.PathError{Op: "open", Path: "MANIFEST", Err: syscall.EACCES}); !errors.Is(err, ErrUnavailable) {
+	if err := fault.Classify(&os.PathError{Op: "open", Path: "MANIFEST", Err: syscall.EACCES}); !errors.Is(err, ErrUnavailable) {
 		t.Fatalf("classify = %v", err)
 	}
 	if os.Geteuid() == 0 {
 		t.Skip("nothing is forbidden to root")
 	}
-	for _, name := range []string{"MANIFEST", "000001.vlog", "000001.sst", indexName, "."} {
+	for _, name := range []string{"MANIFEST", "000001.vlog", "000001.sst", index.FileName, "."} {
 		r := threeSegments(t)
 		r.reopen()
-		path := filepath.Join(r.segments[0].dir, name)
+		path := filepath.Join(r.segments[0].Dir, name)
 		check(t, os.Chmod(path, 0))
 		_, err := r.log(1).Entries(2, 4, 1<<20)
 		check(t, os.Chmod(path, 0o700))
@@ -188,8 +193,8 @@ func TestHugeCommitIsSplitAndLeavesEachLogWhole(t *testing.T) {
 		}
 		// What a crash would find: each log's state, and every entry up to its last.
 		var last []Index
-		check(t, r.active.store.scan(prefixState, func(item storedItem) error {
-			return item.read(func(body []byte) error {
+		check(t, r.writer.active.Store().ScanStates(func(item store.Item) error {
+			return item.Read(func(body []byte) error {
 				s := must(parseState(body))
 				if last = append(last, s.Last); s.Commit > s.Last {
 					t.Errorf("commit %d is past the last entry, %d", s.Commit, s.Last)
@@ -197,7 +202,7 @@ func TestHugeCommitIsSplitAndLeavesEachLogWhole(t *testing.T) {
 				if s.Last == 1 {
 					return nil
 				}
-				return r.active.store.entry(item.log, s.Last, func(Entry) error { return nil })
+				return r.writer.active.Store().Entry(item.Log, s.Last, func(Entry) error { return nil })
 			})
 		}))
 		lasts = append(lasts, fmt.Sprint(last))
@@ -211,8 +216,8 @@ func TestHugeCommitIsSplitAndLeavesEachLogWhole(t *testing.T) {
 	if got, want := strings.Join(lasts, ""), "[4 1][7 1][10 1][10 4][10 7][10 10]"; got != want {
 		t.Fatalf("the transactions ended at %s, want %s", got, want)
 	}
-	for _, path := range must(filepath.Glob(filepath.Join(opened.active.dir, "*.vlog"))) {
-		if size := must(os.Stat(path)).Size(); size > 2*valueLogBytes {
+	for _, path := range must(filepath.Glob(filepath.Join(opened.writer.active.Dir, "*.vlog"))) {
+		if size := must(os.Stat(path)).Size(); size > 2*store.ValueLogBytes {
 			t.Errorf("%s grew to %d bytes", path, size)
 		}
 	}
@@ -237,8 +242,8 @@ func TestOwnPanicInAReadIsNotDamage(t *testing.T) {
 			_, _ = r.log(1).ReadInto(panickingKeeper{}, from, 600, 10, 1<<20)
 		}()
 	}
-	if holds := r.segments[0].refs.Load(); holds != 1 {
-		t.Errorf("the segment has %d holds", holds)
+	if r.segments[0].Shared() {
+		t.Error("the reads still retain the segment")
 	}
 	wantNumbered(t, r.log(1), 0, 600)
 	r.wantSound()
@@ -261,18 +266,18 @@ func TestLargeUnappliedTailCausesNoRolls(t *testing.T) {
 	r := newRig(t)
 	stuck, other := r.create(1, Plain), r.create(2, Plain)
 	r.commit(Update{Log: stuck, Entries: batches(2, 1, 0, 3, MinSegmentBytes/2)})
-	first := r.active
+	first := r.writer.active
 	for range 20 {
 		r.fill(other, 1, 1, 10)
 		r.now = r.now.Add(MaxDeadAge)
 		r.clean()
 	}
-	if r.active != first {
-		t.Fatalf("segment %d is active, after %d", r.active.ID, first.ID)
+	if r.writer.active != first {
+		t.Fatalf("segment %d is active, after %d", r.writer.active.ID, first.ID)
 	}
 	check(t, stuck.Apply(4, nil))
 	r.fill(other, 1, 1, 10)
-	if r.active == first || r.tailBytes != 0 {
-		t.Fatalf("once the tail is applied: segment %d is active, and %d bytes count as unapplied", r.active.ID, r.tailBytes)
+	if r.writer.active == first || r.writer.tailBytes != 0 {
+		t.Fatalf("once the tail is applied: segment %d is active, and %d bytes count as unapplied", r.writer.active.ID, r.writer.tailBytes)
 	}
 }

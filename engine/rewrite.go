@@ -1,206 +1,230 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
-// rewriting copies what is live in neighbouring segments into one new segment.
-type rewriting struct {
-	*pass
-	out *builder
-	// restedAt and restedBytes are the time and the bytes written at the last pause.
-	restedAt    time.Time
-	restedBytes int64
+const (
+	// damagedRetry is how long the compactor leaves a segment alone after it failed to read it.
+	damagedRetry    = 10 * time.Minute
+	maxRewritePause = 50 * time.Millisecond
+)
+
+// rewriter copies what is live in neighbouring segments into one new segment. The compactor owns it.
+type rewriter struct {
+	compactor *compactor
+	old       []*segment.Segment
+	out       *segment.Builder
+	// stillSuperseded is each log's superseded bytes that had to be copied, because they are above its floor.
+	stillSuperseded map[LogID]int64
+	// resumedAt and bytesAtResume are the time and the bytes written at the end of the last pause.
+	resumedAt     time.Time
+	bytesAtResume int64
 }
 
-// rewrite is crash-safe by its order: write, sync, switch the catalogue, remove.
-func (p *pass) rewrite(run []candidate) error {
-	e := p.engine
-	var old []*segment
-	var live int64
+func (c *compactor) rewrite(chosen []candidate) error {
+	e := c.engine
+	w := rewriter{compactor: c, stillSuperseded: map[LogID]int64{}}
+	var liveBytes int64
+	for _, candidate := range chosen {
+		w.old = append(w.old, candidate.segment)
+		liveBytes += candidate.liveBytes()
+	}
+	if err := e.space.Reserve(liveBytes + disk.WriteMargin); err != nil {
+		return err
+	}
+	rewritten, err := w.build()
+	if err != nil {
+		return err
+	}
+	clear(c.keyChains)
+	return e.replaceSegments(w.old, rewritten, c.unhurried)
+}
+
+// build returns nil if nothing is live.
+func (w *rewriter) build() (s *segment.Segment, err error) {
+	w.out, err = w.compactor.engine.pool.NewBuilder()
+	if err != nil {
+		return nil, err
+	}
+	w.resumedAt = time.Now()
+	if err := w.copyAll(); err != nil {
+		w.out.Abort()
+		return nil, fmt.Errorf("rewrite segments %d to %d: %w", w.old[0].ID, w.old[len(w.old)-1].ID, err)
+	}
+	s, err = w.out.Finish()
+	if s == nil {
+		return nil, err
+	}
+	s.KeysCounted = true
+	s.Superseded = w.stillSuperseded
+	anyDeleted := slices.ContainsFunc(w.old, func(s *segment.Segment) bool { return s.Deleted })
+	s.Deleted = anyDeleted && len(w.stillSuperseded) > 0
+	return s, nil
+}
+
+// copyAll goes log by log, so that each log's entries end up together.
+func (w *rewriter) copyAll() error {
 	logs := map[LogID]bool{}
-	for _, c := range run {
-		old, live = append(old, c.segment), live+c.live()
-		for id := range c.segment.extents {
+	for _, s := range w.old {
+		for id := range s.Extents {
 			logs[id] = true
 		}
 	}
-	if err := e.space.reserve(live + writeMargin); err != nil {
-		return err
-	}
-	out, err := e.newBuilder()
-	if err != nil {
-		return err
-	}
-	w := rewriting{pass: p, out: out, restedAt: time.Now()}
-	superseded := map[LogID]int64{}
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
-		if err == nil {
-			superseded[id], err = w.copyLog(id, old)
+		if err := w.copyLog(id); err != nil {
+			return err
 		}
 	}
-	for _, s := range old {
-		if err == nil {
-			err = w.blame(s, w.copyReceipts(s))
-		}
-	}
-	if err != nil {
-		out.segment.release()
-		return fmt.Errorf("rewrite segments %d to %d: %w", old[0].ID, old[len(old)-1].ID, err)
-	}
-	s, err := out.finish()
-	if err != nil {
-		return err
-	}
-	if s != nil {
-		maps.DeleteFunc(superseded, func(_ LogID, bytes int64) bool { return bytes == 0 })
-		s.KeysCounted, s.Superseded = true, superseded
-		s.Deleted = len(superseded) > 0 && slices.ContainsFunc(old, func(s *segment) bool { return s.Deleted })
-	}
-	clear(p.chains)
-	return e.replace(old, s, p.unhurried)
-}
-
-// blame keeps the compactor away from a damaged segment for a while. Its files stay as they are, for a repair.
-func (w *rewriting) blame(s *segment, err error) error {
-	if errors.Is(err, ErrCorrupt) {
-		s.retryAtMs = w.nowMs + damagedRetry.Milliseconds()
-	}
-	return err
-}
-
-// copyLog returns the superseded bytes that it had to leave in, because they are above the floor.
-func (w *rewriting) copyLog(id LogID, old []*segment) (superseded int64, err error) {
-	e := w.engine
-	e.mu.RLock()
-	l := e.logs[id]
-	var kind Kind
-	var cut Index
-	var start record.Offset
-	if l != nil {
-		kind, cut, start = l.state.Kind, l.compactLimit(), l.saved.Start
-	}
-	e.mu.RUnlock()
-	if l == nil {
-		return 0, nil
-	}
-	for _, s := range old {
-		x := s.extents[id]
-		if x == nil {
-			continue
-		}
-		var keep func(*Batch, *record.Record) bool
-		if x.lastIndex > cut {
-			superseded += s.Superseded[id]
-		} else if kind == Compacted && x.keys > 0 {
-			if chain := w.chain(id); chain != nil && chain.obstacle != nil {
-				return 0, chain.obstacle
-			}
-			keep = w.survivors(l, x, old, start)
-		}
-		all, err := x.loadRows()
-		for i := 0; err == nil && i < all.len(); i++ {
-			if err = w.copyRow(x, kind, all.at(i), cut, start, keep); err == nil {
-				err = w.rest()
-			}
-		}
-		if err != nil {
-			return 0, w.blame(s, l.noteDamage(err))
-		}
-	}
-	return superseded, nil
-}
-
-func (w *rewriting) copyRow(x *extent, kind Kind, at row, cut Index, start record.Offset, keep func(*Batch, *record.Record) bool) error {
-	switch {
-	case at.index > cut:
-		return x.segment.use(func(st *store) error {
-			return st.indexed(x.log, at, func(e Entry) error { return w.out.add(x.log, kind, e, at.base) })
-		})
-	case at.base == at.end || at.end <= start:
-		return nil
-	}
-	return x.segment.batch(x.log, at, func(e Entry, b *Batch) error {
-		if keep != nil || b.Base < start {
-			kept, err := b.filter(start, func(r *record.Record) bool { return keep == nil || keep(b, r) })
-			if err != nil || kept.Count == 0 {
-				return err
-			}
-			e.Data = kept.Encode()
-		}
-		return w.out.add(x.log, kind, e, at.base)
-	})
-}
-
-// survivors returns key compaction's filter for one extent. A tombstone goes
-// only when it is old enough and no record of its key is left before it.
-func (w *rewriting) survivors(l *Log, x *extent, old []*segment, start record.Offset) func(*Batch, *record.Record) bool {
-	chain := w.chain(l.id)
-	if chain == nil {
-		return nil
-	}
-	place := slices.Index(chain.extents, x)
-	if place < 0 {
-		return nil // the log was dropped meanwhile
-	}
-	before := slices.IndexFunc(chain.extents, func(other *extent) bool { return slices.Contains(old, other.segment) })
-	cutoff := w.tombstoneCutoff(l)
-	return func(b *Batch, r *record.Record) bool {
-		k := makeTableKey(HashOf(r.Key), l.id)
-		if slot, _ := chain.newestIn(k, place, len(chain.extents)); slot != nil && keyOffset(slot) > r.Offset {
-			return false
-		}
-		if r.Kind != record.Tombstone || b.AppendedAtMs > cutoff || !chain.whole {
-			return true
-		}
-		slot, at := chain.newestIn(k, 0, before)
-		if slot == nil || keyOffset(slot) < start {
-			return false
-		}
-		// Hurry the segment that holds the deleted record, since the tombstone waits for it.
-		w.engine.mu.Lock()
-		defer w.engine.mu.Unlock()
-		blocker := chain.extents[at].segment
-		blocker.supersede(l.id, 1)
-		blocker.Deleted, blocker.DeadSinceMs = true, 1
-		return true
-	}
-}
-
-func (w *rewriting) copyReceipts(s *segment) error {
-	if s.ReceiptsExpireMs <= w.nowMs {
-		return nil
-	}
-	t, err := s.loadTables()
-	if err != nil {
-		return err
-	}
-	live := map[LogID]bool{}
-	w.engine.mu.RLock()
-	for id := range s.extents {
-		live[id] = w.engine.logs[id] != nil
-	}
-	w.engine.mu.RUnlock()
-	for i := range t.receipts.len() {
-		row := t.receipts.row(i)
-		if r := receiptInRow(row); r.ExpiresMs > w.nowMs && live[tableRowLog(row)] {
-			w.out.segment.addReceipt(tableRowLog(row), &r)
+	for _, s := range w.old {
+		if err := w.copyReceipts(s); err != nil {
+			w.backOffIfDamaged(s, err)
+			return err
 		}
 	}
 	return nil
 }
 
-// rest paces the rewrite: after each write it pauses for half as long as it worked.
-func (w *rewriting) rest() error {
-	if w.out.bytes > w.restedBytes {
-		time.Sleep(min(time.Since(w.restedAt)/2, 50*time.Millisecond))
-		w.restedAt, w.restedBytes = time.Now(), w.out.bytes
+// backOffIfDamaged keeps the compactor away from a damaged segment for a while. Its files stay as they are, for a repair.
+func (w *rewriter) backOffIfDamaged(s *segment.Segment, err error) {
+	if fault.Damage(err) {
+		s.RetryAtMs = w.compactor.nowMs + damagedRetry.Milliseconds()
 	}
-	return w.ctx.Err()
+}
+
+// logLimits is what may go of a log, as its state on disk had it at one moment.
+type logLimits struct {
+	log          *Log
+	kind         Kind
+	compactLimit Index
+	start        record.Offset
+}
+
+// limits needs the engine's mu.
+func (l *Log) limits() logLimits {
+	return logLimits{log: l, kind: l.state.Kind, compactLimit: l.compactLimit(), start: l.saved.Start}
+}
+
+// needs reports whether Raft or a reader may still ask for a row's entry.
+func (l logLimits) needs(row index.Row) bool {
+	return row.Index > l.compactLimit || row.HasRecordsFrom(l.start)
+}
+
+func (w *rewriter) copyLog(id LogID) error {
+	e := w.compactor.engine
+	e.mu.RLock()
+	l := e.logs[id]
+	if l == nil {
+		e.mu.RUnlock()
+		return nil
+	}
+	limits := l.limits()
+	e.mu.RUnlock()
+
+	for _, s := range w.old {
+		x := s.Extents[id]
+		if x == nil {
+			continue
+		}
+		if err := w.copyExtent(x, limits); err != nil {
+			w.backOffIfDamaged(s, err)
+			return l.noteDamage(err)
+		}
+	}
+	return nil
+}
+
+func (w *rewriter) copyExtent(x *segment.Extent, limits logLimits) (err error) {
+	// Keys are compacted only in an extent that Raft needs none of.
+	var filter *keyFilter
+	if x.LastIndex > limits.compactLimit {
+		if bytes := x.Segment.Superseded[x.Log]; bytes != 0 {
+			w.stillSuperseded[x.Log] += bytes
+		}
+	} else if limits.kind == Compacted && x.Keys > 0 {
+		filter, err = w.newKeyFilter(x, limits)
+		if err != nil {
+			return err
+		}
+	}
+
+	rows, err := x.LoadRows()
+	if err != nil {
+		return err
+	}
+	for i := range rows.Len() {
+		if err := w.copyRow(x, rows.At(i), limits, filter); err != nil {
+			return err
+		}
+		if err := w.pause(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (w *rewriter) copyRow(x *segment.Extent, row index.Row, limits logLimits, filter *keyFilter) error {
+	if !limits.needs(row) {
+		return nil
+	}
+	add := func(e Entry) error { return w.out.Add(x.Log, limits.kind, e, row.Base) }
+	// Raft may send this entry to a follower, so it must stay exactly as it is.
+	if row.Index > limits.compactLimit {
+		return x.Segment.ReadEntry(x.Log, row, add)
+	}
+	return x.Segment.ReadBatch(x.Log, row, func(e Entry, b *Batch) error {
+		if filter == nil && b.Base >= limits.start {
+			return add(e)
+		}
+		kept, err := b.Filter(limits.start, func(r *record.Record) bool { return filter == nil || filter.keeps(b, r) })
+		if err != nil || kept.Count == 0 {
+			return err
+		}
+		e.Data = kept.Encode()
+		return add(e)
+	})
+}
+
+// copyReceipts keeps those that have not expired, whatever became of their records.
+func (w *rewriter) copyReceipts(s *segment.Segment) error {
+	e, nowMs := w.compactor.engine, w.compactor.nowMs
+	if s.ReceiptsExpireMs <= nowMs {
+		return nil
+	}
+	tables, err := s.LoadTables()
+	if err != nil {
+		return err
+	}
+	logExists := map[LogID]bool{}
+	e.mu.RLock()
+	for id := range s.Extents {
+		logExists[id] = e.logs[id] != nil
+	}
+	e.mu.RUnlock()
+	for i := range tables.Receipts.Len() {
+		log, r := tables.Receipts.At(i)
+		if r.ExpiresMs > nowMs && logExists[log] {
+			w.out.AddReceipt(log, r)
+		}
+	}
+	return nil
+}
+
+// pause paces the rewrite: after each write it waits for half as long as it worked.
+func (w *rewriter) pause() error {
+	if w.out.WrittenBytes() > w.bytesAtResume {
+		time.Sleep(min(time.Since(w.resumedAt)/2, maxRewritePause))
+		w.resumedAt = time.Now()
+		w.bytesAtResume = w.out.WrittenBytes()
+	}
+	return w.compactor.ctx.Err()
 }

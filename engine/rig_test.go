@@ -15,6 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/brocklog/brock/engine/internal/disk"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -49,8 +50,8 @@ func TestMain(m *testing.M) {
 	}
 	flag.Parse()
 	needsDisk := os.Getenv("TMPDIR") != "" || flag.Lookup("test.bench").Value.String() != ""
-	if shm := (&space{dir: "/dev/shm"}); !needsDisk && shm.measure() > 2<<30 && unix.Access(shm.dir, unix.W_OK) == nil {
-		os.Setenv("TMPDIR", shm.dir)
+	if shm := "/dev/shm"; !needsDisk && disk.NewSpace(shm, 0, nil).Free() > 2<<30 && unix.Access(shm, unix.W_OK) == nil {
+		os.Setenv("TMPDIR", shm)
 	}
 	m.Run()
 }
@@ -115,7 +116,7 @@ func copyDir(t testing.TB, from string) string {
 		case err != nil:
 		case d.IsDir():
 			err = os.MkdirAll(target, 0o700)
-		case d.Name() != ballastName:
+		case d.Name() != disk.BallastName:
 			err = copyFile(path, target)
 		}
 		if errors.Is(err, fs.ErrNotExist) {
@@ -248,11 +249,11 @@ func (r *rig) pass(d time.Duration) {
 }
 
 // awaitSeal waits however long the seal is held up.
-func (r *rig) awaitSeal() { r.spare <- <-r.spare }
+func (r *rig) awaitSeal() { r.sealer.release(<-r.sealer.idle) }
 
 func (r *rig) seal() {
 	r.t.Helper()
-	check(r.t, r.rollNow())
+	check(r.t, r.writer.rollAndSeal())
 }
 
 // copyLog makes a finished import of l in this rig's engine.

@@ -5,43 +5,35 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/brocklog/brock/internal/wire"
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/store"
 )
 
-// A sealed store may hold entries that were never applied in it: they were
-// carried into the next segment, or replaced. Its cut, the applied index of
-// each log, tells them apart if its index must be rebuilt.
-var cutKey = []byte{prefixCut}
+// A roll makes a new segment the active one. It is crash-safe by its order:
+//
+//  1. Every unapplied entry is copied into the new segment, so that a sealed one is never truncated.
+//  2. The catalogue lists the new segment, with each log's state, and says that the old one is sealing.
+//  3. Commits go to the new segment, while the sealer closes and indexes the old one.
 
-func (e *Engine) openSegment() (*segment, error) {
-	s, err := e.newSegment()
-	if err != nil {
-		return nil, err
-	}
-	if s.store, err = openStore(s.dir, false); err != nil {
-		s.release()
-		return nil, unavailable(err) // a store that holds nothing has no damage
-	}
-	return s, nil
-}
-
-// retryInterval is how often a roll or a seal that the machine stood in the way of is tried again.
-const retryInterval = 250 * time.Millisecond
+// appliedIndexes is each log's applied index at a roll.
+type appliedIndexes = map[LogID]Index
 
 // rollIfFull rolls when the next segment is ready. Only when the active one is twice its size
-// does it wait for that, or fail the commit because the roll cannot begin. It needs writeMu.
-func (e *Engine) rollIfFull() error {
+// does it wait for that, or fail the commit because the roll cannot begin.
+func (w *writer) rollIfFull() error {
+	limit := w.engine.segmentBytes
 	// A roll copies the unapplied entries, so it pays only if it leaves at least as much behind.
-	fullOfBytes := e.activeBytes >= e.segmentBytes && e.activeBytes >= 2*e.tailBytes
-	if !fullOfBytes && !e.active.crowded() {
+	fullOfBytes := w.activeBytes >= limit && w.activeBytes >= 2*w.tailBytes
+	if !fullOfBytes && !w.active.Crowded(1) {
 		return nil
 	}
-	overfull := e.activeBytes >= 2*e.segmentBytes || e.active.entries >= 2*maxSegmentEntries ||
-		e.active.tables.keys.len()+e.active.tables.receipts.len() >= 2*maxSegmentTableRows
-	if len(e.spare) == 0 && !overfull {
+	overfull := w.activeBytes >= 2*limit || w.active.Crowded(2)
+	if w.engine.sealer.busy() && !overfull {
 		return nil
 	}
-	err := e.rollPaced()
+	err := w.rollUnlessJustFailed()
 	if errors.Is(err, ErrDiskFull) {
 		return nil // the trims that free the disk must still be written
 	}
@@ -51,224 +43,183 @@ func (e *Engine) rollIfFull() error {
 	return err
 }
 
-// rollPaced rolls, unless that has just failed.
-func (e *Engine) rollPaced() error {
-	if e.rollFailure != nil && time.Now().Before(e.rollRetryAt) {
-		return e.rollFailure
+func (w *writer) rollUnlessJustFailed() error {
+	if w.rollFailure != nil && time.Now().Before(w.rollRetryAt) {
+		return w.rollFailure
 	}
-	err := e.roll(true)
+	err := w.roll(true)
 	if !errors.Is(err, ErrUnavailable) {
-		e.rollFailure = nil
+		w.rollFailure = nil
 		return err
 	}
-	if e.rollFailure == nil {
-		e.logger.Warn("cannot begin a new segment, and will keep trying", "error", err)
+	if w.rollFailure == nil {
+		w.engine.logger.Warn("cannot begin a new segment, and will keep trying", "error", err)
 	}
-	e.rollFailure = err
-	e.rollRetryAt = time.Now().Add(retryInterval)
+	w.rollFailure = err
+	w.rollRetryAt = time.Now().Add(retryInterval)
 	return err
 }
 
-// roll starts a new active segment and seals the old one in the background. It needs writeMu.
-func (e *Engine) roll(announce bool) error {
-	old := e.active
-	next, err := e.takeSpare()
+// rollAndSeal returns once what was in the active segment is sealed. It takes mu, and does not hold it while it waits.
+func (w *writer) rollAndSeal() error {
+	e := w.engine
+	if err := e.sealer.await(); err != nil {
+		return err
+	}
+	w.mu.Lock()
+	err := e.Err()
+	if err == nil {
+		err = w.roll(false)
+	}
+	w.mu.Unlock()
 	if err != nil {
 		return err
 	}
-	cut, err := e.begin(next)
+	err = e.sealer.await()
+	return errors.Join(err, e.Err())
+}
+
+// roll leaves the old segment to be sealed in the background. With signal, Engine.Rolled says when that is done.
+func (w *writer) roll(signal bool) error {
+	sealer := w.engine.sealer
+	next, err := sealer.acquire()
 	if err != nil {
-		e.spare <- nil
 		return err
 	}
-	go func() {
-		var spare *segment
-		if err := e.sealPatiently(old, cut); err != nil {
-			_ = e.fail(err) // the next commit reports it
-		} else {
-			spare, _ = e.openSegment() // the next roll tries again, and reports it
-		}
-		e.spare <- spare
-		if announce {
-			select {
-			case e.rolled <- struct{}{}:
-			default:
-			}
-		}
-	}()
+	old := w.active
+	applied, err := w.activate(next)
+	if err != nil {
+		sealer.release(nil)
+		return err
+	}
+	go sealer.sealAndRelease(old, applied, signal)
 	return nil
 }
 
-// begin makes next, or if that is nil a new segment, the active one. Unapplied
-// entries are carried into it, so a sealed segment is never truncated.
-// It returns the old active segment's cut.
-func (e *Engine) begin(next *segment) (cut []byte, err error) {
-	// Sealing writes a memtable and an index, and cannot be refused once it has begun.
-	if err = e.space.reserve(writeMargin); err == nil && next == nil {
-		next, err = e.openSegment()
+// activate is a roll's first two steps. It takes over next, which may be nil for a new segment.
+func (w *writer) activate(next *segment.Segment) (appliedIndexes, error) {
+	e := w.engine
+	// Sealing writes a memtable and an index, and its room must be there before it is owed.
+	err := e.space.Reserve(disk.WriteMargin)
+	if err == nil && next == nil {
+		next, err = e.pool.Create()
 	}
-	var carried int64
+	var copiedBytes int64
 	if err == nil {
-		carried, err = e.copyTails(next)
+		copiedBytes, err = w.copyTails(next)
 	}
 	if err != nil {
 		if next != nil {
-			next.release()
+			next.Release()
 		}
 		return nil, err
 	}
-	var w wire.Writer
-	err = e.updateCatalogue(func() {
-		e.base, e.activeOffsets = make(map[LogID][]byte, len(e.logs)), 0
-		for id, l := range e.logs {
-			for _, entry := range l.tail {
-				e.active.addOrphan(id, entry.Index, int64(len(entry.Data)))
-			}
-			e.activeOffsets += l.tailEnd() - l.state.End
-			if !l.importing {
-				e.base[id], l.saved = l.state.append(nil), l.state
-				l.state.beginSegment()
-				w.Uint(uint64(id))
-				w.Uint(uint64(l.state.Applied))
-			}
-		}
-		if e.active != nil {
-			e.active.Phase = phaseSealing
-		}
-		next.Seq = next.store.seq
-		e.active, e.activeBytes, e.segments = next, carried, append(e.segments, next)
-		e.tailBytes = carried
-	})
+
+	var applied appliedIndexes
+	err = e.updateCatalogue(func() { applied = w.switchTo(next, copiedBytes) })
+	// After a final failure the catalogue may list it, so it stays.
 	if Temporary(err) {
-		next.release()
+		next.Release()
 	}
-	return w.B, err
+	return applied, err
 }
 
-func (e *Engine) copyTails(next *segment) (bytes int64, err error) {
-	var t txn
-	write := func() error {
-		if err := e.space.reserve(t.bytes); err != nil {
+func (w *writer) copyTails(next *segment.Segment) (copiedBytes int64, err error) {
+	e := w.engine
+	var txn store.Txn
+	flush := func() error {
+		if err := e.space.Reserve(txn.Bytes()); err != nil {
 			return err
 		}
-		if err := e.requireFiles(filesForWrite / 2); err != nil {
+		if err := e.pool.RequireFiles(segment.FilesToFinish); err != nil {
 			return err
 		}
-		bytes += t.bytes
-		if err := next.store.write(&t); err != nil {
+		copiedBytes += txn.Bytes()
+		if err := next.Store().Write(&txn); err != nil {
 			return e.fail(fmt.Errorf("write to segment %d: %w", next.ID, err))
 		}
 		return nil
 	}
 	for _, l := range e.logs {
-		for _, entry := range l.tail {
-			if !t.fits(entry) {
-				if err := write(); err != nil {
+		for _, unapplied := range l.tail {
+			if !txn.Fits(unapplied) {
+				if err := flush(); err != nil {
 					return 0, err
 				}
 			}
-			t.putEntry(l.id, entry)
+			txn.PutEntry(l.id, unapplied)
 		}
 	}
-	defer e.step("tails carried")
-	err = write()
-	return bytes, err
+	if err := flush(); err != nil {
+		return 0, err
+	}
+	e.step("tails copied")
+	return copiedBytes, nil
 }
 
-// sealSteps returns the steps that seal a segment. One that fails temporarily can be repeated.
-func (e *Engine) sealSteps(s *segment, cut []byte) []func() error {
-	return []func() error{
-		func() error { return e.writeCutAndClose(s, cut) },
-		s.finishIndex,
-		func() error { return e.updateCatalogue(s.markSealed) },
+// switchTo is the roll's change in memory. It needs the engine's mu too.
+func (w *writer) switchTo(next *segment.Segment, copiedBytes int64) appliedIndexes {
+	e := w.engine
+	applied := make(appliedIndexes, len(e.logs))
+	e.statesAtRoll = make(map[LogID][]byte, len(e.logs))
+	w.activeOffsets = 0
+	for id, l := range e.logs {
+		for _, unapplied := range l.tail {
+			w.active.AddOrphan(id, unapplied.Index, int64(len(unapplied.Data)))
+		}
+		w.activeOffsets += l.tailEnd() - l.state.End
+		// An import does not exist on disk until it is installed.
+		if l.importing {
+			continue
+		}
+		// The record is encoded before beginSegment, so it still says where the old segment began. Recovery needs that to finish the seal.
+		e.statesAtRoll[id] = l.state.append(nil)
+		l.saved = l.state
+		l.state.beginSegment()
+		applied[id] = l.state.Applied
 	}
+
+	if w.active != nil {
+		w.active.Phase = catalogue.Sealing
+	}
+	next.Seq = next.Store().Seq()
+	e.segments = append(e.segments, next)
+	w.active = next
+	w.activeBytes = copiedBytes
+	w.tailBytes = copiedBytes
+	return applied
 }
 
-func (e *Engine) writeCutAndClose(s *segment, cut []byte) error {
-	_ = e.space.reserve(0) // the writes say whether they fitted
-	if err := e.requireFiles(filesForWrite / 2); err != nil {
-		return err
+// close seals the active segment, and leaves a synced mark that says so.
+func (w *writer) close() error {
+	e := w.engine
+	w.closed = true
+	next := e.sealer.stop()
+	defer e.sealer.release(nil)
+
+	err := w.sealForClose(next)
+	if Temporary(err) {
+		err = nil // the entries are on disk, and the next start applies them again
 	}
-	if s.store != nil {
-		var t txn
-		t.put(cutKey, cut)
-		if err := s.store.write(&t); err != nil {
-			return fmt.Errorf("seal segment %d: %w", s.ID, err)
-		}
+	if err == nil && e.Err() == nil {
+		err = w.writeMark(true)
 	}
-	return s.finishStore()
+	return errors.Join(err, w.markFile.Sync())
 }
 
-func (e *Engine) seal(s *segment, cut []byte) error {
-	for _, step := range e.sealSteps(s, cut) {
-		if err := step(); err != nil {
-			return err
+// sealForClose leaves the next start little to read back, and a stopped directory with its states in the catalogue's two copies.
+func (w *writer) sealForClose(next *segment.Segment) error {
+	old := w.active
+	untouched := old.Entries == 0 && old.Store().Seq() == old.Seq
+	if untouched || w.engine.Err() != nil {
+		if next != nil {
+			next.Release()
 		}
+		return nil
 	}
-	return nil
-}
-
-// sealPatiently is seal, but waits out temporary failures until the engine closes.
-func (e *Engine) sealPatiently(s *segment, cut []byte) error {
-	defer e.sealObstacle.Store(nil)
-	for _, step := range e.sealSteps(s, cut) {
-		err := step()
-		for Temporary(err) {
-			previous := e.sealObstacle.Swap(new(err))
-			if previous == nil {
-				e.logger.Warn("cannot seal a segment, and will keep trying", "segment", s.ID, "error", err)
-			}
-			select {
-			case <-time.After(retryInterval):
-			case <-e.closing:
-				return err
-			}
-			err = step()
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// takeSpare waits for the last seal to end, and returns the next segment if one was made ready. The caller
-// must send to e.spare in turn. If the seal is waiting out a temporary failure, that is returned instead.
-func (e *Engine) takeSpare() (*segment, error) {
-	for {
-		if obstacle := e.sealObstacle.Load(); obstacle != nil {
-			return nil, *obstacle
-		}
-		select {
-		case spare := <-e.spare:
-			return spare, nil
-		case <-time.After(retryInterval):
-		}
-	}
-}
-
-// rollNow returns once what was in the active segment is sealed.
-func (e *Engine) rollNow() error {
-	if err := e.awaitSeal(); err != nil {
-		return err
-	}
-	e.writeMu.Lock()
-	err := e.Err()
-	if err == nil {
-		err = e.roll(false)
-	}
-	e.writeMu.Unlock()
+	applied, err := w.activate(next)
 	if err != nil {
 		return err
 	}
-	return errors.Join(e.awaitSeal(), e.Err())
-}
-
-// awaitSeal waits for the last seal to end, unless that is held up.
-func (e *Engine) awaitSeal() error {
-	spare, err := e.takeSpare()
-	if err == nil {
-		e.spare <- spare
-	}
-	return err
+	return w.engine.sealer.seal(old, applied)
 }

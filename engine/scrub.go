@@ -8,6 +8,9 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
 )
 
 const (
@@ -30,10 +33,14 @@ type ScrubStatus struct {
 }
 
 // scrubber reads all that is stored, in passes, so that damage is found while another copy is still sound.
-// It marks a damaged log as a reader would. Its own goroutine owns all but the atomic fields.
+// It marks a damaged log as a reader would.
 type scrubber struct {
 	engine   *Engine
 	interval time.Duration
+	cancel   context.CancelFunc
+	done     chan struct{}
+
+	// The scrub's goroutine owns these.
 	progress scrubProgress
 	pacer    pacer
 
@@ -42,26 +49,24 @@ type scrubber struct {
 	coveredMs atomic.Int64
 }
 
-// startScrub runs the scrub until e.stopScrub is called.
-func (e *Engine) startScrub(interval time.Duration) {
-	sc := e.newScrubber(interval)
+func startScrubber(e *Engine, interval time.Duration) *scrubber {
 	ctx, cancel := context.WithCancel(context.Background())
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		sc.run(ctx)
-	}()
-	e.scrubber = sc
-	e.stopScrub = func() {
-		cancel()
-		<-done
+	sc := &scrubber{
+		engine:   e,
+		interval: interval,
+		cancel:   cancel,
+		done:     make(chan struct{}),
+		progress: loadScrubProgress(e.dir, time.Now()),
 	}
+	sc.coveredMs.Store(sc.progress.CoveredMs)
+	go sc.run(ctx)
+	return sc
 }
 
-func (e *Engine) newScrubber(interval time.Duration) *scrubber {
-	sc := &scrubber{engine: e, interval: interval, progress: loadScrubProgress(e.dir, time.Now())}
-	sc.coveredMs.Store(sc.progress.CoveredMs)
-	return sc
+// stop returns once the scrub's goroutine has ended.
+func (sc *scrubber) stop() {
+	sc.cancel()
+	<-sc.done
 }
 
 // ScrubStatus says how the background scrub stands.
@@ -82,14 +87,15 @@ func (e *Engine) ScrubStatus() ScrubStatus {
 func (sc *scrubber) delay() time.Duration { return min(sc.interval/10, maxScrubDelay) }
 
 func (sc *scrubber) run(ctx context.Context) {
-	if sleep(ctx, sc.delay()) != nil {
+	defer close(sc.done)
+	if err := sleep(ctx, sc.delay()); err != nil {
 		return
 	}
 	sc.recheckDamaged(ctx)
 	for ctx.Err() == nil {
 		if !sc.progress.underWay() {
 			due := time.UnixMilli(sc.progress.BeganMs).Add(sc.interval)
-			if sleep(ctx, max(time.Until(due), sc.delay())) != nil {
+			if err := sleep(ctx, max(time.Until(due), sc.delay())); err != nil {
 				return
 			}
 			sc.beginPass()
@@ -115,10 +121,10 @@ func (sc *scrubber) beginPass() {
 
 	// On a quiet node the active segment could stay unsealed, and so unread, for ever.
 	e.mu.RLock()
-	holdsEntries := e.active.entries > 0
+	holdsEntries := e.writer.active.Entries > 0
 	e.mu.RUnlock()
 	if holdsEntries {
-		sc.noteObstacle("the active segment", e.rollNow())
+		sc.noteObstacle("the active segment", e.writer.rollAndSeal())
 	}
 	sc.noteObstacle("the catalogue", sc.scrubCatalogue())
 	for _, l := range e.Logs() {
@@ -127,14 +133,14 @@ func (sc *scrubber) beginPass() {
 
 	// A segment made after this is newly written, and waits for the next pass.
 	p.NextSegment = 1
-	p.LastSegment = e.nextSegment.Load()
+	p.LastSegment = e.pool.LastID()
 	p.save(e.dir)
 }
 
 // continuePass reads the rest of the pass's segments. If ctx ends first, the next start goes on from there.
 func (sc *scrubber) continuePass(ctx context.Context) {
 	p := &sc.progress
-	ids, bytes := sc.engine.sealedBetween(p.NextSegment, p.LastSegment)
+	ids, bytes := sc.sealedBetween(p.NextSegment, p.LastSegment)
 	sc.pacer.finishBy(time.UnixMilli(p.BeganMs).Add(sc.interval/2), bytes)
 	for _, id := range ids {
 		sc.scrubSegment(ctx, id)
@@ -149,17 +155,17 @@ func (sc *scrubber) continuePass(ctx context.Context) {
 		p.CoveredMs = p.BeganMs
 		sc.coveredMs.Store(p.CoveredMs)
 	}
-	p.Damaged = slices.DeleteFunc(p.Damaged, func(id uint64) bool { return !sc.engine.lists(id) })
+	p.Damaged = slices.DeleteFunc(p.Damaged, func(id uint64) bool { return !sc.listed(id) })
 	p.save(sc.engine.dir)
 }
 
 // scrubSegment reads one segment, if it is still there, and records the outcome.
 func (sc *scrubber) scrubSegment(ctx context.Context, id uint64) {
-	s := sc.engine.holdSealed(id)
+	s := sc.retain(id)
 	if s == nil {
 		return
 	}
-	defer s.releaseGently(func() bool { return ctx.Err() == nil })
+	defer s.ReleaseGently(func() bool { return ctx.Err() == nil })
 
 	err := sc.readSegment(ctx, s)
 	for attempt := 1; Temporary(err) && attempt < scrubAttempts; attempt++ {
@@ -168,16 +174,16 @@ func (sc *scrubber) scrubSegment(ctx context.Context, id uint64) {
 			err = sc.readSegment(ctx, s)
 		}
 	}
-	if Temporary(err) && causedBy(err, syscall.EIO) {
+	if Temporary(err) && fault.CausedBy(err, syscall.EIO) {
 		// A disk that keeps failing to read a file has lost it.
-		err = corrupt("segment %d: %v", id, err)
-		s.markLiveLogs(err)
+		err = fault.Corrupt("segment %d: %v", id, err)
+		sc.markLiveLogs(s, err)
 	}
 
 	p := &sc.progress
 	switch {
 	case ctx.Err() != nil:
-	case errors.Is(err, ErrCorrupt):
+	case fault.Damage(err):
 		sc.report(err)
 		if !slices.Contains(p.Damaged, id) {
 			p.Damaged = append(p.Damaged, id)
@@ -204,37 +210,40 @@ func (sc *scrubber) noteObstacle(what string, err error) {
 }
 
 // sealedBetween returns, in order, the sealed segments with numbers in [first, last], and about how many bytes they hold.
-func (e *Engine) sealedBetween(first, last uint64) (ids []uint64, bytes int64) {
+func (sc *scrubber) sealedBetween(first, last uint64) (ids []uint64, bytes int64) {
+	e := sc.engine
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, s := range e.segments {
-		if s.Phase != phaseSealed || s.ID < first || s.ID > last {
+		if !s.IsSealed() || s.ID < first || s.ID > last {
 			continue
 		}
 		ids = append(ids, s.ID)
-		for _, x := range s.extents {
-			bytes += x.storedBytes
+		for _, x := range s.Extents {
+			bytes += x.StoredBytes
 		}
 	}
 	slices.Sort(ids)
 	return ids, bytes
 }
 
-// holdSealed returns nil if the segment is gone. One whose index Open could not read is known to be damaged already.
-func (e *Engine) holdSealed(id uint64) *segment {
+// retain returns nil if the segment is gone. One whose index Open could not read is known to be damaged already.
+func (sc *scrubber) retain(id uint64) *segment.Segment {
+	e := sc.engine
 	e.mu.RLock()
 	defer e.mu.RUnlock()
 	for _, s := range e.segments {
-		if s.ID == id && s.Phase == phaseSealed && s.IndexLostBefore == 0 {
-			s.retain()
+		if s.ID == id && s.IsSealed() && !s.IndexLost() {
+			s.Retain()
 			return s
 		}
 	}
 	return nil
 }
 
-func (e *Engine) lists(id uint64) bool {
+func (sc *scrubber) listed(id uint64) bool {
+	e := sc.engine
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	return slices.ContainsFunc(e.segments, func(s *segment) bool { return s.ID == id })
+	return slices.ContainsFunc(e.segments, func(s *segment.Segment) bool { return s.ID == id })
 }

@@ -8,6 +8,11 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/twin"
 )
 
 // inBubble runs a test whose engine, and so its scrub, has a clock that leaps whenever all are asleep.
@@ -26,8 +31,8 @@ func TestScrubFindsDamageThatNobodyReads(t *testing.T) {
 		"table":         func(r *rig, _ string) { flipAt(r.t, r.dir, "*.sst", valueAt(313)) },
 		"table's index": func(r *rig, dir string) { harms["flip late"](r.t.(*testing.T), filepath.Join(dir, "000001.sst"), 20) },
 		"manifest":      func(r *rig, dir string) { flipByte(r.t, filepath.Join(dir, "MANIFEST"), 1) },
-		"index summary": func(r *rig, dir string) { flipByte(r.t, filepath.Join(dir, indexName), 12) },
-		"index body":    func(r *rig, dir string) { harms["flip late"](r.t.(*testing.T), filepath.Join(dir, indexName), 0) },
+		"index summary": func(r *rig, dir string) { flipByte(r.t, filepath.Join(dir, index.FileName), 12) },
+		"index body":    func(r *rig, dir string) { harms["flip late"](r.t.(*testing.T), filepath.Join(dir, index.FileName), 0) },
 		"directory":     func(r *rig, dir string) { check(r.t, os.RemoveAll(dir)) },
 		"active segment": func(r *rig, _ string) {
 			r.fill(r.log(1), 1, 10, 200)
@@ -42,7 +47,7 @@ func TestScrubFindsDamageThatNobodyReads(t *testing.T) {
 				if s := r.ScrubStatus(); s.ReadBytes < 600*70 || s.Findings != 0 || r.log(1).Damaged() {
 					r.t.Fatalf("after a pass over sound data: %+v", s)
 				}
-				harm(r, r.segments[1].dir)
+				harm(r, r.segments[1].Dir)
 				time.Sleep(24 * time.Hour)
 				if s := r.ScrubStatus(); s.Findings != 1 || s.Age > 2*time.Minute || !r.log(1).Damaged() || r.log(2).Damaged() {
 					r.t.Fatalf("a day after the harm: %+v; damaged: %v and %v", s, r.log(1).Damaged(), r.log(2).Damaged())
@@ -82,9 +87,9 @@ func TestScrubLeavesReadersStoresOpen(t *testing.T) {
 		r.opts.MaxOpenStores = 1
 		r.scrubEvery(time.Hour)
 		must(r.log(1).Read(0, 10, 10, 1<<20))
-		hot := r.segments[0].store
+		hot := r.segments[0].Store()
 		time.Sleep(time.Minute)
-		if r.ScrubStatus().ReadBytes == 0 || hot == nil || r.segments[0].store != hot || r.segments[1].store != nil {
+		if r.ScrubStatus().ReadBytes == 0 || hot == nil || r.segments[0].Store() != hot || r.segments[1].Store() != nil {
 			r.t.Fatalf("after reading %d bytes, the open stores have changed", r.ScrubStatus().ReadBytes)
 		}
 	})
@@ -94,7 +99,7 @@ func TestScrubPassesOverWhatIsDead(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		flipAt(r.t, r.dir, "*.vlog", valueAt(3))
 		r.propose(r.log(1), EncodeTrim(10))
-		check(r.t, (&pass{Cleaning: r.cleaning(), engine: r.Engine}).raiseFloors())
+		check(r.t, (&compactor{Cleaning: r.cleaning(), engine: r.Engine}).raiseFloors())
 		r.scrubEvery(time.Hour)
 		time.Sleep(time.Minute)
 		if s := r.ScrubStatus(); s.ReadBytes == 0 || s.Findings != 0 || r.log(1).Damaged() {
@@ -114,13 +119,13 @@ func TestScrubMendsTwinFiles(t *testing.T) {
 		for _, l := range []*Log{r.log(2), r.log(3)} {
 			must(l.Replay(func([]byte) error { return nil }, func(Entry) {}))
 		}
-		catalogue, checkpoint := filepath.Join(r.dir, catalogueName), r.log(2).checkpointPath()
-		check(r.t, os.Truncate(catalogue, 10))
+		list, checkpoint := filepath.Join(r.dir, catalogue.FileName), r.log(2).checkpointPath()
+		check(r.t, os.Truncate(list, 10))
 		flipByte(r.t, checkpoint, 10)
 		check(r.t, os.Truncate(r.log(3).checkpointPath(), 10))
 		time.Sleep(time.Minute)
-		for _, path := range []string{catalogue, checkpoint} {
-			if _, whole, err := readTwin(path); !whole {
+		for _, path := range []string{list, checkpoint} {
+			if _, whole, err := twin.Read(path); !whole {
 				r.t.Errorf("%s is not whole again: %v", path, err)
 			}
 		}
@@ -134,7 +139,7 @@ func TestScrubThatCannotReadIsOverdueAndBlamesNobody(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		blocked, unblock := context.WithCancel(context.Background())
 		defer unblock()
-		r.opts.filesFree = func(count int) bool { return count < filesForRead || blocked.Err() != nil }
+		r.opts.filesFree = func(count int) bool { return count < segment.FilesForRead || blocked.Err() != nil }
 		r.scrubEvery(time.Hour)
 		time.Sleep(150 * time.Minute)
 		if s := r.ScrubStatus(); !s.Overdue || s.Findings != 0 || r.log(1).Damaged() {
@@ -152,7 +157,7 @@ func TestDamagedIndexIsNoLongerUsed(t *testing.T) {
 	inBubble(t, func(r *rig) {
 		r.scrubEvery(time.Hour)
 		wantNumbered(r.t, r.log(1), 0, 600)
-		harms["flip late"](r.t.(*testing.T), filepath.Join(r.segments[0].dir, indexName), 0)
+		harms["flip late"](r.t.(*testing.T), filepath.Join(r.segments[0].Dir, index.FileName), 0)
 		time.Sleep(time.Minute)
 		if _, _, err := r.log(1).FindReceipt(&Probe{Key: Hash{3}}, 0); !errors.Is(err, ErrCorrupt) {
 			r.t.Fatalf("FindReceipt: %v", err)

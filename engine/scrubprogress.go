@@ -29,7 +29,10 @@ func (p *scrubProgress) underWay() bool { return p.NextSegment > 0 }
 func loadScrubProgress(dir string, now time.Time) scrubProgress {
 	var p scrubProgress
 	content, err := os.ReadFile(filepath.Join(dir, scrubProgressName))
-	if err != nil || json.Unmarshal(content, &p) != nil {
+	if err == nil {
+		err = json.Unmarshal(content, &p)
+	}
+	if err != nil {
 		// A pass is due at once, and nothing is overdue yet.
 		return scrubProgress{CoveredMs: now.UnixMilli()}
 	}

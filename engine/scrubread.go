@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,169 +10,136 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/twin"
 )
 
 // errRemoved ends the scrub of a segment that the compactor has taken out, so that its disk comes back.
 var errRemoved = errors.New("the segment was removed")
 
-// liveExtent is what is still needed of an extent.
-type liveExtent struct {
-	log   *Log
-	cut   Index
-	start record.Offset
-}
-
-// needs reports whether Raft or a reader may still ask for a row's entry.
-func (x liveExtent) needs(w row) bool {
-	return w.index > x.cut || w.end > max(w.base, x.start)
-}
-
-// liveExtents returns the logs that still need entries or receipts of a sealed segment.
-func (s *segment) liveExtents() (live []liveExtent) {
+// liveLogs returns the logs that still need entries or receipts of a sealed segment.
+func (sc *scrubber) liveLogs(s *segment.Segment) (live []logLimits) {
+	e := sc.engine
 	nowMs := time.Now().UnixMilli()
-	s.engine.mu.RLock()
-	defer s.engine.mu.RUnlock()
-	for _, x := range s.sortedExtents() {
-		l := s.engine.logs[x.log]
+	e.mu.RLock()
+	defer e.mu.RUnlock()
+	for _, x := range s.SortedExtents() {
+		l := e.logs[x.Log]
 		if l == nil {
 			continue
 		}
-		dead, _ := l.deadBytes(x)
-		if dead < x.storedBytes || x.receiptsExpireMs > nowMs {
-			live = append(live, liveExtent{log: l, cut: l.compactLimit(), start: l.saved.Start})
+		deadBytes, _ := l.deadEntries(x)
+		if deadBytes < x.StoredBytes || x.ReceiptsExpireMs > nowMs {
+			live = append(live, l.limits())
 		}
 	}
 	return live
 }
 
-// markLiveLogs marks each log that needs the segment as damaged.
-func (s *segment) markLiveLogs(damage error) {
-	for _, x := range s.liveExtents() {
-		_ = x.log.noteDamage(damage)
+// markLiveLogs marks each log that needs the segment as damaged, if err is damage.
+func (sc *scrubber) markLiveLogs(s *segment.Segment, err error) {
+	for _, limits := range sc.liveLogs(s) {
+		_ = limits.log.noteDamage(err)
 	}
 }
 
-// readSegment checks a held segment's index and each live entry, marks the logs that it finds damaged, and
-// returns the first damage. It opens the files anew, as a start would, and so leaves the readers' stores alone.
-func (sc *scrubber) readSegment(ctx context.Context, s *segment) error {
-	live := s.liveExtents()
+// readSegment checks a retained segment's index and each live entry. It marks the logs that it finds damaged, and returns the first damage.
+func (sc *scrubber) readSegment(ctx context.Context, s *segment.Segment) error {
+	live := sc.liveLogs(s)
 	if len(live) == 0 {
 		return nil
 	}
 	// Cached pages would hide what is on the disk, and what the scrub read should not crowd out what readers need.
-	s.evictIfCold()
-	defer s.evictIfCold()
+	s.EvictIfCold()
+	defer s.EvictIfCold()
 	sc.pacer.resume()
 
-	fresh := sc.engine.segmentAt(listing{ID: s.ID, Phase: phaseSealed})
-	defer fresh.close() //nolint:errcheck // it was only read
-	err := fresh.readSummary()
-	if err == nil {
-		_, err = fresh.loadIndex()
-		if errors.Is(err, ErrCorrupt) {
-			s.index.condemn(err)
-		}
-	}
-	if err == nil {
-		err = fresh.openUnlessEmpty()
-	}
+	view, err := s.Reopen()
 	if err != nil {
 		err = fmt.Errorf("segment %d: %w", s.ID, err)
-		s.markLiveLogs(err)
+		sc.markLiveLogs(s, err)
 		return err
 	}
+	defer view.Close() //nolint:errcheck // it was only read
 
 	var firstDamage error
-	for _, x := range live {
-		err := sc.readExtent(ctx, s, fresh, x)
-		if err != nil && !errors.Is(err, ErrCorrupt) {
+	for _, limits := range live {
+		err := sc.readExtent(ctx, s, view.Extents[limits.log.id], limits)
+		if unlessDamage(err) != nil {
 			return errors.Join(firstDamage, err)
 		}
-		if firstDamage == nil {
-			firstDamage = err
-		}
+		firstDamage = cmp.Or(firstDamage, err)
 	}
 	// Resting here too keeps a run of small segments within the pace.
-	if err := sc.pacer.rest(ctx); firstDamage == nil {
-		return err
-	}
-	return firstDamage
+	err = sc.pacer.rest(ctx)
+	return cmp.Or(firstDamage, err)
 }
 
-// openUnlessEmpty gives a segment that nobody else uses a store. One of only receipts has none.
-func (s *segment) openUnlessEmpty() (err error) {
-	if s.entries > 0 {
-		s.store, _, err = s.openForReading(true)
+// readExtent reads x, which belongs to the scrub's own view of s. It stops at the log's first damage.
+func (sc *scrubber) readExtent(ctx context.Context, s *segment.Segment, x *segment.Extent, limits logLimits) error {
+	l := limits.log
+	if x == nil {
+		return l.noteDamage(fault.Corrupt("the index of segment %d is another's", s.ID))
 	}
-	return err
-}
-
-// readExtent reads from fresh, which is the scrub's own view of s. It stops at the log's first damage.
-func (sc *scrubber) readExtent(ctx context.Context, s, fresh *segment, x liveExtent) error {
-	all, err := fresh.extentOf(x.log.id).loadRows()
+	rows, err := x.LoadRows()
 	if err != nil {
 		return err
 	}
-	for i := range all.len() {
-		w := all.at(i)
-		if !x.needs(w) {
+	for i := range rows.Len() {
+		row := rows.At(i)
+		if !limits.needs(row) {
 			continue
 		}
-		var bytes int64
-		err := fresh.store.indexed(x.log.id, w, func(e Entry) error {
-			bytes = e.storedBytes()
-			return nil
-		})
-		if err != nil {
-			err = fmt.Errorf("entry %d in segment %d: %w", w.index, s.ID, err)
-			if w.end > w.base {
-				return x.log.damage(w.base, w.end, err)
-			}
-			return x.log.noteDamage(err)
+		if err := sc.readRow(l, x.Segment, row); err != nil {
+			return err
 		}
-		sc.readBytes.Add(bytes)
-		if !sc.pacer.count(bytes) {
+		if !sc.pacer.restIsDue() {
 			continue
 		}
 		if err := sc.pacer.rest(ctx); err != nil {
 			return err
 		}
-		if s.removed.Load() {
+		if s.Unlisted() {
 			return errRemoved
 		}
 	}
 	return nil
 }
 
-// evictIfCold drops a segment's files from the page cache, unless readers have its store open.
-func (s *segment) evictIfCold() {
-	s.gate.RLock()
-	inUse := s.store != nil
-	s.gate.RUnlock()
-	if inUse {
-		return
+func (sc *scrubber) readRow(l *Log, view *segment.Segment, row index.Row) error {
+	err := view.ReadEntry(l.id, row, func(e Entry) error {
+		sc.readBytes.Add(e.StoredBytes())
+		sc.pacer.count(e.StoredBytes())
+		return nil
+	})
+	if err == nil {
+		return nil
 	}
-	names, _ := listDir(s.dir) // the reading reports a failure
-	for _, name := range names {
-		evict(filepath.Join(s.dir, name))
+	err = fmt.Errorf("entry %d in segment %d: %w", row.Index, view.ID, err)
+	if row.HasRecords() {
+		return l.noteDamageAt(row.Base, row.End, err)
 	}
+	return l.noteDamage(err)
 }
 
 // scrubCatalogue writes a damaged catalogue again, from memory.
 func (sc *scrubber) scrubCatalogue() error {
 	e := sc.engine
-	path := filepath.Join(e.dir, catalogueName)
-	evict(path)
-	_, whole, err := readTwin(path)
+	path := filepath.Join(e.dir, catalogue.FileName)
+	disk.Evict(path)
+	_, whole, err := twin.Read(path)
 	if whole {
 		return nil
 	}
 	if err != nil && !twinLost(err) {
 		return err
 	}
-	sc.report(corrupt("the catalogue, which is written again"))
-	return e.updateCatalogue(func() {})
+	sc.report(fault.Corrupt("the catalogue, which is written again"))
+	return e.rewriteCatalogue()
 }
 
 // scrubCheckpoint mends one copy in a log's checkpoint from the other. If both are gone, the log is damaged.
@@ -179,8 +147,8 @@ func (sc *scrubber) scrubCheckpoint(l *Log) error {
 	l.checkpointMu.Lock()
 	defer l.checkpointMu.Unlock()
 	path := l.checkpointPath()
-	evict(path)
-	content, whole, err := readTwin(path)
+	disk.Evict(path)
+	content, whole, err := twin.Read(path)
 
 	l.engine.mu.RLock()
 	needed := l.checkpoint > 0 && !l.dropped
@@ -189,18 +157,18 @@ func (sc *scrubber) scrubCheckpoint(l *Log) error {
 	case whole || !needed:
 		return nil
 	case err == nil:
-		sc.report(corrupt("one copy in checkpoint %d, which is written again from the other", l.id))
+		sc.report(fault.Corrupt("one copy in checkpoint %d, which is written again from the other", l.id))
 		return l.writeCheckpoint(content)
 	case twinLost(err):
-		sc.report(l.noteDamage(corrupt("checkpoint %d is missing or unreadable", l.id)))
+		sc.report(l.noteDamage(l.errCheckpointLost()))
 		return nil
 	}
 	return err
 }
 
-// twinLost reports whether an error from readTwin means that the content is gone for good.
+// twinLost reports whether an error from twin.Read means that the content is gone for good.
 func twinLost(err error) bool {
 	var pathError *os.PathError
 	failedRead := errors.As(err, &pathError) && pathError.Op == "read"
-	return failedRead || errors.Is(err, ErrCorrupt) || errors.Is(err, fs.ErrNotExist)
+	return failedRead || fault.Damage(err) || errors.Is(err, fs.ErrNotExist)
 }

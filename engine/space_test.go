@@ -7,19 +7,21 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/brocklog/brock/engine/internal/disk"
 )
 
 var smallDisk = flag.String("small-disk", "", "an otherwise unused file system of 128 MiB, to fill in place of a simulated one")
 
-// disk is a small file system that something else can fill.
-type disk struct {
+// fillableDisk is a small file system that something else can fill.
+type fillableDisk struct {
 	t    *testing.T
 	root string
 	opts Options
 }
 
-func newDisk(t *testing.T) *disk {
-	d := &disk{t: t, root: t.TempDir()}
+func newDisk(t *testing.T) *fillableDisk {
+	d := &fillableDisk{t: t, root: t.TempDir()}
 	if *smallDisk != "" {
 		d.root = must(os.MkdirTemp(*smallDisk, ""))
 		t.Cleanup(func() { os.RemoveAll(d.root) })
@@ -27,26 +29,26 @@ func newDisk(t *testing.T) *disk {
 	d.opts = testOptions(filepath.Join(d.root, "data"))
 	d.opts.MinFreeBytes = 40 << 20
 	if *smallDisk == "" {
-		d.opts.freeBytes = func() int64 { return max(0, 128<<20-allocatedBytes(d.root)) }
+		d.opts.freeBytes = func() int64 { return max(0, 128<<20-disk.AllocatedBytes(d.root)) }
 	}
 	return d
 }
 
 // fillUp leaves no byte free.
-func (d *disk) fillUp() {
+func (d *fillableDisk) fillUp() {
 	f := must(os.CreateTemp(d.root, "other"))
 	defer f.Close()
-	check(d.t, allocate(f, (&space{dir: d.root, freeBytes: d.opts.freeBytes}).measure(), preallocate))
+	check(d.t, disk.Allocate(f, disk.NewSpace(d.root, 0, d.opts.freeBytes).Free()))
 }
 
-func (d *disk) clear() {
+func (d *fillableDisk) clear() {
 	for _, path := range must(filepath.Glob(filepath.Join(d.root, "other*"))) {
 		check(d.t, os.Remove(path))
 	}
 }
 
-func (d *disk) hasBallast() bool {
-	return allocatedBytes(filepath.Join(d.opts.Dir, ballastName)) >= minBallastBytes
+func (d *fillableDisk) hasBallast() bool {
+	return disk.AllocatedBytes(filepath.Join(d.opts.Dir, disk.BallastName)) >= disk.MinBallastBytes
 }
 
 func TestDeletesGoOnBelowTheFloorAndMakeRoom(t *testing.T) {
@@ -142,7 +144,7 @@ func TestDeadSegmentsGoWithNoByteFree(t *testing.T) {
 	r.fill(kept, 1, 2, 0)
 	check(t, r.Drop([]*Log{dropped}))
 	r.awaitSeal()
-	check(t, os.Remove(filepath.Join(r.dir, ballastName)))
+	check(t, os.Remove(filepath.Join(r.dir, disk.BallastName)))
 	d.fillUp()
 	if err := r.Clean(t.Context(), Cleaning{Now: r.now}); (err != nil && !errors.Is(err, ErrDiskFull)) || r.Err() != nil {
 		t.Fatalf("Clean = %v, Err = %v", err, r.Err())
@@ -158,18 +160,10 @@ func TestDeadSegmentsGoWithNoByteFree(t *testing.T) {
 }
 
 func TestBallastHoldsRealBlocks(t *testing.T) {
-	// As on ZFS, the call succeeds and reserves nothing.
-	f := must(os.Create(filepath.Join(t.TempDir(), "file")))
-	defer f.Close()
-	check(t, allocate(f, 1<<20, (*os.File).Truncate))
-	if got := allocatedBytes(f.Name()); got < 1<<20 {
-		t.Errorf("%d bytes are allocated", got)
-	}
-
 	d := newDisk(t)
 	r := openRig(t, d.opts)
-	path := filepath.Join(r.dir, ballastName)
-	check(t, errors.Join(os.Truncate(path, 0), os.Truncate(path, maxBallastBytes)))
+	path := filepath.Join(r.dir, disk.BallastName)
+	check(t, errors.Join(os.Truncate(path, 0), os.Truncate(path, disk.MaxBallastBytes)))
 	if r.reopen(); !d.hasBallast() {
 		t.Error("a hollow ballast outlived a start")
 	}

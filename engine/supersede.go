@@ -1,127 +1,167 @@
 package engine
 
-import "slices"
+import (
+	"slices"
 
-// keyChain is the key tables of a compacted log's sealed extents, oldest
-// first. Only the compactor removes segments, so it reads them with no lock.
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+)
+
+// keyChain is the key tables of a compacted log's sealed extents, oldest first. The compactor owns it.
 type keyChain struct {
-	extents []*extent
-	tables  []*table
-	// whole is false if a table is unreadable, so that a miss proves nothing.
-	whole bool
-	// obstacle is set if that is only for now.
+	log     LogID
+	extents []*segment.Extent
+	// tables has one for each extent, or nil where that is unreadable.
+	tables []*index.Keys
+	// complete is false if anything of the log is unreadable, so that a miss proves nothing.
+	complete bool
+	// obstacle is set if a table is unreadable only for now.
 	obstacle error
 }
 
-func (l *Log) keyChain() *keyChain {
-	l.engine.mu.RLock()
-	c := &keyChain{whole: !l.Damaged()}
+// keyChain returns nil for a log that is gone.
+func (c *compactor) keyChain(id LogID) *keyChain {
+	chain, cached := c.keyChains[id]
+	if !cached {
+		chain = loadKeyChain(c.engine, id)
+		c.keyChains[id] = chain
+	}
+	return chain
+}
+
+func loadKeyChain(e *Engine, id LogID) *keyChain {
+	e.mu.RLock()
+	l := e.logs[id]
+	if l == nil {
+		e.mu.RUnlock()
+		return nil
+	}
+	chain := &keyChain{log: id, complete: !l.Damaged()}
 	for _, x := range l.extents {
-		if x.segment.Phase == phaseSealed && x.keys > 0 {
-			c.extents = append(c.extents, x)
+		if x.Segment.IsSealed() && x.Keys > 0 {
+			chain.extents = append(chain.extents, x)
 		}
 	}
-	l.engine.mu.RUnlock()
-	for _, x := range c.extents {
-		t, err := x.segment.loadTables()
+	e.mu.RUnlock()
+
+	chain.tables = make([]*index.Keys, len(chain.extents))
+	for i, x := range chain.extents {
+		tables, err := x.Segment.LoadTables()
+		if err == nil {
+			chain.tables[i] = &tables.Keys
+			continue
+		}
+		chain.complete = false
 		if Temporary(err) {
-			c.obstacle = err
+			chain.obstacle = err
 		}
-		if l.noteDamage(err) != nil {
-			t, c.whole = &tables{keys: table{width: keyRowBytes}}, false
-		}
-		c.tables = append(c.tables, &t.keys)
+		_ = l.noteDamage(err)
 	}
-	return c
+	return chain
 }
 
-// newestIn returns the key's newest row among the extents [from, to), and which extent has it.
-func (c *keyChain) newestIn(k tableKey, from, to int) (slot []byte, at int) {
-	for at = to - 1; at >= from; at-- {
-		if slot = c.tables[at].find(k); slot != nil {
-			return slot, at
+// newestIn returns the key's newest row among the extents [from, to), and the place of the extent that has it.
+func (c *keyChain) newestIn(hash Hash, from, to int) (key index.Key, place int, found bool) {
+	for place = to - 1; place >= from; place-- {
+		if c.tables[place] == nil {
+			continue
+		}
+		key, found = c.tables[place].Find(hash, c.log)
+		if found {
+			return key, place, true
 		}
 	}
-	return nil, -1
+	return index.Key{}, 0, false
 }
 
-// supersession is what newer records have superseded in an extent.
+// supersession is what newer records have replaced in an extent.
 type supersession struct {
-	bytes   int64
+	bytes int64
+	// deleted says that a tombstone is among them.
 	deleted bool
 }
 
-func (d supersession) plus(bytes int64, deleted bool) supersession {
-	return supersession{d.bytes + bytes, d.deleted || deleted}
+type supersessions map[*segment.Extent]supersession
+
+func (all supersessions) add(x *segment.Extent, bytes int64, deleted bool) {
+	s := all[x]
+	s.bytes += bytes
+	s.deleted = s.deleted || deleted
+	all[x] = s
 }
 
-// countSuperseded counts, for each newly sealed segment, the older records that its keys
-// supersede. The work follows the new keys, not the size of the log.
-func (p *pass) countSuperseded() error {
-	e := p.engine
-	var charged []*segment
-	superseded := map[*extent]supersession{}
-	for _, s := range p.sealed() {
-		if s.KeysCounted {
+// countSuperseded counts, for each newly sealed segment, the older records that
+// its keys supersede. The work follows the new keys, not the size of the log.
+func (c *compactor) countSuperseded() error {
+	var counted []*segment.Segment
+	found := supersessions{}
+	for _, s := range c.engine.sealedSegments() {
+		if !s.HasUncountedKeys() {
 			continue
 		}
-		if len(s.extents) > 0 && s.index.sections[2] > 0 {
-			t, err := s.loadTables()
-			if err == nil {
-				err = p.countKeys(s, &t.keys, superseded)
-			}
-			// A segment is counted only once, so that waits for a table that can be read later.
-			if Temporary(err) {
-				return err
-			}
-			charged = append(charged, s)
-		}
-		if err := p.ctx.Err(); err != nil {
+		// A segment is counted only once, so that waits for a table that can be read later.
+		if err := c.countKeys(s, found); Temporary(err) {
 			return err
 		}
+		if err := c.ctx.Err(); err != nil {
+			return err
+		}
+		counted = append(counted, s)
 	}
-	if len(charged) == 0 {
+	if len(counted) == 0 {
 		return nil
 	}
-	return e.updateCatalogue(func() {
-		for x, d := range superseded {
-			x.segment.supersede(x.log, d.bytes)
-			x.segment.Deleted = x.segment.Deleted || d.deleted
+	// The counts and the note that they were made reach the disk together.
+	return c.engine.updateCatalogue(func() {
+		for x, superseded := range found {
+			x.Segment.Supersede(x.Log, superseded.bytes)
+			x.Segment.Deleted = x.Segment.Deleted || superseded.deleted
 		}
-		for _, s := range charged {
+		for _, s := range counted {
 			s.KeysCounted = true
 		}
 	})
 }
 
-func (p *pass) countKeys(s *segment, keys *table, superseded map[*extent]supersession) error {
+func (c *compactor) countKeys(s *segment.Segment, found supersessions) error {
+	tables, err := s.LoadTables()
+	if err != nil {
+		return err
+	}
+	// places caches where s comes in each log's chain.
 	places := map[LogID]int{}
-	for i := range keys.len() {
-		row := keys.row(i)
-		id := tableRowLog(row)
-		chain := p.chain(id)
+	for i := range tables.Keys.Len() {
+		hash, log, key := tables.Keys.At(i)
+		chain := c.keyChain(log)
 		if chain == nil {
 			continue
 		}
 		if chain.obstacle != nil {
 			return chain.obstacle
 		}
-		place, ok := places[id]
-		if !ok {
-			place = slices.Index(chain.extents, s.extents[id])
-			places[id] = place
+		place, cached := places[log]
+		if !cached {
+			place = slices.Index(chain.extents, s.Extents[log])
+			places[log] = place
 		}
-		deleted := keyDeleted(row[len(tableKey{}):])
-		slot, at := chain.newestIn(tableKey(row), 0, place)
-		if slot != nil {
-			superseded[chain.extents[at]] = superseded[chain.extents[at]].plus(keyBytes(slot), deleted)
-		}
-		// The bytes of still older records are counted already, but a deletion concerns them too.
-		for deleted && slot != nil {
-			if slot, at = chain.newestIn(tableKey(row), 0, at); slot != nil {
-				superseded[chain.extents[at]] = superseded[chain.extents[at]].plus(1, true)
-			}
-		}
+		chain.countOlder(hash, key.Deleted, place, found)
 	}
 	return nil
+}
+
+// countOlder counts what a key's record in the extent at that place supersedes before it.
+func (c *keyChain) countOlder(hash Hash, deleted bool, place int, found supersessions) {
+	older, place, exists := c.newestIn(hash, 0, place)
+	if !exists {
+		return
+	}
+	found.add(c.extents[place], older.StoredBytes, deleted)
+	// The bytes of still older records are counted already, but a deletion concerns them too.
+	for deleted {
+		_, place, exists = c.newestIn(hash, 0, place)
+		if !exists {
+			return
+		}
+		found.add(c.extents[place], 1, true)
+	}
 }

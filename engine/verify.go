@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
-	"slices"
 
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -23,104 +23,130 @@ type Report struct {
 	Damage            []Damage
 	// Mended lists what Open met and has already dealt with.
 	Mended []string
-	broken []*segment
+
+	damagedSegments []*segment.Segment
 }
 
 // Verify reads and checks everything that is live and sealed, which after Open is everything.
-// Nothing else may use the engine meanwhile.
+// Nothing else may use the engine meanwhile, so it takes no lock.
 func (e *Engine) Verify() (Report, error) {
-	r := Report{Mended: e.findings}
-	if err := e.awaitSeal(); err != nil {
+	r := Report{Mended: e.openFindings}
+	if err := e.sealer.await(); err != nil {
 		return r, err
 	}
 	for _, l := range e.Logs() {
-		if l.state.Kind != Internal {
-			continue
-		}
-		if _, _, err := l.loadCheckpoint(); errors.Is(err, ErrCorrupt) {
-			r.Damage = append(r.Damage, Damage{Log: l, Cause: "its checkpoint is missing or unreadable, and with it all but the newest changes"})
-		} else if err != nil {
+		if err := r.verifyCheckpoint(l); err != nil {
 			return r, err
 		}
 	}
-	for _, s := range e.segments {
-		if s.Phase != phaseSealed {
-			continue
-		}
+	for _, s := range e.sealedSegments() {
 		r.Segments++
 		before := len(r.Damage)
-		if err := r.verifySegment(s); err != nil {
+		if err := r.verifySegment(s, e.logs); err != nil {
 			return r, err
 		}
 		if len(r.Damage) > before {
-			r.broken = append(r.broken, s)
+			r.damagedSegments = append(r.damagedSegments, s)
 		}
 	}
 	for _, l := range e.Logs() {
-		if l.indexLost {
-			r.Damage = append(r.Damage, l.gaps("in the segment with the unreadable index")...)
-		}
-		if end := l.tailEnd(); l.state.Lost && l.state.reservedEnd > end {
-			r.Damage = append(r.Damage, Damage{l, end, l.state.reservedEnd, "may have been handed out, and lost from the end"})
-		} else if l.state.Lost && e.loss == "" {
-			r.Damage = append(r.Damage, Damage{Log: l, Cause: "which may lack its newest writes, or all of them if the node was wiped"})
-		}
+		r.addMissing(l)
 	}
 	if e.loss != "" {
-		r.Damage = append(r.Damage, Damage{Cause: "the newest writes to any partition or group may be missing: " + e.loss})
+		r.add(Damage{Cause: "the newest writes to any partition or group may be missing: " + e.loss})
 	}
 	return r, nil
 }
 
-func (r *Report) verifySegment(s *segment) error {
-	if s.IndexLostBefore > 0 {
-		r.Damage = append(r.Damage, Damage{Cause: fmt.Sprintf("the index of segment %d is unreadable; a repair rebuilds it", s.ID)})
+func (r *Report) verifyCheckpoint(l *Log) error {
+	if l.state.Kind != Internal {
 		return nil
 	}
-	if _, err := s.loadIndex(); errors.Is(err, ErrCorrupt) {
-		r.Damage = append(r.Damage, Damage{Cause: fmt.Sprintf("%v; a repair rebuilds it", err)})
-		return nil
-	} else if err != nil {
+	_, _, err := l.loadCheckpoint()
+	if !fault.Damage(err) {
 		return err
 	}
-	for _, x := range s.sortedExtents() {
-		l := s.engine.logs[x.log]
-		all, _ := x.loadRows()
-		for i := 0; l != nil && i < all.len(); i++ {
-			w := all.at(i)
-			if w.index <= l.compactLimit() && w.end <= max(w.base, l.state.Start) {
-				continue
-			}
-			r.Entries++
-			err := s.use(func(st *store) error { return st.indexed(x.log, w, func(Entry) error { return nil }) })
-			if errors.Is(err, ErrCorrupt) {
-				r.add(Damage{l, max(w.base, min(w.end, l.state.Start)), w.end, fmt.Sprintf("in segment %d", s.ID)})
-			} else if err != nil {
-				return err
-			}
+	r.add(Damage{Log: l, Cause: "its checkpoint is missing or unreadable, and with it all but the newest changes"})
+	return nil
+}
+
+func (r *Report) verifySegment(s *segment.Segment, logs map[LogID]*Log) error {
+	if s.IndexLost() {
+		r.add(Damage{Cause: fmt.Sprintf("the index of segment %d is unreadable; a repair rebuilds it", s.ID)})
+		return nil
+	}
+	_, err := s.LoadIndex()
+	if fault.Damage(err) {
+		r.add(Damage{Cause: fmt.Sprintf("%v; a repair rebuilds it", err)})
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	for _, x := range s.SortedExtents() {
+		l := logs[x.Log]
+		if l == nil {
+			continue
+		}
+		if err := r.verifyExtent(l, x); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
-// add joins d to the damage before it if they touch.
-func (r *Report) add(d Damage) {
-	if n := len(r.Damage); n > 0 {
-		if last := &r.Damage[n-1]; last.Log == d.Log && last.To == d.From && last.Cause == d.Cause {
+func (r *Report) verifyExtent(l *Log, x *segment.Extent) error {
+	rows, err := x.LoadRows()
+	if err != nil {
+		return err
+	}
+	// Nothing is being removed meanwhile, so the start in memory will do.
+	limits := l.limits()
+	limits.start = l.state.Start
+	for i := range rows.Len() {
+		row := rows.At(i)
+		if !limits.needs(row) {
+			continue
+		}
+		r.Entries++
+		err := x.Segment.ReadEntry(l.id, row, func(Entry) error { return nil })
+		if fault.Damage(err) {
+			from := max(row.Base, min(row.End, limits.start))
+			r.extend(Damage{Log: l, From: from, To: row.End, Cause: fmt.Sprintf("in segment %d", x.Segment.ID)})
+		} else if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addMissing reports what a log lacks that no row stands for.
+func (r *Report) addMissing(l *Log) {
+	if l.indexLost {
+		for _, gap := range l.offsetGaps() {
+			r.add(Damage{Log: l, From: gap.from, To: gap.to, Cause: "in the segment with the unreadable index"})
+		}
+	}
+	if !l.state.Lost {
+		return
+	}
+	if end := l.tailEnd(); l.state.reservedEnd > end {
+		r.add(Damage{Log: l, From: end, To: l.state.reservedEnd, Cause: "may have been handed out, and lost from the end"})
+	} else if l.engine.loss == "" {
+		r.add(Damage{Log: l, Cause: "which may lack its newest writes, or all of them if the node was wiped"})
+	}
+}
+
+func (r *Report) add(d Damage) { r.Damage = append(r.Damage, d) }
+
+// extend is add, but joins d to the damage before it if they touch.
+func (r *Report) extend(d Damage) {
+	if len(r.Damage) > 0 {
+		last := &r.Damage[len(r.Damage)-1]
+		if last.Log == d.Log && last.To == d.From && last.Cause == d.Cause {
 			last.To = d.To
 			return
 		}
 	}
-	r.Damage = append(r.Damage, d)
-}
-
-func (l *Log) gaps(cause string) (found []Damage) {
-	at := l.state.Start
-	for _, x := range append(slices.Clone(l.extents), &extent{base: l.state.End}) {
-		if x.base > at {
-			found = append(found, Damage{l, at, x.base, cause})
-		}
-		at = max(at, x.end)
-	}
-	return found
+	r.add(d)
 }

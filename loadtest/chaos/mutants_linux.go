@@ -22,7 +22,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{"sync", []overlay.Patch{
-		{Files: "engine/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
+		{Files: "engine/internal/store/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
 	}, "power-loss", 8 * time.Second, "lost"},
 	{"dedupe", []overlay.Patch{
 		{Files: "cluster/*.go", Find: `func \(r \*replica\) findReceipt\(.*\{\n`, Replace: "${0}return nil\n"},

@@ -1,0 +1,92 @@
+package engine
+
+import "github.com/brocklog/brock/engine/internal/index"
+
+// compactLimit is the index up to which the compactor may drop or filter the log's entries: Raft
+// reads only above the floor, and an internal log's replay only above its checkpoint. It needs the engine's mu.
+func (l *Log) compactLimit() Index {
+	if l.state.Kind == Internal {
+		return min(l.saved.Floor, l.checkpoint)
+	}
+	return l.saved.Floor
+}
+
+// floor is an index, and the term that Raft must still be able to ask of it.
+type floor struct {
+	index Index
+	term  uint64
+}
+
+// raiseFloors takes from Raft the entries that the compactor has work on. It also saves each
+// start that has risen, since the compactor goes by what is on disk.
+func (c *compactor) raiseFloors() error {
+	floors := map[*Log]floor{}
+	for l, rule := range c.Rules {
+		if f, higher := c.nextFloor(l, rule); higher {
+			floors[l] = f
+		}
+	}
+
+	w := c.engine.writer
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	var updates []Update
+	for _, l := range c.engine.logs {
+		if f, raised := floors[l]; raised {
+			updates = append(updates, Update{Log: l, edit: f.setIn})
+		} else if l.state.Start != l.saved.Start && !l.importing {
+			updates = append(updates, Update{Log: l})
+		}
+	}
+	_, err := w.commit(updates)
+	return err
+}
+
+func (f floor) setIn(s *State) {
+	s.Floor = f.index
+	s.FloorTerm = f.term
+	s.needsCheckpoint = s.Kind == Internal
+}
+
+// nextFloor never passes what the log's followers need, or what is applied.
+func (c *compactor) nextFloor(l *Log, rule Rule) (f floor, higher bool) {
+	c.engine.mu.RLock()
+	defer c.engine.mu.RUnlock()
+	at := min(c.wantedFloor(l), rule.FloorLimit, l.state.Applied)
+	if l.dropped || at <= l.state.Floor {
+		return floor{}, false
+	}
+	term, err := l.term(at)
+	return floor{index: at, term: term}, err == nil
+}
+
+// wantedFloor returns the last entry that the compactor has work on.
+func (c *compactor) wantedFloor(l *Log) (wanted Index) {
+	if l.state.Kind == Internal {
+		return l.checkpoint
+	}
+	if l.indexLost && len(l.offsetGaps()) == 0 {
+		// The unreadable segment's records have expired, and only its entries' indexes keep it.
+		return l.state.Applied
+	}
+	start := l.state.Start
+	for _, x := range l.extents {
+		expired := start > 0 && x.End <= start
+		superseded := x.Segment.IsSealed() && x.Segment.Superseded[l.id] > 0
+		if expired || superseded || c.tombstonesDue(l, x) {
+			wanted = x.LastIndex
+			continue
+		}
+		if x.Base >= start {
+			continue
+		}
+		// The start lies within the extent.
+		rows, err := x.LoadRows()
+		if err != nil {
+			continue
+		}
+		firstUntouched := rows.Search(func(row index.Row) bool { return row.Base >= start && row.End > start })
+		wanted = rows.At(firstUntouched - 1).Index
+	}
+	return wanted
+}

@@ -1,0 +1,137 @@
+package segment
+
+import (
+	"math"
+
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Extent is one log's part of one segment. The caller's lock guards it. A copy, taken under that
+// lock, stays valid for as long as the segment is retained, and does not see later entries.
+type Extent struct {
+	index.Summary
+	Segment *Segment
+
+	// rows is held in memory until the segment is sealed. Then they start at firstRow in its index file.
+	rows     index.Rows
+	firstRow int
+}
+
+// LoadRows returns a row for each of the extent's entries.
+func (x *Extent) LoadRows() (index.Rows, error) {
+	if x.rows != nil || x.Entries == 0 {
+		return x.rows, nil
+	}
+	body, err := x.Segment.LoadIndex()
+	if err != nil {
+		return nil, err
+	}
+	return body.Rows.From(x.firstRow)[:x.Entries*index.RowBytes], nil
+}
+
+// StoredThrough returns the bytes of the extent's entries up to an index. Rows that cannot be read count as above it.
+func (x *Extent) StoredThrough(last entry.Index) int64 {
+	if x.LastIndex <= last {
+		return x.StoredBytes
+	}
+	if x.FirstIndex > last {
+		return 0
+	}
+	rows, err := x.LoadRows()
+	if err != nil {
+		return 0
+	}
+	_, stored := rows.SumsBefore(rows.Search(func(row index.Row) bool { return row.Index > last }))
+	return stored
+}
+
+// The rest of this file adds to the index of a segment that is not yet sealed.
+
+func (s *Segment) extentOf(log entry.LogID) *Extent {
+	x := s.Extents[log]
+	if x == nil {
+		x = &Extent{Summary: index.Summary{Log: log}, Segment: s}
+		s.Extents[log] = x
+	}
+	return x
+}
+
+func (s *Segment) addRow(x *Extent, row index.Row) {
+	row = x.Add(row)
+	x.rows = x.rows.Append(row)
+	s.Entries++
+}
+
+// AddEntry indexes a log's next applied entry, but not its receipts. c is the entry decoded, and end the log's end before it.
+func (s *Segment) AddEntry(log entry.LogID, kind entry.Kind, e entry.Entry, c *entry.Command, end record.Offset) *Extent {
+	x := s.extentOf(log)
+	row := index.Row{Index: e.Index, Term: e.Term, Base: end, End: end, MaxTimestampMs: math.MinInt64, StoredBytes: e.StoredBytes()}
+	if c.Op == entry.OpBatch {
+		b := &c.Batch
+		row.Base = b.Base
+		row.End = b.End
+		row.SizeBytes = b.SizeBytes
+		row.MaxTimestampMs = b.MaxTimestampMs
+		row.AppendedAtMs = b.AppendedAtMs
+		if kind == entry.Compacted {
+			s.addKeys(x, b)
+		}
+	}
+	s.addRow(x, row)
+	return x
+}
+
+// AddUnreadable indexes a log's next applied entry, which cannot be read, so that reads of the row's offsets fail.
+func (s *Segment) AddUnreadable(log entry.LogID, row index.Row) {
+	// Any search by time must meet it.
+	row.MaxTimestampMs = math.MaxInt64
+	row.StoredBytes = entry.OverheadBytes
+	x := s.extentOf(log)
+	s.addRow(x, row)
+	x.Unreadable++
+}
+
+func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
+	// Each record answers for its part of the entry, so a wholly superseded entry counts as wholly dead.
+	overheadBytes := (entry.OverheadBytes + entry.HeaderBytes) / max(b.Count, 1)
+	bytesLeft := len(b.Data)
+	scan := b.Scanner()
+	for scan.Scan() {
+		r := &scan.Record
+		recordBytes := bytesLeft - len(scan.Rest().Data)
+		bytesLeft -= recordBytes
+		tombstone := r.Kind == record.Tombstone
+
+		key := index.Key{Offset: r.Offset, StoredBytes: int64(recordBytes + overheadBytes), Deleted: tombstone}
+		previous, replaced := s.Tables.Keys.Put(entry.HashOf(r.Key), x.Log, key)
+		if replaced {
+			s.Supersede(x.Log, previous.StoredBytes)
+			s.Deleted = s.Deleted || tombstone
+		} else {
+			x.Keys++
+		}
+		if tombstone && (x.OldestTombstoneMs == 0 || b.AppendedAtMs < x.OldestTombstoneMs) {
+			x.OldestTombstoneMs = b.AppendedAtMs
+		}
+	}
+}
+
+// AddReceipt files a receipt of the log. The index keeps it until it expires, even if its records go.
+func (s *Segment) AddReceipt(log entry.LogID, r *entry.Receipt) {
+	s.Tables.Receipts.Add(log, r)
+	x := s.extentOf(log)
+	x.Receipts++
+	x.ReceiptsExpireMs = max(x.ReceiptsExpireMs, r.ExpiresMs)
+	s.ReceiptsExpireMs = max(s.ReceiptsExpireMs, r.ExpiresMs)
+}
+
+// AddOrphan tells the compactor of a stored entry that has no row. It is a copy of users' data, and must not outlive the original.
+func (s *Segment) AddOrphan(log entry.LogID, at entry.Index, dataBytes int64) {
+	x := s.extentOf(log)
+	if x.OrphanBytes == 0 || at < x.FirstOrphan {
+		x.FirstOrphan = at
+	}
+	x.OrphanBytes += dataBytes + entry.OverheadBytes
+}

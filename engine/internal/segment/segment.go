@@ -1,0 +1,112 @@
+package segment
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/store"
+)
+
+// A segment is sealed at these counts too, which bound the memory of its index.
+const (
+	MaxEntries   = 64 << 10
+	MaxTableRows = 256 << 10
+)
+
+// Segment is one store and the index of what it holds.
+//
+//  1. Its extents have a row for each applied entry, and for no other.
+//  2. Tables is nil exactly when it is sealed. Its rows and tables are then read from the index file.
+//  3. Its files are removed when its last reference is released, and no sooner.
+type Segment struct {
+	pool *Pool
+	Dir  string
+
+	// The caller's lock guards these.
+	catalogue.Listing
+	Extents map[entry.LogID]*Extent
+	// Entries counts the rows of all extents.
+	Entries int
+	Tables  *index.Tables
+
+	// The compactor's goroutine owns these.
+	WastefulSinceMs, RetryAtMs int64
+
+	index *index.File
+	// refs counts the catalogue and each reader.
+	refs atomic.Int64
+	// unlisted says that the catalogue has let go of it.
+	unlisted   atomic.Bool
+	lastReadNs atomic.Int64
+
+	// storeMu is read-locked to read the store, and locked to open or close it. The writer of
+	// an unsealed segment needs no lock, since nobody else closes that store.
+	storeMu sync.RWMutex
+	store   *store.Store
+	// tablesChecked says that Badger can safely be given the store's tables.
+	tablesChecked bool
+	// openFailure is why the store will never open.
+	openFailure error
+}
+
+// Crowded reports whether an unsealed segment's index has reached that many times its limits.
+func (s *Segment) Crowded(times int) bool {
+	return s.Entries >= times*MaxEntries || s.Tables.Len() >= times*MaxTableRows
+}
+
+// SortedExtents returns the extents in the order of their logs, which is the index file's.
+func (s *Segment) SortedExtents() []*Extent {
+	return slices.SortedFunc(maps.Values(s.Extents), func(a, b *Extent) int { return cmp.Compare(a.Log, b.Log) })
+}
+
+// ReadSummaries gives a sealed segment its extents, from its index file.
+func (s *Segment) ReadSummaries() error {
+	summaries, err := s.index.ReadSummaries()
+	if err != nil {
+		return err
+	}
+	for _, summary := range summaries {
+		s.Extents[summary.Log] = &Extent{Summary: summary, Segment: s, firstRow: s.Entries}
+		s.Entries += summary.Entries
+	}
+	return nil
+}
+
+// LoadIndex returns a sealed segment's index. It is valid for as long as the segment has a reference.
+func (s *Segment) LoadIndex() (*index.Body, error) {
+	body, err := s.index.Load()
+	if err != nil {
+		return nil, fmt.Errorf("index of segment %d: %w", s.ID, err)
+	}
+	return body, nil
+}
+
+// LoadTables needs the caller's lock, unless the segment is known to be sealed and is retained.
+func (s *Segment) LoadTables() (*index.Tables, error) {
+	if s.Tables != nil {
+		return s.Tables, nil
+	}
+	body, err := s.LoadIndex()
+	if err != nil {
+		return nil, err
+	}
+	return &body.Tables, nil
+}
+
+// HasUncountedKeys reports whether a sealed segment's keys have yet to be counted against older segments.
+func (s *Segment) HasUncountedKeys() bool { return !s.KeysCounted && s.index.HasKeys() }
+
+// Supersede notes that newer records have replaced that many of a log's bytes in the segment.
+func (s *Segment) Supersede(log entry.LogID, bytes int64) {
+	if s.Superseded == nil {
+		s.Superseded = map[entry.LogID]int64{}
+	}
+	s.Superseded[log] += bytes
+}

@@ -1,0 +1,103 @@
+package store
+
+import (
+	"github.com/brocklog/brock/engine/internal/checksum"
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/internal/wire"
+)
+
+const (
+	// maxTxnBytes bounds a transaction, unless it has only one entry. See ValueLogBytes.
+	maxTxnBytes = 32 << 20
+	// maxMemtableCost keeps a transaction under Badger's limit, 15% of a memtable,
+	// when each key is charged keyCost on top of its inline value.
+	maxMemtableCost = memtableBytes / 8
+	keyCost         = 128
+	// maxKeptBufferBytes bounds the buffer that a Txn keeps after a large write.
+	maxKeptBufferBytes = 4 << 20
+)
+
+// Txn gathers values for one atomic, synced write. The zero value is empty, and one goroutine uses it.
+// Badger takes it provided that each entry passed Fits, and that only one state was put after it became Full.
+type Txn struct {
+	pairs []pair
+	// buf holds the values, and is reused from one write to the next.
+	buf          []byte
+	memtableCost int
+	storedBytes  int64
+}
+
+// pair is a key, and where its value lies in buf.
+type pair struct {
+	key        []byte
+	start, end int
+}
+
+// Empty reports whether there is nothing to write.
+func (t *Txn) Empty() bool { return len(t.pairs) == 0 }
+
+// Bytes is about what the transaction will take on disk.
+func (t *Txn) Bytes() int64 { return t.storedBytes }
+
+// Full reports that the transaction should be written now.
+func (t *Txn) Full() bool { return t.memtableCost >= maxMemtableCost || t.storedBytes >= maxTxnBytes }
+
+// Fits reports whether the entry may join the transaction. Any entry fits an empty one.
+func (t *Txn) Fits(e entry.Entry) bool {
+	if t.Empty() {
+		return true
+	}
+	return !t.Full() && t.storedBytes+e.StoredBytes() <= maxTxnBytes
+}
+
+// PutEntry adds an entry, which hides any stored at its index.
+func (t *Txn) PutEntry(log entry.LogID, e entry.Entry) {
+	start := t.beginValue()
+	t.buf = e.Append(t.buf)
+	t.endValue(entryKey(log, e.Index), start)
+}
+
+// PutState adds a log's state record. An empty one says that the log was dropped.
+func (t *Txn) PutState(log entry.LogID, state []byte) { t.put(stateKey(log), state) }
+
+// PutApplied adds each log's applied index. A sealed store may hold entries that were never applied in it:
+// they were copied into the next segment, or replaced. This tells them apart if its index must be rebuilt.
+func (t *Txn) PutApplied(applied map[entry.LogID]entry.Index) {
+	var w wire.Writer
+	for log, index := range applied {
+		w.Uint(uint64(log))
+		w.Uint(uint64(index))
+	}
+	t.put(appliedKey, w.B)
+}
+
+func (t *Txn) put(key, body []byte) {
+	start := t.beginValue()
+	t.buf = append(t.buf, body...)
+	t.endValue(key, start)
+}
+
+// beginValue leaves room for the checksum, and returns where the value starts.
+func (t *Txn) beginValue() (start int) {
+	start = len(t.buf)
+	t.buf = append(t.buf, make([]byte, checksum.Bytes)...)
+	return start
+}
+
+func (t *Txn) endValue(key []byte, start int) {
+	value := t.buf[start:]
+	checksum.Stamp(key, value)
+	t.pairs = append(t.pairs, pair{key: key, start: start, end: len(t.buf)})
+	t.storedBytes += int64(len(value) + entry.OverheadBytes)
+	t.memtableCost += keyCost
+	if len(value) < inlineBytes {
+		t.memtableCost += len(value)
+	}
+}
+
+func (t *Txn) reset() {
+	*t = Txn{pairs: t.pairs[:0], buf: t.buf[:0]}
+	if cap(t.buf) > maxKeptBufferBytes {
+		t.buf = nil
+	}
+}

@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/brocklog/brock/engine/internal/disk"
+	"github.com/brocklog/brock/engine/internal/segment"
+)
+
+// Sizes of a segment.
+const (
+	DefaultSegmentBytes = 128 << 20
+	MinSegmentBytes     = 1 << 20
+)
+
+// An engine has at most BaseFiles + FilesPerStore*Options.MaxOpenStores files open, and for a
+// moment those of the stores that are being read beyond that.
+const (
+	// DefaultMaxOpenStores is the default of Options.MaxOpenStores.
+	DefaultMaxOpenStores = 256
+	// FilesPerStore is what one open store may cost. A store with more files counts as several.
+	FilesPerStore = segment.FilesPerStore
+	// BaseFiles covers the stores being written, sealed, rewritten, copied and scrubbed, at the
+	// default segment size, and the descriptors that the engine wants free before it opens a store.
+	BaseFiles = 160
+)
+
+// Options configure an Engine. Only Dir is required.
+type Options struct {
+	Dir          string
+	SegmentBytes int64
+	// MinFreeBytes is the free-space floor. By default it leaves room for a rewrite, a roll and the largest commit.
+	MinFreeBytes int64
+	// MaxOpenStores bounds the sealed stores that stay open for reading. See FilesPerStore.
+	MaxOpenStores int
+	// ScrubInterval is how often a pass of the background scrub begins. With 0 there is none.
+	ScrubInterval time.Duration
+	Logger        *slog.Logger
+
+	// onStep lets a test look at the directory between the steps of a change.
+	onStep func(name string)
+	// freeBytes lets a test stand in for the file system's count of free space.
+	freeBytes func() int64
+	// filesFree lets a test stand in for the count of free descriptors.
+	filesFree func(count int) bool
+}
+
+func (o Options) withDefaults() Options {
+	o.SegmentBytes = cmp.Or(o.SegmentBytes, DefaultSegmentBytes)
+	o.MinFreeBytes = cmp.Or(o.MinFreeBytes, 2*o.SegmentBytes+64<<20)
+	o.MaxOpenStores = cmp.Or(o.MaxOpenStores, DefaultMaxOpenStores)
+	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.onStep == nil {
+		o.onStep = func(string) {}
+	}
+	if o.filesFree == nil {
+		o.filesFree = disk.DescriptorsFree
+	}
+	return o
+}

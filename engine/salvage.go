@@ -1,0 +1,124 @@
+package engine
+
+import (
+	"maps"
+
+	"github.com/brocklog/brock/engine/internal/entry"
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/engine/internal/store"
+)
+
+// salvager builds a segment from what can still be read in a damaged one. Damage never stops it: that is the loss being accepted.
+type salvager struct {
+	logs    map[LogID]*Log
+	damaged *segment.Segment
+	out     *segment.Builder
+}
+
+// salvage returns nil if nothing is left.
+func salvage(e *Engine, damaged *segment.Segment) (*segment.Segment, error) {
+	if err := damaged.MendStore(); err != nil {
+		return nil, err
+	}
+	out, err := e.pool.NewBuilder()
+	if err != nil {
+		return nil, err
+	}
+	s := salvager{logs: e.logs, damaged: damaged, out: out}
+	if err := s.copyAll(); err != nil {
+		out.Abort()
+		return nil, err
+	}
+	rebuilt, err := out.Finish()
+	if rebuilt == nil {
+		return nil, err
+	}
+	rebuilt.Superseded = maps.Clone(damaged.Superseded)
+	rebuilt.Deleted = damaged.Deleted
+	return rebuilt, nil
+}
+
+func unlessDamage(err error) error {
+	if fault.Damage(err) {
+		return nil
+	}
+	return err
+}
+
+func (s *salvager) copyAll() error {
+	if s.damaged.IndexLost() {
+		return unlessDamage(s.damaged.Read(s.copyByScan))
+	}
+	body, err := s.damaged.LoadIndex()
+	if fault.Damage(err) {
+		return unlessDamage(s.damaged.Read(s.copyByScan))
+	}
+	if err != nil {
+		return err
+	}
+	if err := s.copyByRows(); err != nil {
+		return err
+	}
+	// The index also has the receipts whose entries are gone.
+	for i := range body.Receipts.Len() {
+		s.out.AddReceipt(body.Receipts.At(i))
+	}
+	return nil
+}
+
+func (s *salvager) copyByRows() error {
+	for _, x := range s.damaged.SortedExtents() {
+		l := s.logs[x.Log]
+		if l == nil {
+			continue
+		}
+		rows, err := x.LoadRows()
+		if err != nil {
+			return err
+		}
+		for i := range rows.Len() {
+			err := s.damaged.ReadEntry(l.id, rows.At(i), func(e Entry) error { return s.copyEntry(l, e) })
+			if unlessDamage(err) != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// copyByScan does without the index. It tells applied entries from orphans by what the store
+// says was applied when it was sealed, and by what other segments hold.
+func (s *salvager) copyByScan(st *store.Store) error {
+	// A rewritten store has no such record, and no orphans.
+	applied := st.Applied()
+	return st.ScanEntries(func(item store.Item) error {
+		l := s.logs[item.Log]
+		if l == nil || item.Index > l.state.Applied {
+			return nil
+		}
+		if applied != nil && item.Index > applied[l.id] {
+			return nil
+		}
+		if x := l.extentSpanning(item.Index); x != nil && x.Segment != s.damaged {
+			return nil
+		}
+		return unlessDamage(item.ReadEntry(func(e Entry) error { return s.copyEntry(l, e) }))
+	})
+}
+
+// copyEntry keeps batches and internal entries. A partition's other entries are applied, and now below the floor.
+func (s *salvager) copyEntry(l *Log, e Entry) error {
+	kind := l.state.Kind
+	c, err := entry.ParseCommand(kind, e)
+	if err != nil {
+		return err
+	}
+	if kind != Internal && c.Op != entry.OpBatch {
+		return nil
+	}
+	for _, r := range c.Batch.Receipts {
+		s.out.AddReceipt(l.id, r)
+	}
+	return s.out.Add(l.id, kind, e, c.Batch.Base)
+}
