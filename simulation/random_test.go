@@ -3,6 +3,8 @@ package simulation
 import (
 	"flag"
 	"fmt"
+	"runtime/debug"
+	"slices"
 	"testing"
 	"time"
 
@@ -11,10 +13,18 @@ import (
 )
 
 var (
-	runs      = flag.Uint64("runs", 4, "number of random runs")
+	runs      = flag.Uint64("runs", defaultRuns(), "number of random runs")
 	firstSeed = flag.Uint64("seed", 1, "seed of the first random run; the others count on from it")
 	rounds    = flag.Int("faults", 12, "faults in a random run")
 )
+
+// defaultRuns allows for the race detector, under which a run costs several times as much.
+func defaultRuns() uint64 {
+	if build, ok := debug.ReadBuildInfo(); ok && slices.Contains(build.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		return 1
+	}
+	return 4
+}
 
 // probes has a partition for each node to lead, so that a failover can be timed.
 var probes = workload.Topic{Name: "probes", Partitions: 5, Policy: history.Kept}
