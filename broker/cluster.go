@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -20,7 +21,7 @@ func (c *Call) Cluster() Cluster { return Cluster{c} }
 // ClusterState is the cluster as one node sees it.
 type ClusterState struct {
 	ID      string
-	Version cluster.ClusterVersion
+	Version meta.ClusterVersion
 	Self    cluster.NodeID
 	Nodes   []NodeState
 }

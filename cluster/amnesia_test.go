@@ -8,9 +8,10 @@ import (
 	"testing"
 	"time"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/roster"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/wire"
 )
 
 func (c *testCluster) copyOfDirectory(place int) string {
@@ -32,17 +33,17 @@ func (c *testCluster) awaitFailure(place int) error {
 
 func TestRolledBackNodeRenewsItsReplicas(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{})
-	lone := c.create("lone", SettingsPatch{ReplicationFactor: new(1)})
-	victim := c.placeOf(lone.Placements[0].Replicas[0].node())
+	c.create("t", meta.SettingsPatch{})
+	lone := c.create("lone", meta.SettingsPatch{ReplicationFactor: new(1)})
+	victim := c.placeOf(lone.Placements[0].Replicas[0].Node())
 	old := c.copyOfDirectory(victim)
 	c.produce("t", "v", numbered(10)...)
 	c.produce("lone", "v", "forgotten")
 	n := c.nodes[victim]
 	c.awaitOwnCopy(n, "t", numbered(10))
-	reached := n.progressAt(n.engine.Progress())
+	reached := n.link.progressAt(n.engine.Progress())
 	c.eventually(func() error {
-		if heard, _ := c.nodes[c.others(victim)[0]].peers.recall(greeting{node: n.self()}); reached.after(heard) {
+		if heard, _ := c.nodes[c.others(victim)[0]].peers.Recall(roster.Greeting{Node: n.self()}); reached.After(heard) {
 			return errors.New("no heartbeat has told of the writes")
 		}
 		return nil
@@ -59,15 +60,19 @@ func TestRolledBackNodeRenewsItsReplicas(t *testing.T) {
 
 func TestHeartbeatBeyondTheLogRenewsReplicas(t *testing.T) {
 	c := startCluster(t, 3)
-	p := c.create("t", SettingsPatch{}).Placements[0]
+	p := c.create("t", meta.SettingsPatch{}).Placements[0]
 	c.produce("t", "v", "kept")
 	c.awaitWhole()
 	follower := p.Replicas[1]
-	n := c.nodes[c.placeOf(follower.node())]
-	n.inbox.deliver([]envelope{{log: p.Log, Message: &pb.Message{Type: pb.MsgHeartbeat.Enum(),
-		From: new(uint64(p.Replicas[0])), To: new(uint64(follower)), Term: new(uint64(99)), Commit: new(uint64(1000))}}}, 0)
+	n := c.nodes[c.placeOf(follower.Node())]
+	const heartbeat, term, commit = 8, 99, 1000
+	var parcel wire.Writer
+	for _, field := range []uint64{uint64(p.Log), 0, heartbeat, uint64(follower), uint64(p.Replicas[0]), term, 0, 0, commit, 0, 0, 0, 0} {
+		parcel.Uint(field)
+	}
+	n.host.Deliver(parcel.B)
 	c.eventually(func() error {
-		if now := c.awaitWhole().TopicList[0].Placements[0]; now.lists(follower) {
+		if now := c.awaitWhole().TopicList[0].Placements[0]; now.Lists(follower) {
 			return fmt.Errorf("the replica is still in %v", now.Replicas)
 		}
 		return nil
@@ -77,7 +82,7 @@ func TestHeartbeatBeyondTheLogRenewsReplicas(t *testing.T) {
 
 func TestCopyOfARunningNodeIsRefused(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{})
+	c.create("t", meta.SettingsPatch{})
 	dir := c.copyOfDirectory(2)
 	c.produce("t", "v", "kept")
 	fourth := c.add()
@@ -102,14 +107,14 @@ func TestLoneNodeAmongStrangersTakesNoWrite(t *testing.T) {
 	c.stop(c.everyone()...)
 	c.configs[lone].Peers, c.configs[lone].PeerListen = peers, peers[lone]
 	c.open(lone)
-	if _, err := c.nodes[lone].Sync(t.Context()); !problem.Is(err, problem.Unavailable) {
+	if _, err := c.nodes[lone].CurrentMetadata(t.Context()); !problem.Is(err, problem.Unavailable) {
 		t.Errorf("before any peer had answered, a request got %v", err)
 	}
 	c.stop(lone)
 	c.configs[0].Peers, c.configs[1].Peers = peers[:2], peers[:2]
 	c.start(0, 1)
 	c.open(lone)
-	if _, err := c.nodes[lone].Sync(t.Context()); !problem.Is(err, problem.Unavailable) {
+	if _, err := c.nodes[lone].CurrentMetadata(t.Context()); !problem.Is(err, problem.Unavailable) {
 		t.Errorf("among another cluster's nodes, a request got %v", err)
 	}
 	if err := c.awaitFailure(lone); !errors.Is(err, errForeign) {

@@ -3,122 +3,87 @@ package cluster
 import (
 	"context"
 	"time"
+
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/replica"
 )
 
-func (n *Node) awaitUntil(ctx context.Context, deadline time.Time, ranges []Range) {
+func (r *Reader) awaitUntil(ctx context.Context, deadline time.Time, ranges []Range) {
 	ctx, cancel := context.WithDeadline(ctx, deadline)
 	defer cancel()
-	n.Await(ctx, ranges)
+	r.Await(ctx, ranges)
 }
 
 // Await returns when a partition ends above its range's From, when ctx ends, or
 // when something else calls for another look: a new leader, or a change to one of the topics.
-func (n *Node) Await(ctx context.Context, ranges []Range) {
-	var w watch
-	defer w.close()
-	var remote []*task
-	for _, r := range ranges {
-		if replica := n.replicas.best(r.Partition.log()); replica != nil && n.keepsUp(replica) {
-			w.add(replica, r)
+func (r *Reader) Await(ctx context.Context, ranges []Range) {
+	var watch replica.Watch
+	defer watch.Close()
+	var remote []*call[fromOffset, none]
+	for _, at := range ranges {
+		log := at.Partition.Log()
+		if own := r.host.Best(log); own != nil && r.keepsUp(own) {
+			watch.Add(own, at.From)
 		} else {
-			remote = append(remote, &task{question: question{log: r.Partition.log(), from: r.From}})
+			remote = append(remote, awaitOp.newCall(log, fromOffset{at.From}))
 		}
 	}
-	var answered chan struct{}
+	var answered <-chan struct{}
 	if len(remote) > 0 {
-		answered = make(chan struct{}, len(remote))
-		ctx, cancel := context.WithCancel(ctx)
+		remoteCtx, cancel := context.WithCancel(ctx)
 		defer cancel()
-		for node, tasks := range n.byLeader(remote, 0) {
-			go func() {
-				if n.ask(ctx, node, taskAwait, tasks...); firstError(tasks) != nil {
-					pause(ctx, tickInterval) // the caller would otherwise spin while there is no leader
-				}
-				answered <- struct{}{}
-			}()
-		}
+		answered = r.awaitLeaders(remoteCtx, remote)
 	}
-	for m := n.Metadata(); !w.due() && !anyChanged(m, ranges); m = n.Metadata() {
+	for m := r.Metadata(); !watch.Due() && !anyTopicChanged(m, ranges); m = r.Metadata() {
 		select {
-		case <-w.changed:
+		case <-watch.Changed():
 		case <-m.Superseded():
 		case <-answered:
 			return
 		case <-ctx.Done():
 			return
-		case <-n.ctx.Done():
+		case <-r.ctx.Done():
 			return
 		}
 	}
+}
+
+// awaitLeaders waits on each leader's node, and delivers whenever one of them answers.
+func (r *Reader) awaitLeaders(ctx context.Context, calls []*call[fromOffset, none]) <-chan struct{} {
+	byNode := byLikelyLeader(r.router, calls, 0)
+	answered := make(chan struct{}, len(byNode))
+	for node, some := range byNode {
+		go func() {
+			awaitOp.ask(ctx, r.router, node, some...)
+			if firstError(some) != nil {
+				sleep(ctx, replica.TickInterval) // the caller would otherwise spin while there is no leader
+			}
+			answered <- struct{}{}
+		}()
+	}
+	return answered
 }
 
 // keepsUp reports whether the replica applies new records about as soon as they are acknowledged.
-func (n *Node) keepsUp(r *replica) bool {
-	s := r.status.Load()
-	return s.leading || s.leader != 0 && r.sound() && n.engine.HasReserve() && !n.copier.wants(r.name)
+func (r *Reader) keepsUp(own *replica.Replica) bool {
+	s := own.Status()
+	if s.Leading {
+		return true
+	}
+	return s.Leader != 0 && own.Sound() && r.engine.HasReserve() && !r.copying(own.Log)
 }
 
-func anyChanged(m *Metadata, ranges []Range) bool {
-	for i, r := range ranges {
-		if t := r.Partition.Topic; i == 0 || t != ranges[i-1].Partition.Topic {
-			if now, exists := m.TopicByID(t.ID); !exists || now.Partitions != t.Partitions {
-				return true
-			}
+// anyTopicChanged reports whether a range's topic has been deleted, or has grown.
+func anyTopicChanged(m *meta.Metadata, ranges []Range) bool {
+	var checked *meta.Topic
+	for _, at := range ranges {
+		if at.Partition.Topic == checked {
+			continue
 		}
-	}
-	return false
-}
-
-func (n *Node) serveAwait(ctx context.Context, tasks []*task) {
-	var w watch
-	defer w.close()
-	for _, t := range tasks {
-		r := n.replicas.best(t.log)
-		if r == nil || !r.status.Load().leading {
-			t.err = ErrNotLeader
-			return
-		}
-		w.add(r, Range{From: t.from})
-	}
-	for !w.due() && ctx.Err() == nil {
-		select {
-		case <-w.changed:
-		case <-ctx.Done():
-		}
-	}
-}
-
-// watch follows some of this node's replicas.
-type watch struct {
-	changed signal
-	all     []watched
-}
-
-type watched struct {
-	*replica
-	Range
-	status *status
-}
-
-func (w *watch) add(r *replica, at Range) {
-	if w.changed == nil {
-		w.changed = newSignal()
-	}
-	r.watchers.add(w.changed)
-	w.all = append(w.all, watched{r, at, r.status.Load()})
-}
-
-func (w *watch) due() bool {
-	for _, x := range w.all {
-		if _, end := x.store.Bounds(); end > x.From || x.replica.status.Load() != x.status || x.status.leader == 0 && !x.status.leading {
+		checked = at.Partition.Topic
+		if now, exists := m.TopicByID(checked.ID); !exists || now.Partitions != checked.Partitions {
 			return true
 		}
 	}
 	return false
-}
-
-func (w *watch) close() {
-	for _, x := range w.all {
-		x.watchers.remove(w.changed)
-	}
 }

@@ -7,6 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/archive"
 	"github.com/brocklog/brock/internal/problem"
@@ -17,73 +19,91 @@ const backupTries = 5
 
 var errTornBackup = problem.New(problem.Unavailable, "leaders or topics kept changing while the backup began; try again")
 
-// backup is every log of the cluster, pinned on its leader.
+// backup is every log of the cluster, pinned on its leader. One goroutine uses it.
 type backup struct {
-	session  int64
-	metadata *Metadata
-	pins     []*task
+	router  *router
+	barrier *barrier
+	session sessionID
+
+	metadata *meta.Metadata
+	// pins has the services' logs, and then the partitions. Each one's answer is its header.
+	pins []*exportCall
 }
 
 // Backup writes an archive of the whole cluster. It writes nothing until all the logs are pinned.
-func (n *Node) Backup(ctx context.Context, w io.Writer) (err error) {
+func (n *Node) Backup(ctx context.Context, w io.Writer) error {
 	for range backupTries {
-		b := &backup{session: rand.Int64()}
-		if err = n.pin(ctx, b); err == nil {
-			err = n.stream(ctx, b, w)
-			n.tellSession(taskRelease, b.session, b.nodes()...)
-			return err
+		b := &backup{router: n.router, barrier: n.barrier, session: sessionID(rand.Int64())}
+		err := b.pin(ctx)
+		torn := errors.Is(err, errTornBackup) || errors.Is(err, errTopicDeleted)
+		if err == nil {
+			err = b.stream(ctx, w)
 		}
-		n.tellSession(taskRelease, b.session, b.nodes()...)
-		if !errors.Is(err, errTornBackup) && !errors.Is(err, errTopicDeleted) {
+		b.tell(releaseOp)
+		if !torn {
 			return err
 		}
 	}
 	return errTornBackup
 }
 
-func (b *backup) nodes() (nodes []NodeID) {
-	for _, t := range b.pins {
-		if !slices.Contains(nodes, t.node) {
-			nodes = append(nodes, t.node)
+func (b *backup) tell(op *operation[sessionID, exportBytes]) {
+	var nodes []meta.NodeID
+	for _, pin := range b.pins {
+		if !slices.Contains(nodes, pin.node) {
+			nodes = append(nodes, pin.node)
 		}
 	}
-	return nodes
+	b.router.tellSession(op, b.session, nodes...)
 }
 
-// pin takes the group logs before the partitions, so that no commit lies past an end and every
-// finished transaction is there. Later transactions are held back meanwhile; if one slips through, the backup is torn.
-func (n *Node) pin(ctx context.Context, b *backup) (err error) {
-	if _, err := n.Sync(ctx); err != nil {
+// pin takes the services' logs before the partitions, so that no commit lies past an end and
+// every finished transaction is there. Later transactions are held back in between.
+func (b *backup) pin(ctx context.Context) error {
+	before, err := b.barrier.formedMetadata(ctx)
+	if err != nil {
 		return err
 	}
-	for slot := range GroupLogs {
-		b.pins = append(b.pins, &task{question: question{log: groupLogName(slot), argument: b.session}})
+	for _, p := range before.ServiceLogs() {
+		b.pins = append(b.pins, pinOp.newCall(p.Log, b.session))
 	}
-	if n.dispatch(ctx, taskPin, b.pins...); firstError(b.pins) != nil {
-		return firstError(b.pins)
-	}
-	if b.metadata, err = n.Sync(ctx); err != nil {
+	serviceLogs := len(b.pins)
+	pinOp.dispatch(ctx, b.router, b.pins...)
+	if err := firstError(b.pins); err != nil {
 		return err
 	}
-	for _, t := range b.metadata.TopicList {
-		b.pins = append(b.pins, tasksFor(t.All(), question{argument: b.session})...)
+
+	b.metadata, err = b.barrier.formedMetadata(ctx)
+	if err != nil {
+		return err
 	}
-	n.dispatch(ctx, taskPin, b.pins[GroupLogs:]...)
-	n.tellSession(taskRenew, b.session, b.nodes()...)
-	var applied [GroupLogs]engine.Index
-	for i, t := range b.pins {
-		if t.err != nil {
-			return t.err
-		}
-		s, _, err := engine.ParseHeader(t.bytes)
+	if len(b.metadata.ServiceLogs()) != serviceLogs {
+		return errTornBackup
+	}
+	for _, t := range b.metadata.Topics() {
+		b.pins = append(b.pins, pinOp.callsTo(t.All(), b.session)...)
+	}
+	pinOp.dispatch(ctx, b.router, b.pins[serviceLogs:]...)
+	b.tell(renewOp)
+	if err := firstError(b.pins); err != nil {
+		return err
+	}
+	return b.checkTransactionsAreWhole()
+}
+
+// checkTransactionsAreWhole finds a transaction that slipped through: one that a partition has, and its service's log lacks.
+func (b *backup) checkTransactionsAreWhole() error {
+	appliedBySource := map[int]engine.Index{}
+	for _, pin := range b.pins {
+		state, _, err := engine.ParseHeader(pin.answer)
 		if err != nil {
 			return err
 		}
-		if i < GroupLogs {
-			applied[i] = s.Applied
+		if pin.log.Internal() {
+			appliedBySource[pin.log.Source()] = state.Applied
 		}
-		for slot, index := range applied {
-			if s.Mark(slot+1) > index {
+		for source, applied := range appliedBySource {
+			if state.Mark(source) > applied {
 				return errTornBackup
 			}
 		}
@@ -91,27 +111,27 @@ func (n *Node) pin(ctx context.Context, b *backup) (err error) {
 	return nil
 }
 
-func (n *Node) stream(ctx context.Context, b *backup, w io.Writer) error {
+func (b *backup) stream(ctx context.Context, w io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	nodes := b.nodes()
 	go func() {
-		for pause(ctx, sessionTimeout/4) {
-			n.tellSession(taskRenew, b.session, nodes...)
+		for sleep(ctx, sessionTimeout/4) {
+			b.tell(renewOp)
 		}
 	}()
 	out := archive.NewWriter(w)
-	if err := out.Frame(archive.Metadata, toJSON(b.metadata.contents)); err != nil {
+	if err := out.Frame(archive.Metadata, b.metadata.Encode()); err != nil {
 		return err
 	}
-	for _, t := range b.pins {
-		if err := out.Frame(archive.Log, t.bytes); err != nil {
+	for _, pin := range b.pins {
+		if err := out.Frame(archive.Log, pin.answer); err != nil {
 			return err
 		}
-		err := n.eachPage(ctx, t.node, t.log, b.session, func(page []byte) error { return out.Frame(archive.Page, page) })
-		if errors.Is(err, ErrNotLeader) || errors.Is(err, errNoAnswer) {
+		err := b.router.eachPage(ctx, pin.node, pin.log, b.session, func(page []byte) error { return out.Frame(archive.Page, page) })
+		if errors.Is(err, replica.ErrNotServed) || errors.Is(err, errNoAnswer) {
 			return errSessionGone
-		} else if err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}

@@ -5,194 +5,199 @@ import (
 	"errors"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/partition"
+	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/record"
 )
 
 const (
-	// A group log is checkpointed when this much has been written to it, or this long after anything has.
+	// A service's log is checkpointed when this much has been written to it, or this long after anything has.
 	checkpointBytes    = 1 << 20
 	checkpointInterval = 10 * time.Minute
-	// maxFloorWait is how long a floor waits for a live follower that is behind.
-	maxFloorWait = 10 * time.Minute
 	// downPasses is for how many cleanup intervals a floor still waits for a node that is down, as in a restart.
 	downPasses = 3
 )
 
-// cleaner enforces retention, and runs the engine's compactor.
+// cleaner enforces retention, and runs the engine's compactor. It runs on a goroutine of its own,
+// and never depends on the loop, which may be waiting for the very room that a pass frees.
 type cleaner struct {
-	*Node
-	checkpoints map[*replica]checkpoint
-	lastFailure string
+	*local
+	router      *router
+	barrier     *barrier
+	checkpoints map[*replica.Replica]checkpoint
 }
 
+// checkpoint is the last that the cleaner saved of a replica, or when it first saw the replica.
 type checkpoint struct {
 	index uint64
 	at    time.Time
 }
 
-func (n *Node) cleanUp() {
-	c := cleaner{Node: n}
-	ticker := time.NewTicker(n.cfg.CleanupInterval)
+func (c *cleaner) run() {
+	ticker := time.NewTicker(c.cfg.CleanupInterval)
 	defer ticker.Stop()
+	lastFailure := ""
 	for {
 		select {
 		case <-ticker.C:
-		case <-n.engine.Rolled():
-		case <-n.ctx.Done():
+		case <-c.engine.Rolled():
+		case <-c.ctx.Done():
 			return
 		}
-		failure := ""
-		if err := c.pass(time.Now()); err != nil && n.ctx.Err() == nil {
-			if failure = err.Error(); failure != c.lastFailure {
-				n.log.Warn("cleanup did not finish, and will be retried", "error", err)
-			}
+		err := c.pass(time.Now())
+		switch {
+		case err == nil || c.ctx.Err() != nil:
+			lastFailure = ""
+		case err.Error() != lastFailure:
+			lastFailure = err.Error()
+			c.log.Warn("cleanup did not finish, and will be retried", "error", err)
 		}
-		c.lastFailure = failure
 	}
 }
 
 func (c *cleaner) pass(now time.Time) error {
-	m, replicas := c.Metadata(), c.replicas.all()
-	c.hints.Range(func(log, _ any) bool {
-		if _, exists := m.placement(log.(LogName)); !exists {
-			c.hints.Delete(log)
-		}
-		return true
-	})
+	m, replicas := c.Metadata(), c.host.All()
+	c.router.forgetDeleted(m)
 	c.enforceRetention(m, replicas, now)
-	followed := c.followTrims(replicas)
-	saved := c.saveCheckpoints(replicas, now)
-	rules, err := askLoop(c, func() map[*engine.Log]engine.Rule {
-		return c.rules(func(r *replica) uint64 { return c.loop.floorLimit(r, now) })
-	})
-	if err != nil {
-		// The loop may be waiting for the very room that this pass frees. A follower that is behind then takes a copy.
-		rules = c.rules(func(r *replica) uint64 { return r.applied.Load() })
-	}
-	return errors.Join(followed, saved, c.engine.Clean(c.ctx, engine.Cleaning{Now: now, Grace: c.cfg.CleanupInterval, Rules: rules}))
-}
-
-// askLoop is inLoop with a bounded wait, and none for a loop that is waiting out a full disk.
-func askLoop[T any](c *cleaner, f func() T) (result T, err error) {
-	if c.inbox.blocked.Load() {
-		return result, errLoopAway
-	}
-	ctx, cancel := context.WithTimeout(c.ctx, writeTimeout)
-	defer cancel()
-	return inLoop(ctx, c.Node, f)
+	followErr := c.followTrims(replicas)
+	checkpointErr := c.saveCheckpoints(replicas, now)
+	cleanErr := c.engine.Clean(c.ctx, engine.Cleaning{Now: now, Grace: c.cfg.CleanupInterval, Rules: c.rules(now)})
+	return errors.Join(followErr, checkpointErr, cleanErr)
 }
 
 // enforceRetention raises the starts of the partitions that this node leads. A trim is an entry, so all replicas agree.
-func (c *cleaner) enforceRetention(m *Metadata, replicas []*replica, now time.Time) {
-	var trims []*task
+func (c *cleaner) enforceRetention(m *meta.Metadata, replicas []*replica.Replica, now time.Time) {
+	var trims []*call[partition.Trim, partition.Result]
 	for _, r := range replicas {
-		p, isPartition := m.byLog[r.name]
-		if !isPartition || r.condition != running || !r.status.Load().leading {
+		p, isPartition := m.PartitionOf(r.Log)
+		if !isPartition || r.Condition != replica.Running || !r.Status().Leading {
 			continue
 		}
-		start, _ := r.store.Bounds()
-		before := start
-		if t := p.Topic; t.RetentionTime != Forever {
-			before = max(before, r.store.ExpiredBefore(now.UnixMilli()-t.RetentionTime.Milliseconds()))
-		}
-		if t := p.Topic; t.RetentionBytes != Unlimited {
-			before = max(before, r.store.OverflowBefore(t.RetentionBytes))
-		}
-		if before > start {
-			trims = append(trims, &task{question: question{log: r.name, from: before}})
+		start, _ := r.Store.Bounds()
+		if before := retainedFrom(p.Topic, r.Store, now); before > start {
+			trims = append(trims, trimOp.newCall(r.Log, partition.Trim{Before: before}))
 		}
 	}
 	if len(trims) == 0 {
 		return
 	}
 	// A node that is cut off may not know that retention has been lengthened.
-	if current, err := c.Sync(c.ctx); err == nil && current == m {
-		// A stuck partition must not hold up the cleanup of the others. The next pass repeats the trims that fail.
-		ctx, cancel := context.WithTimeout(c.ctx, patience)
-		defer cancel()
-		c.serve(ctx, taskTrim, trims)
-	} else if err == nil {
-		c.enforceRetention(current, replicas, now)
+	current, err := c.barrier.formedMetadata(c.ctx)
+	if err != nil {
+		return
 	}
+	if current != m {
+		c.enforceRetention(current, replicas, now)
+		return
+	}
+	// A stuck partition must not hold up the cleanup of the others. The next pass repeats the trims that fail.
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	trimOp.ask(ctx, c.router, c.self(), trims...)
 }
 
-func (c *cleaner) saveCheckpoints(replicas []*replica, now time.Time) (err error) {
-	known := c.checkpoints
-	c.checkpoints = map[*replica]checkpoint{}
+// retainedFrom returns the lowest offset that the topic's retention keeps.
+func retainedFrom(t *meta.Topic, log *engine.Log, now time.Time) (from record.Offset) {
+	if t.RetentionTime != meta.Forever {
+		from = max(from, log.ExpiredBefore(now.UnixMilli()-t.RetentionTime.Milliseconds()))
+	}
+	if t.RetentionBytes != meta.Unlimited {
+		from = max(from, log.OverflowBefore(t.RetentionBytes))
+	}
+	return from
+}
+
+// followTrims raises the starts of a full node's followers to their leaders'. They may have no room for the entries before the trims.
+func (c *cleaner) followTrims(replicas []*replica.Replica) (err error) {
+	if c.engine.HasRoom(0) {
+		return nil
+	}
+	var followers []*replica.Replica
+	var calls []*call[none, bounds]
 	for _, r := range replicas {
-		if r.machine == nil || r.condition != running {
+		if !r.Log.Internal() && r.Condition == replica.Running && !r.Status().Leading {
+			followers = append(followers, r)
+			calls = append(calls, boundsOp.newCall(r.Log, none{}))
+		}
+	}
+	ctx, cancel := context.WithTimeout(c.ctx, patience)
+	defer cancel()
+	boundsOp.attempt(ctx, c.router, calls, 0)
+	for i, r := range followers {
+		start, end := r.Store.Bounds()
+		if leader := calls[i]; leader.err == nil && min(leader.answer.start, end) > start {
+			err = errors.Join(err, r.Store.RaiseStart(leader.answer.start))
+		}
+	}
+	return err
+}
+
+func (c *cleaner) saveCheckpoints(replicas []*replica.Replica, now time.Time) (failures error) {
+	known := c.checkpoints
+	c.checkpoints = map[*replica.Replica]checkpoint{}
+	for _, r := range replicas {
+		if !r.Log.Internal() || r.Condition != replica.Running {
 			continue
 		}
 		last, seen := known[r]
 		if !seen {
 			last.at = now
 		}
-		// A checkpoint is stored twice over and an entry once, so the metadata gets one at every change.
-		if size := r.store.SinceCheckpoint(); r.applied.Load() > last.index && size > 0 &&
-			(r.name == metadataLog || size >= checkpointBytes || now.Sub(last.at) >= checkpointInterval) {
-			if index, failure := c.saveCheckpoint(r); failure == nil {
-				last = checkpoint{index, now}
-			} else {
-				err = errors.Join(err, failure)
-			}
-		}
 		c.checkpoints[r] = last
-	}
-	return err
-}
-
-func (c *cleaner) saveCheckpoint(r *replica) (index uint64, err error) {
-	snapshot, err := askLoop(c, func() []byte {
-		if index = r.applied.Load(); r.closed || index < r.restored {
-			return nil
+		if checkpointDue(r, last, now) {
+			failures = errors.Join(failures, c.saveCheckpoint(r, now))
 		}
-		return r.machine.Snapshot()
-	})
-	if snapshot == nil {
-		return 0, err
 	}
-	return index, r.store.SaveCheckpoint(engine.Index(index), snapshot)
+	return failures
 }
 
-func (l *cleaner) rules(floorLimit func(*replica) uint64) map[*engine.Log]engine.Rule {
+func checkpointDue(r *replica.Replica, last checkpoint, now time.Time) bool {
+	written := r.Store.SinceCheckpoint()
+	if written == 0 || r.AppliedIndex() <= last.index {
+		return false
+	}
+	// A checkpoint is stored twice over and an entry once, so the metadata gets one at every change.
+	return r.Log == meta.MetadataLog || written >= checkpointBytes || now.Sub(last.at) >= checkpointInterval
+}
+
+func (c *cleaner) saveCheckpoint(r *replica.Replica, now time.Time) error {
+	ctx, cancel := context.WithTimeout(c.ctx, replica.WriteTimeout)
+	defer cancel()
+	index, snapshot, err := c.host.Snapshot(ctx, r)
+	if snapshot == nil {
+		return err
+	}
+	if err := r.Store.SaveCheckpoint(engine.Index(index), snapshot); err != nil {
+		return err
+	}
+	c.checkpoints[r] = checkpoint{index, now}
+	return nil
+}
+
+// rules tells the compactor how far it may go in each log.
+func (c *cleaner) rules(now time.Time) map[*engine.Log]engine.Rule {
+	ctx, cancel := context.WithTimeout(c.ctx, replica.WriteTimeout)
+	defer cancel()
+	// If the loop does not answer there are no limits, and a follower that is behind takes a copy.
+	limits, _ := c.host.FloorLimits(ctx, now, downPasses*c.cfg.CleanupInterval)
+	m := c.Metadata()
 	rules := map[*engine.Log]engine.Rule{}
-	for _, r := range l.replicas.all() {
-		p, isPartition := l.Metadata().byLog[r.name]
-		if r.condition != running || !isPartition && !r.name.internal() {
+	for _, r := range c.host.All() {
+		p, isPartition := m.PartitionOf(r.Log)
+		if r.Condition != replica.Running || (!isPartition && !r.Log.Internal()) {
 			continue
 		}
-		rule := engine.Rule{FloorLimit: engine.Index(floorLimit(r))}
+		limit, leads := limits[r]
+		if !leads {
+			limit = r.AppliedIndex()
+		}
+		rule := engine.Rule{FloorLimit: engine.Index(limit)}
 		if isPartition {
 			rule.TombstoneRetention = p.Topic.TombstoneRetention
 		}
-		rules[r.store] = rule
+		rules[r.Store] = rule
 	}
 	return rules
-}
-
-// floorLimit keeps a leader's floor below what its followers still need.
-func (l *loop) floorLimit(r *replica, now time.Time) uint64 {
-	limit := r.applied.Load()
-	if r.tenure == nil {
-		return limit
-	}
-	s, held := &r.tenure.steering, false
-	for _, f := range l.followers(r) {
-		if !f.inSync && (!l.peers.upWithin(f.id.node(), downPasses*l.cfg.CleanupInterval) || !f.up && f.match == 0) {
-			continue
-		}
-		// A full follower is not catching up, and a full leader cannot afford to wait for one that is.
-		if !f.inSync && (l.peers.full(f.id.node()) || !l.engine.HasRoom(0)) {
-			continue
-		}
-		if held = held || !f.inSync; f.inSync || s.heldAt.IsZero() || now.Sub(s.heldAt) < maxFloorWait {
-			limit = min(limit, f.match)
-		}
-	}
-	if !held {
-		s.heldAt = time.Time{}
-	} else if s.heldAt.IsZero() {
-		s.heldAt = now
-	}
-	return limit
 }

@@ -7,6 +7,7 @@ import (
 	"hash/crc32"
 	"slices"
 
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
@@ -21,7 +22,7 @@ const unread record.Offset = -1
 // cursor is a reader's place in each partition of a topic.
 type cursor struct {
 	origin origin
-	// turn is the partition that goes first in the next read.
+	// turn is the partition whose turn it is to go first in the next read.
 	turn int
 	next []record.Offset
 }
@@ -29,8 +30,11 @@ type cursor struct {
 // origin holds hashes that tell why a cursor does not belong to a topic.
 type origin struct{ name, cluster, topic [4]byte }
 
-func originOf(clusterID string, t *Topic) origin {
-	hash := func(s string) [4]byte { sum := sha256.Sum256([]byte(s)); return [4]byte(sum[:]) }
+func originOf(clusterID string, t *meta.Topic) origin {
+	hash := func(s string) [4]byte {
+		sum := sha256.Sum256([]byte(s))
+		return [4]byte(sum[:])
+	}
 	return origin{hash(t.Name), hash(clusterID), hash(string(t.ID))}
 }
 
@@ -56,8 +60,8 @@ func parseCursor(text string, want origin, topic string) (*cursor, error) {
 	for _, hash := range []*[4]byte{&c.origin.name, &c.origin.cluster, &c.origin.topic} {
 		copy(hash[:], r.Raw(len(hash)))
 	}
-	c.turn = int(r.Uint() % MaxPartitions)
-	c.next = make([]record.Offset, min(r.Len(), MaxPartitions))
+	c.turn = int(r.Uint() % meta.MaxPartitions)
+	c.next = make([]record.Offset, min(r.Len(), meta.MaxPartitions))
 	for i := range c.next {
 		c.next[i] = record.Offset(r.Uint()) + unread
 	}
@@ -87,7 +91,10 @@ func (c *cursor) advance(ranges []Range, read []Slice) (withRecords []Slice, cau
 	for step := range ranges {
 		i := (first + step) % len(ranges)
 		r, s := ranges[i], read[i]
-		if caughtUp = caughtUp && s.Next >= r.End; s.Next > r.From {
+		if s.Next < r.End {
+			caughtUp = false
+		}
+		if s.Next > r.From {
 			c.next[r.Partition.Index] = s.Next
 		} else if turn < 0 {
 			turn = r.Partition.Index

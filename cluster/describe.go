@@ -3,8 +3,10 @@ package cluster
 import (
 	"context"
 	"slices"
-	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/replica"
+	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -12,60 +14,67 @@ import (
 type PartitionState struct {
 	Start, End       record.Offset
 	SizeBytes        int64
-	Leader           NodeID
-	Replicas, InSync []NodeID
+	Leader           meta.NodeID
+	Replicas, InSync []meta.NodeID
 	Err              error
 }
 
 // Describe asks each partition's leader how it stands.
-func (n *Node) Describe(ctx context.Context, ps []Partition) []PartitionState {
-	tasks := tasksFor(ps, question{})
-	n.dispatch(ctx, taskDescribe, tasks...)
+func (r *Reader) Describe(ctx context.Context, ps []meta.Partition) []PartitionState {
+	calls := describeOp.callsTo(ps, none{})
+	describeOp.dispatch(ctx, r.router, calls...)
 	states := make([]PartitionState, len(ps))
-	for i, t := range tasks {
-		replicas := nodesOf(ps[i].placement().Replicas)
-		inSync := slices.DeleteFunc(slices.Clone(replicas), func(id NodeID) bool { return !slices.Contains(t.inSync, id) })
-		states[i] = PartitionState{t.start, t.end, t.number, t.node, replicas, inSync, t.err}
+	for i, c := range calls {
+		replicas := meta.NodesOf(ps[i].Placement().Replicas)
+		behind := func(id meta.NodeID) bool { return !slices.Contains(c.answer.inSync, id) }
+		states[i] = PartitionState{
+			Start:     c.answer.start,
+			End:       c.answer.end,
+			SizeBytes: c.answer.sizeBytes,
+			Leader:    c.node,
+			Replicas:  replicas,
+			InSync:    slices.DeleteFunc(slices.Clone(replicas), behind),
+			Err:       c.err,
+		}
 	}
 	return states
 }
 
-func (n *Node) fillInSync(ctx context.Context, tasks []*task, replicas []*replica) {
-	shared := false
-	for i, r := range replicas {
-		if r != nil {
-			tasks[i].inSync, shared = []NodeID{n.self()}, shared || !r.alone()
-		}
-	}
-	if !shared {
-		return
-	}
-	ctx, cancel := context.WithTimeout(ctx, time.Second)
-	defer cancel()
-	// A loop that does not answer is not replicating either.
-	_, _ = inLoop(ctx, n, func() bool {
-		for i, r := range replicas {
-			if r != nil && r.tenure != nil {
-				tasks[i].inSync = n.loop.inSync(r)
-			}
-		}
-		return true
-	})
+// NodeState is one member as this node sees it.
+type NodeState struct {
+	ID  meta.NodeID
+	URL string
+	// State is up, down or leaving.
+	State string
+	// Release is its version of Brock, or empty if it has not said.
+	Release string
 }
 
-func (l *loop) inSync(r *replica) (nodes []NodeID) {
-	for _, f := range l.followers(r) {
-		if f.voter && f.inSync && slices.Contains(r.placement.Replicas, f.id) {
-			nodes = append(nodes, f.id.node())
+// Nodes returns this node's id and the members. It asks no other node.
+func (n *Node) Nodes() (self meta.NodeID, all []NodeState) {
+	self = n.self()
+	for _, x := range n.Metadata().Members {
+		s := NodeState{ID: x.ID, URL: x.URL, State: "up", Release: n.peers.Release(x.ID)}
+		switch {
+		case x.Leaving:
+			s.State = "leaving"
+		case !n.peers.Up(x.ID):
+			s.State = "down"
 		}
+		if x.ID == self {
+			s.URL = n.cfg.URL
+			s.Release = n.cfg.Release
+		}
+		all = append(all, s)
 	}
-	return nodes
+	return self, all
 }
 
 // Stats is one node's figures for metrics.
 type Stats struct {
 	DiskBytes, FreeBytes, ReclaimedBytes int64
 	Segments, DamagedReplicas            int
+	Scrub                                engine.ScrubStatus
 	// Elections counts those won by this node's replicas that have other voters.
 	Elections int64
 	// UnderReplicated counts among the logs that this node leads, internal ones too, and Leaderless among the partitions that it holds.
@@ -75,36 +84,36 @@ type Stats struct {
 
 // LedPartition is a partition that this node leads, and its bounds.
 type LedPartition struct {
-	Partition  Partition
+	Partition  meta.Partition
 	Start, End record.Offset
 }
 
 // Stats asks no other node.
 func (n *Node) Stats() Stats {
-	usage, m, replicas := n.engine.Usage(), n.Metadata(), n.replicas.all()
-	s := Stats{DiskBytes: usage.DiskBytes, FreeBytes: usage.FreeBytes, ReclaimedBytes: usage.ReclaimedBytes,
-		Segments: usage.Segments, Elections: n.elections.Load()}
-	for _, r := range replicas {
-		if !r.sound() {
+	usage := n.engine.Usage()
+	s := Stats{
+		DiskBytes:      usage.DiskBytes,
+		FreeBytes:      usage.FreeBytes,
+		ReclaimedBytes: usage.ReclaimedBytes,
+		Segments:       usage.Segments,
+		Scrub:          n.engine.ScrubStatus(),
+		Elections:      n.host.Elections(),
+	}
+	_, s.UnderReplicated = n.host.Activity(n.ctx)
+	m := n.Metadata()
+	for _, r := range n.host.All() {
+		if !r.Sound() {
 			s.DamagedReplicas++
 		}
-		p, isPartition := m.byLog[r.name]
-		if status := r.status.Load(); isPartition && status.leading {
-			start, end := r.store.Bounds()
+		p, isPartition := m.PartitionOf(r.Log)
+		switch status := r.Status(); {
+		case !isPartition:
+		case status.Leading:
+			start, end := r.Store.Bounds()
 			s.Led = append(s.Led, LedPartition{p, start, end})
-		} else if isPartition && status.leader == 0 && r.condition == running {
+		case status.Leader == 0 && r.Condition == replica.Running:
 			s.Leaderless++
 		}
 	}
-	ctx, cancel := context.WithTimeout(n.ctx, time.Second)
-	defer cancel()
-	s.UnderReplicated, _ = inLoop(ctx, n, func() (count int) {
-		for _, r := range replicas {
-			if r.tenure != nil && len(n.loop.inSync(r)) < len(r.placement.Replicas) {
-				count++
-			}
-		}
-		return count
-	})
 	return s
 }

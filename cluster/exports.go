@@ -1,11 +1,12 @@
 package cluster
 
 import (
-	"cmp"
 	"context"
 	"sync"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/problem"
 )
@@ -14,166 +15,165 @@ const (
 	// sessionTimeout frees the segments that a silent copier or backup holds.
 	sessionTimeout = time.Minute
 	maxSessions    = 64
-	// holdLimit is the longest that a backup holds transactions back.
-	holdLimit = 3 * time.Second
 )
 
-// exports holds the logs that other nodes, or backups, are reading whole. The reader picks its session's id.
+var errSessionGone = problem.New(problem.Unavailable, "a node that was being read from has restarted, or has too many copies under way; try again")
+
+// exports holds the logs that other nodes, or backups, are reading whole. It is safe for concurrent use.
 type exports struct {
 	mu       sync.Mutex
-	sessions map[int64]*session
+	sessions map[sessionID]*session
 }
 
+// session is one reader's exports. The exports' mutex guards it.
 type session struct {
-	byLog  map[LogName]*engine.Export
+	byLog  map[meta.LogName]*engine.Export
 	usedAt time.Time
-	lifts  []func()
+	// resumes end the pauses in transactions that it has begun.
+	resumes []func()
 }
 
-func (s *session) lift() {
-	for _, lift := range s.lifts {
-		lift()
+func (s *session) resumeTransactions() {
+	for _, resume := range s.resumes {
+		resume()
 	}
-	s.lifts = nil
+	s.resumes = nil
 }
 
-func (s *session) close() {
-	s.lift()
-	for _, x := range s.byLog {
-		x.Close()
-	}
-}
-
-// use runs f on a session. It reports false if there is none and create is not set, or if there are too many.
-func (e *exports) use(id int64, create bool, f func(*session)) bool {
+// add puts an export into a session, which it begins if need be. It reports false if there are too many.
+func (e *exports) add(id sessionID, log meta.LogName, x *engine.Export, resume func()) bool {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.sessions[id] == nil {
-		if !create || len(e.sessions) >= maxSessions {
+	s := e.sessions[id]
+	if s == nil {
+		if len(e.sessions) >= maxSessions {
 			return false
 		}
 		if e.sessions == nil {
-			e.sessions = map[int64]*session{}
+			e.sessions = map[sessionID]*session{}
 		}
-		e.sessions[id] = &session{byLog: map[LogName]*engine.Export{}}
+		s = &session{byLog: map[meta.LogName]*engine.Export{}}
+		e.sessions[id] = s
 	}
-	e.sessions[id].usedAt = time.Now()
-	f(e.sessions[id])
+	if old := s.byLog[log]; old != nil {
+		old.Close()
+	}
+	s.byLog[log] = x
+	s.resumes = append(s.resumes, resume)
+	s.usedAt = time.Now()
 	return true
 }
 
-func (e *exports) closeIf(due func(id int64, s *session) bool) {
+// use runs f on a session, if that is open, and keeps it open.
+func (e *exports) use(id sessionID, f func(*session)) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if s := e.sessions[id]; s != nil {
+		s.usedAt = time.Now()
+		f(s)
+	}
+}
+
+func (e *exports) closeIf(due func(sessionID, *session) bool) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	for id, s := range e.sessions {
-		if due(id, s) {
-			s.close()
-			delete(e.sessions, id)
+		if !due(id, s) {
+			continue
 		}
+		s.resumeTransactions()
+		for _, x := range s.byLog {
+			x.Close()
+		}
+		delete(e.sessions, id)
 	}
 }
 
 func (e *exports) expire() {
-	e.closeIf(func(_ int64, s *session) bool { return time.Since(s.usedAt) > sessionTimeout })
+	e.closeIf(func(_ sessionID, s *session) bool { return time.Since(s.usedAt) > sessionTimeout })
 }
 
-func (e *exports) closeAll() { e.closeIf(func(int64, *session) bool { return true }) }
+func (e *exports) closeAll() { e.closeIf(func(sessionID, *session) bool { return true }) }
 
-var errSessionGone = problem.New(problem.Unavailable, "a node that was being read from has restarted, or has too many copies under way; try again")
+type exportCall = call[sessionID, exportBytes]
 
-func (n *Node) serveExport(ctx context.Context, kind taskKind, t *task) (page []byte, err error) {
-	switch kind {
-	case taskExport:
-		for _, r := range n.replicas.of(t.log) {
-			if r.sound() {
-				return n.openExport(ctx, r, t.argument, false)
-			}
+func answerExport(s *responder, ctx context.Context, c *exportCall) error {
+	for _, r := range s.host.Of(c.log) {
+		if r.Sound() {
+			return s.openExport(ctx, r, c, false)
 		}
-		return nil, ErrNotLeader
-	case taskRenew:
-		n.exports.use(t.argument, false, (*session).lift)
-	case taskRelease:
-		n.exports.closeIf(func(id int64, _ *session) bool { return id == t.argument })
-	default:
-		var x *engine.Export
-		if n.exports.use(t.argument, false, func(s *session) { x = s.byLog[t.log] }); x == nil {
-			return nil, errSessionGone
-		}
-		err = n.onDisk(t.log, func() (err error) { page, err = x.Next(); return err })
 	}
-	return page, err
+	return replica.ErrNoReplica
 }
 
-// openExport returns the header of an export of r as it is now.
-func (n *Node) openExport(ctx context.Context, r *replica, id int64, backup bool) (header []byte, err error) {
-	if r.condition == frozen {
-		return nil, n.errFrozen(r.name)
-	}
-	var x *engine.Export
-	lift := func() {}
-	open := func() error {
-		return n.onDisk(r.name, func() (err error) {
-			if x, err = r.store.Export(time.Now().UnixMilli()); err != nil {
-				return err
-			}
-			var snapshot []byte
-			if r.machine != nil {
-				snapshot = r.machine.Snapshot()
-			}
-			if header = x.Header(snapshot); backup && r.group != nil {
-				lift = r.group.holdAfter(uint64(x.State.Applied))
-			}
-			return nil
-		})
-	}
-	if r.machine == nil {
-		err = open()
-	} else {
-		// Only in the loop are the machine and the log at the same index.
-		failed, stopped := inLoop(ctx, n, open)
-		err = cmp.Or(failed, stopped)
-	}
+func answerPin(s *responder, ctx context.Context, r *replica.Replica, c *exportCall) error {
+	return s.openExport(ctx, r, c, true)
+}
+
+func (s *responder) openExport(ctx context.Context, r *replica.Replica, c *exportCall, pauseTransactions bool) error {
+	resume := func() {}
+	x, header, err := s.host.Export(ctx, r, func(applied uint64) {
+		if served, ok := r.Service.(servedLog); ok && pauseTransactions {
+			resume = served.log.pauseAfter(applied)
+		}
+	})
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if !n.exports.use(id, true, func(s *session) {
-		if old := s.byLog[r.name]; old != nil {
-			old.Close()
-		}
-		s.byLog[r.name], s.lifts = x, append(s.lifts, lift)
-	}) {
+	added := s.exports.add(c.request, r.Log, x, resume)
+	if !added {
 		x.Close()
-		lift()
-		return nil, errSessionGone
+		resume()
+		return errSessionGone
 	}
-	return header, nil
+	c.answer = header
+	return nil
 }
 
-func (g *GroupLog) holdAfter(index uint64) (lift func()) {
-	ctx, cancel := context.WithTimeout(g.Node.ctx, holdLimit)
-	g.hold.Store(&hold{index, ctx.Done()})
-	return cancel
+func answerPage(s *responder, _ context.Context, c *exportCall) error {
+	var x *engine.Export
+	s.exports.use(c.request, func(open *session) { x = open.byLog[c.log] })
+	if x == nil {
+		return errSessionGone
+	}
+	return s.host.ReadFiles(c.log, func() (err error) {
+		c.answer, err = x.Next()
+		return err
+	})
+}
+
+func answerRenew(s *responder, _ context.Context, c *exportCall) error {
+	s.exports.use(c.request, (*session).resumeTransactions)
+	return nil
+}
+
+func answerRelease(s *responder, _ context.Context, c *exportCall) error {
+	s.exports.closeIf(func(id sessionID, _ *session) bool { return id == c.request })
+	return nil
 }
 
 // eachPage reads an export that node has open in the session, to its end.
-func (n *Node) eachPage(ctx context.Context, node NodeID, log LogName, session int64, use func(page []byte) error) error {
-	for t := (&task{question: question{log: log, argument: session}}); ; {
-		if n.ask(ctx, node, taskPage, t); t.err != nil || len(t.bytes) == 0 {
-			return t.err
+func (r *router) eachPage(ctx context.Context, node meta.NodeID, log meta.LogName, id sessionID, use func(page []byte) error) error {
+	for ctx.Err() == nil {
+		page := pageOp.newCall(log, id)
+		pageOp.ask(ctx, r, node, page)
+		if page.err != nil || len(page.answer) == 0 {
+			return page.err
 		}
-		if err := cmp.Or(ctx.Err(), use(t.bytes)); err != nil {
+		if err := use(page.answer); err != nil {
 			return err
 		}
 	}
+	return ctx.Err()
 }
 
-// tellSession sends taskRenew or taskRelease. A node that misses it times the session out.
-func (n *Node) tellSession(kind taskKind, session int64, nodes ...NodeID) {
-	ctx, cancel := context.WithTimeout(n.ctx, time.Second)
+// tellSession sends renewOp or releaseOp. A node that misses it times the session out.
+func (r *router) tellSession(op *operation[sessionID, exportBytes], id sessionID, nodes ...meta.NodeID) {
+	ctx, cancel := context.WithTimeout(r.ctx, time.Second)
 	defer cancel()
 	var telling sync.WaitGroup
 	for _, node := range nodes {
-		telling.Go(func() { n.ask(ctx, node, kind, &task{question: question{argument: session}}) })
+		telling.Go(func() { op.ask(ctx, r, node, op.newCall(0, id)) })
 	}
 	telling.Wait()
 }

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"testing"
 
-	pb "go.etcd.io/raft/v3/raftpb"
-	"google.golang.org/protobuf/proto"
-
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/partition"
+	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
@@ -36,7 +36,7 @@ func FuzzCursor(f *testing.F) {
 			if err != nil {
 				continue
 			}
-			if c.turn < 0 || c.turn >= MaxPartitions || len(c.next) > MaxPartitions || slices.Min(append(slices.Clone(c.next), 0)) < unread {
+			if c.turn < 0 || c.turn >= meta.MaxPartitions || len(c.next) > meta.MaxPartitions || slices.Min(append(slices.Clone(c.next), 0)) < unread {
 				t.Fatalf("%+v was accepted", c)
 			}
 			if again, err := parseCursor(c.String(), origin{}, "t"); err != nil || !reflect.DeepEqual(c, again) {
@@ -46,45 +46,27 @@ func FuzzCursor(f *testing.F) {
 	})
 }
 
-func FuzzParcel(f *testing.F) {
+func FuzzOperation(f *testing.F) {
 	var seed wire.Writer
-	envelope{7, floorNote, &pb.Message{Type: pb.MsgApp.Enum(), Index: new(uint64(4)),
-		Entries: []*pb.Entry{raftEntry(engine.Entry{Term: 2, Membership: true, Data: []byte("x")})}}}.write(&seed)
-	f.Add(seed.B)
-	f.Fuzz(func(t *testing.T, parcel []byte) {
-		messages, err := readEnvelopes(parcel)
-		for i := 0; err == nil && i < len(messages); i++ {
-			var w wire.Writer
-			messages[i].write(&w)
-			if again, err := readEnvelopes(w.B); err != nil || len(again) != 1 || !proto.Equal(again[0].Message, messages[i].Message) {
-				t.Fatalf("%v came back as %v, %v", messages[i], again, err)
-			}
-		}
-	})
-}
-
-func FuzzTask(f *testing.F) {
-	var seed wire.Writer
-	(&question{log: 100, from: noOffset, keepMs: 1, share: Share{Run: record.Run{Count: 1, Data: []byte("x")}}}).write(&seed)
-	(&answer{err: errWriteUnknown, inSync: []NodeID{1, 2}, chunk: engine.Chunk{Runs: []record.Run{{Base: 3}}}}).write(&seed)
+	(&v1Request{log: 100, from: partition.NoOffset, keepMs: 1, share: Share{Run: record.Run{Count: 1, Data: []byte("x")}}}).write(&seed)
+	(&v1Answer{err: replica.ErrOutcomeUnknown, inSync: []meta.NodeID{1, 2}, chunk: engine.Chunk{Runs: []record.Run{{Base: 3}}}}).write(&seed)
 	f.Add(seed.B)
 	f.Fuzz(func(t *testing.T, b []byte) {
-		var first, again task
 		r, w := wire.Reader{B: b}, wire.Writer{}
-		first.question.read(&r)
-		if first.answer.read(&r); r.Err() != nil {
+		request, answer := readV1Request(&r), readV1Answer(&r)
+		if r.Err() != nil {
 			return
 		}
-		first.question.write(&w)
-		first.answer.write(&w)
+		request.write(&w)
+		answer.write(&w)
 		r = wire.Reader{B: w.B}
-		again.question.read(&r)
-		again.answer.read(&r)
-		if (first.err == nil) != (again.err == nil) {
-			t.Fatalf("the error %v came back as %v", first.err, again.err)
+		requestAgain, answerAgain := readV1Request(&r), readV1Answer(&r)
+		if (answer.err == nil) != (answerAgain.err == nil) {
+			t.Fatalf("the error %v came back as %v", answer.err, answerAgain.err)
 		}
-		if first.err, again.err = nil, nil; r.Close() != nil || !reflect.DeepEqual(first, again) {
-			t.Fatalf("%+v came back as %+v", first, again)
+		answer.err, answerAgain.err = nil, nil
+		if r.Close() != nil || !reflect.DeepEqual(request, requestAgain) || !reflect.DeepEqual(answer, answerAgain) {
+			t.Fatalf("%+v and %+v came back as %+v and %+v", request, answer, requestAgain, answerAgain)
 		}
 	})
 }

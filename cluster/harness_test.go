@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
@@ -50,7 +51,8 @@ func (j *journal) Apply(index uint64, entry []byte) any {
 func (j *journal) Snapshot() []byte {
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	return toJSON(j.entries)
+	snapshot, _ := json.Marshal(j.entries)
+	return snapshot
 }
 
 func (j *journal) Restore(snapshot []byte) error {
@@ -104,7 +106,7 @@ func (c *testCluster) add() int {
 	}
 	c.nodes = append(c.nodes, nil)
 	c.configs = append(c.configs, Config{DataDir: c.TempDir(), SegmentBytes: engine.MinSegmentBytes, CleanupInterval: 200 * time.Millisecond,
-		PeerListen: freeAddress(c.T), Secret: "the-secret-of-a-test-cluster", Logger: logger, Groups: func(*GroupLog) Service { return new(journal) }})
+		PeerListen: freeAddress(c.T), Secret: "the-secret-of-a-test-cluster", Logger: logger, Groups: func(*ServiceLog) Service { return new(journal) }})
 	var peers []string
 	for _, config := range c.configs {
 		peers = append(peers, config.PeerListen)
@@ -193,13 +195,13 @@ func (c *testCluster) any() *Node {
 	return running[rand.IntN(len(running))]
 }
 
-func (c *testCluster) placeOf(id NodeID) int {
+func (c *testCluster) placeOf(id meta.NodeID) int {
 	return slices.IndexFunc(c.nodes, func(n *Node) bool { return n != nil && n.self() == id })
 }
 
-func (c *testCluster) create(name string, settings SettingsPatch) *Topic {
+func (c *testCluster) create(name string, settings meta.SettingsPatch) *meta.Topic {
 	c.Helper()
-	t, err := insist(c, func() (*Topic, error) {
+	t, err := insist(c, func() (*meta.Topic, error) {
 		t, _, _, err := c.any().CreateTopic(c.Context(), name, settings)
 		return t, err
 	})
@@ -207,9 +209,9 @@ func (c *testCluster) create(name string, settings SettingsPatch) *Topic {
 	return t
 }
 
-func (c *testCluster) alter(name string, settings SettingsPatch) {
+func (c *testCluster) alter(name string, settings meta.SettingsPatch) {
 	c.Helper()
-	_, err := insist(c, func() (*Topic, error) {
+	_, err := insist(c, func() (*meta.Topic, error) {
 		t, _, err := c.any().AlterTopic(c.Context(), name, settings)
 		return t, err
 	})
@@ -217,9 +219,9 @@ func (c *testCluster) alter(name string, settings SettingsPatch) {
 }
 
 // topic looks a topic up as a request to n does.
-func (c *testCluster) topic(n *Node, name string) *Topic {
+func (c *testCluster) topic(n *Node, name string) *meta.Topic {
 	c.Helper()
-	m, err := insist(c, func() (*Metadata, error) { return n.Sync(c.Context()) })
+	m, err := insist(c, func() (*meta.Metadata, error) { return n.CurrentMetadata(c.Context()) })
 	c.must(err)
 	t, err := m.Topic(name)
 	c.must(err)
@@ -294,18 +296,18 @@ func (c *testCluster) requireKeys(n *Node, name string, want []string) {
 }
 
 // awaitWhole waits until every log has its full number of replicas, all in sync, and is led from its first.
-func (c *testCluster) awaitWhole() (m *Metadata) {
+func (c *testCluster) awaitWhole() (m *meta.Metadata) {
 	c.Helper()
 	c.eventually(func() (err error) {
 		n := c.any()
-		if m, err = n.Sync(c.Context()); err != nil {
+		if m, err = n.CurrentMetadata(c.Context()); err != nil {
 			return err
 		}
-		for p := range m.placements() {
-			t := &task{question: question{log: p.Log}}
-			n.dispatch(c.Context(), taskDescribe, t)
-			if want := m.copiesOf(p.Log, len(m.Members)); p.Moving || len(p.Replicas) != want || len(t.inSync) != want || t.node != p.Replicas[0].node() {
-				return errors.Join(fmt.Errorf("%s is placed %+v, led by %d, and in sync on %v", m.describe(p.Log), p, t.node, t.inSync), t.err)
+		for p := range m.Placements() {
+			t := describeOp.newCall(p.Log, none{})
+			describeOp.dispatch(c.Context(), n.router, t)
+			if want := m.CopiesOf(p.Log, len(m.Members)); p.Moving || len(p.Replicas) != want || len(t.answer.inSync) != want || t.node != p.Replicas[0].Node() {
+				return errors.Join(fmt.Errorf("%s is placed %+v, led by %d, and in sync on %v", m.Describe(p.Log), p, t.node, t.answer.inSync), t.err)
 			}
 		}
 		return nil
@@ -319,12 +321,12 @@ func (c *testCluster) awaitOwnCopy(n *Node, name string, want []string) {
 	c.eventually(func() error {
 		var keys []string
 		for _, p := range c.topic(n, name).All() {
-			r := n.replicas.best(p.log())
+			r := n.host.Best(p.Log())
 			if r == nil {
 				return fmt.Errorf("node %d has no replica of %s", n.self(), p)
 			}
-			start, end := r.store.Bounds()
-			chunk, err := r.store.Read(start, end, everything.Records, everything.Bytes)
+			start, end := r.Store.Bounds()
+			chunk, err := r.Store.Read(start, end, everything.Records, everything.Bytes)
 			if err != nil {
 				return err
 			}

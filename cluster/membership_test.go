@@ -4,11 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -26,7 +30,7 @@ func TestClusterFormsOnlyWithEveryPeer(t *testing.T) {
 		})
 	}
 	c.start(2)
-	if topic := c.create("t", SettingsPatch{}); topic.ReplicationFactor != 3 {
+	if topic := c.create("t", meta.SettingsPatch{}); topic.ReplicationFactor != 3 {
 		t.Errorf("the first topic has %d copies", topic.ReplicationFactor)
 	}
 }
@@ -54,14 +58,14 @@ func TestTwoClustersAreNotMerged(t *testing.T) {
 
 func TestSingleNodeGrowsAndShrinks(t *testing.T) {
 	c := startCluster(t, 1)
-	c.create("t", SettingsPatch{Partitions: new(3)})
+	c.create("t", meta.SettingsPatch{Partitions: new(3)})
 	c.produce("t", bulk, numbered(30)...)
 	if err := c.any().RemoveNode(t.Context(), 1); !problem.Is(err, problem.InvalidRequest) {
 		t.Errorf("removing the last node gave %v", err)
 	}
 	c.stop(0)
 	c.start(0, c.add(), c.add())
-	c.alter("t", SettingsPatch{ReplicationFactor: new(3)})
+	c.alter("t", meta.SettingsPatch{ReplicationFactor: new(3)})
 	c.awaitWhole()
 	for _, n := range c.nodes {
 		c.awaitOwnCopy(n, "t", numbered(30))
@@ -69,7 +73,7 @@ func TestSingleNodeGrowsAndShrinks(t *testing.T) {
 	if err := c.any().RemoveNode(t.Context(), 1); !problem.Is(err, problem.InvalidRequest) {
 		t.Errorf("removing a node that a topic needs gave %v", err)
 	}
-	c.alter("t", SettingsPatch{ReplicationFactor: new(1)})
+	c.alter("t", meta.SettingsPatch{ReplicationFactor: new(1)})
 	c.removeNode(1, c.nodes[1])
 	c.stop(0)
 	c.requireKeys(c.any(), "t", numbered(30))
@@ -81,7 +85,7 @@ func TestSingleNodeGrowsAndShrinks(t *testing.T) {
 	}
 }
 
-func (c *testCluster) removeNode(id NodeID, via *Node) {
+func (c *testCluster) removeNode(id meta.NodeID, via *Node) {
 	c.eventually(func() error {
 		if err := via.RemoveNode(c.Context(), id); !problem.Is(err, problem.NotFound) {
 			return errors.Join(fmt.Errorf("node %d is still a member", id), err)
@@ -92,7 +96,7 @@ func (c *testCluster) removeNode(id NodeID, via *Node) {
 
 func TestDeadNodeIsReplaced(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(4)})
+	c.create("t", meta.SettingsPatch{Partitions: new(4)})
 	c.produce("t", bulk, numbered(20)...)
 	dead := c.nodes[0].self()
 	c.stop(0)
@@ -113,15 +117,21 @@ func TestDeadNodeIsReplaced(t *testing.T) {
 
 func TestNodesWithoutAReplicaServeToo(t *testing.T) {
 	c := startCluster(t, 5)
-	c.create("t", SettingsPatch{Partitions: new(5)})
-	l := loadOf(c.awaitWhole())
-	for _, n := range c.nodes {
-		if l.replicas[n.self()] != 3 || l.leaders[n.self()] != 1 {
-			t.Errorf("the replicas are spread %v, and the leaders %v", l.replicas, l.leaders)
+	c.create("t", meta.SettingsPatch{Partitions: new(5)})
+	replicas, leaders := map[meta.NodeID]int{}, map[meta.NodeID]int{}
+	for _, p := range c.awaitWhole().TopicList[0].Placements {
+		leaders[p.Replicas[0].Node()]++
+		for _, id := range p.Replicas {
+			replicas[id.Node()]++
 		}
 	}
-	one := c.create("one", SettingsPatch{ReplicationFactor: new(1)})
-	stranger := c.nodes[c.others(c.placeOf(one.Placements[0].Replicas[0].node()))[0]]
+	for _, n := range c.nodes {
+		if replicas[n.self()] != 3 || leaders[n.self()] != 1 {
+			t.Errorf("the replicas are spread %v, and the leaders %v", replicas, leaders)
+		}
+	}
+	one := c.create("one", meta.SettingsPatch{ReplicationFactor: new(1)})
+	stranger := c.nodes[c.others(c.placeOf(one.Placements[0].Replicas[0].Node()))[0]]
 	topic, waited := c.topic(stranger, "one"), make(chan []string)
 	go func() {
 		got, _ := insist(c, func() (TopicFetched, error) {
@@ -137,23 +147,26 @@ func TestNodesWithoutAReplicaServeToo(t *testing.T) {
 
 func TestMoveIsOnDiskBeforeTheOldReplicaGoes(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{})
+	c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", "kept")
-	c.alter("t", SettingsPatch{ReplicationFactor: new(1)})
+	c.alter("t", meta.SettingsPatch{ReplicationFactor: new(1)})
 	m := c.awaitWhole()
 	p := m.TopicList[0].Placements[0]
 	// What a kill would leave: the directory as it is, with nothing saved by a stop.
 	c.eventually(func() error {
 		dir := t.TempDir()
-		if err := os.CopyFS(dir, os.DirFS(c.configs[c.placeOf(p.Replicas[0].node())].DataDir)); err != nil {
+		if err := os.CopyFS(dir, os.DirFS(c.configs[c.placeOf(p.Replicas[0].Node())].DataDir)); err != nil {
 			return err
 		}
-		return withStopped(dir, func(s *stopped) error {
-			if state := s.best(p.Log).State(); !state.Alone() {
-				t.Errorf("the disk still has the voters %v", state.Voters)
-			}
-			return nil
-		})
+		stored, err := engine.Open(engine.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
+		if err != nil {
+			return err
+		}
+		logs := slices.DeleteFunc(stored.Logs(), func(log *engine.Log) bool { return log.State().Name != uint64(p.Log) })
+		if state := logs[0].State(); !state.Alone() {
+			t.Errorf("the disk still has the voters %v", state.Voters)
+		}
+		return stored.Close()
 	})
 }
 
@@ -161,12 +174,12 @@ func TestAbandonedChangeEnds(t *testing.T) {
 	c := startCluster(t, 1)
 	ctx, cancel := context.WithCancel(t.Context())
 	tries := 0
-	_, err := c.nodes[0].update(ctx, func(*Metadata, bool) (*change, error) {
+	_, err := c.nodes[0].update(ctx, func(*meta.Metadata, bool) (*meta.Change, error) {
 		if cancel(); tries > 0 {
 			t.Fatal("it went on after its caller had left")
 		}
 		tries++
-		return &change{Formed: true}, nil
+		return &meta.Change{Formed: true}, nil
 	})
 	if !problem.Is(err, problem.Unavailable) {
 		t.Errorf("got %v", err)

@@ -9,16 +9,18 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/offline"
 	"github.com/brocklog/brock/internal/problem"
 )
 
 func TestSurvivorIsRecovered(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(2)})
-	lone := c.create("lone", SettingsPatch{ReplicationFactor: new(1)})
+	c.create("t", meta.SettingsPatch{Partitions: new(2)})
+	lone := c.create("lone", meta.SettingsPatch{ReplicationFactor: new(1)})
 	c.produce("t", "v", numbered(10)...)
 	c.produce("lone", "v", "gone")
-	survivor := c.others(c.placeOf(lone.Placements[0].Replicas[0].node()))[0]
+	survivor := c.others(c.placeOf(lone.Placements[0].Replicas[0].Node()))[0]
 	c.awaitOwnCopy(c.nodes[survivor], "t", numbered(10))
 	// A transaction that the partition took, from an entry that this node's group log lacks.
 	const ahead = 500
@@ -26,7 +28,7 @@ func TestSurvivorIsRecovered(t *testing.T) {
 	c.must(err)
 	n := c.nodes[survivor]
 	_, err = insist(c, func() (any, error) {
-		return (&GroupLog{Node: n}).RollForward(t.Context(), c.topic(n, "t").ID, ahead, shares[0])
+		return (&ServiceLog{Node: n, name: meta.Groups.FirstLog}).RollForward(t.Context(), c.topic(n, "t").ID, ahead, shares[0])
 	})
 	c.must(err)
 	c.awaitOwnCopy(n, "t", numbered(11))
@@ -35,28 +37,28 @@ func TestSurvivorIsRecovered(t *testing.T) {
 	dir := c.configs[survivor].DataDir
 	c.configs[survivor].Peers = nil
 	var report bytes.Buffer
-	c.must(Recover(dir, false, &report))
+	c.must(offline.Recover(dir, false, &report))
 	if _, err := Open(c.configs[survivor]); err == nil || !strings.Contains(report.String(), "lone/0: no copy here") {
 		t.Fatalf("without confirm it said %s, and a start gave %v", &report, err)
 	}
-	c.must(Recover(dir, true, io.Discard))
+	c.must(offline.Recover(dir, true, io.Discard))
 	c.start(survivor)
 	c.requireKeys(c.any(), "t", numbered(11))
 	c.produce("lone", "v", "anew")
 	c.requireKeys(c.any(), "lone", []string{"anew"})
-	if last := c.any().replicas.best(firstGroupLog).last.Load(); last < ahead {
+	if last := c.any().host.Best(meta.Groups.FirstLog).LastIndex(); last < ahead {
 		t.Errorf("the group log ends at %d, so the partition would ignore its next transactions", last)
 	}
 }
 
 func TestDamageIsReportedAndRepaired(t *testing.T) {
 	c := startCluster(t, 1)
-	topic, dir := c.create("t", SettingsPatch{}), c.configs[0].DataDir
+	topic, dir := c.create("t", meta.SettingsPatch{}), c.configs[0].DataDir
 	for _, key := range numbered(30) {
 		c.produce("t", bulk, key)
 	}
 	c.stop(0)
-	c.must(Verify(dir, false, io.Discard))
+	c.must(offline.Verify(dir, false, io.Discard))
 	c.spoil(0)
 	c.start(0)
 	_, err := c.nodes[0].Fetch(t.Context(), Fetch{Partition: topic.All()[0], Budget: everything})
@@ -65,16 +67,16 @@ func TestDamageIsReportedAndRepaired(t *testing.T) {
 	}
 	c.stop(0)
 	var report bytes.Buffer
-	if Verify(dir, false, &report) == nil || !strings.Contains(report.String(), "t/0, offsets 0 to 0") {
+	if offline.Verify(dir, false, &report) == nil || !strings.Contains(report.String(), "t/0, offsets 0 to 0") {
 		t.Fatalf("verify said %s", &report)
 	}
-	c.must(Verify(dir, true, io.Discard))
-	c.must(Verify(dir, false, io.Discard))
+	c.must(offline.Verify(dir, true, io.Discard))
+	c.must(offline.Verify(dir, false, io.Discard))
 	c.start(0)
 	c.requireKeys(c.any(), "t", numbered(30)[1:])
 
 	missing := filepath.Join(dir, "missing")
-	if err := Verify(missing, true, io.Discard); err == nil || !os.IsNotExist(func() error { _, err := os.Stat(missing); return err }()) {
+	if err := offline.Verify(missing, true, io.Discard); err == nil || !os.IsNotExist(func() error { _, err := os.Stat(missing); return err }()) {
 		t.Errorf("verify of a missing directory gave %v, or made it", err)
 	}
 }
@@ -84,7 +86,7 @@ func TestLostWritesAreNeverTakenForAbsence(t *testing.T) {
 	c.stop(0)
 	c.configs[0].CleanupInterval = time.Hour
 	c.start(0)
-	c.create("t", SettingsPatch{})
+	c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", "k")
 	killed := t.TempDir()
 	c.must(os.CopyFS(killed, os.DirFS(c.configs[0].DataDir)))
@@ -96,20 +98,20 @@ func TestLostWritesAreNeverTakenForAbsence(t *testing.T) {
 	c.configs[0].DataDir = killed
 	c.open(0)
 	_, lookUp := c.nodes[0].Metadata().Topic("t")
-	_, _, _, create := c.nodes[0].CreateTopic(t.Context(), "t", SettingsPatch{})
+	_, _, _, create := c.nodes[0].CreateTopic(t.Context(), "t", meta.SettingsPatch{})
 	if !problem.Is(lookUp, problem.DataCorrupt) || !problem.Is(create, problem.DataCorrupt) {
 		t.Fatalf("a look-up gave %v, and a creation %v", lookUp, create)
 	}
 	c.stop(0)
-	c.must(Verify(killed, true, io.Discard))
+	c.must(offline.Verify(killed, true, io.Discard))
 	c.start(0)
-	c.create("t", SettingsPatch{})
+	c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", "k")
 }
 
 func TestFailedRestoreLeavesNothing(t *testing.T) {
 	c := startCluster(t, 1)
-	c.create("t", SettingsPatch{Partitions: new(2)})
+	c.create("t", meta.SettingsPatch{Partitions: new(2)})
 	c.produce("t", "v", numbered(10)...)
 	var whole bytes.Buffer
 	c.must(c.any().Backup(t.Context(), &whole))
@@ -120,12 +122,12 @@ func TestFailedRestoreLeavesNothing(t *testing.T) {
 		"after its end": bytes.Repeat(whole.Bytes(), 2), "newer Brock": []byte("BROCKBAK\x02"),
 	} {
 		dir := filepath.Join(t.TempDir(), "new")
-		err := Restore(dir, bytes.NewReader(archive), io.Discard)
+		err := offline.Restore(dir, bytes.NewReader(archive), io.Discard)
 		if _, statErr := os.Stat(dir); err == nil || !strings.Contains(err.Error(), want) || statErr == nil {
 			t.Errorf("got %v, want %q and no directory", err, want)
 		}
 	}
-	if err := Restore(c.configs[0].DataDir, &whole, io.Discard); err == nil || !strings.Contains(err.Error(), "not empty") {
+	if err := offline.Restore(c.configs[0].DataDir, &whole, io.Discard); err == nil || !strings.Contains(err.Error(), "not empty") {
 		t.Errorf("a restore over data gave %v", err)
 	}
 }

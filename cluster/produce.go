@@ -4,20 +4,28 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"time"
 
-	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/partition"
+	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
+
+// Writer takes records to their partitions' leaders. It is safe for concurrent use.
+type Writer struct {
+	*local
+	router  *router
+	barrier *barrier
+}
 
 // Idempotency holds the hashes of a request's key and of the request itself.
 type Idempotency struct{ Key, Request [16]byte }
 
 // Produce is a request to store records.
 type Produce struct {
-	Topic       *Topic
+	Topic       *meta.Topic
 	Records     []record.Input
 	Idempotency *Idempotency
 	// ExpectedOffset, if set, must be the end of the one partition that the records name.
@@ -31,12 +39,12 @@ type Produced struct {
 	Duplicate bool
 }
 
-// clockMargin is how far apart the nodes' clocks may be without a repeat being missed after a topic has grown.
-const clockMargin = time.Hour
+type appendCall = call[partition.Append, partition.Result]
 
-// production is a Produce under way.
+// production is a Produce under way. One goroutine uses it.
 type production struct {
 	Produce
+	writer *Writer
 	// partitions is the count to split by. completing says that a receipt has shown it to be the first try's.
 	partitions int
 	completing bool
@@ -44,27 +52,36 @@ type production struct {
 	stored bool
 }
 
+// maxSplits bounds how often a request is split again because its topic grew meanwhile.
+const maxSplits = 5
+
 // Produce returns once each share is synced on a majority of its replicas. It does not retain the records.
-func (n *Node) Produce(ctx context.Context, request Produce) (Produced, error) {
-	p := production{Produce: request, partitions: request.Topic.Partitions}
-	for tries := 1; ; tries++ {
-		done, err := n.produce(ctx, &p)
-		if errors.Is(err, errStaleSplit) {
-			if err = n.refresh(ctx, &p); err == nil && tries < 5 {
-				continue
-			}
-			err = cmp.Or(err, error(problem.New(problem.Unavailable, "topic %s keeps growing under this request; try again", p.Topic.Name)))
-		}
-		if err != nil && p.stored && !problem.Is(err, problem.TopicNotFound) && !problem.Is(err, problem.OutcomeUnknown) {
-			err = problem.New(problem.OutcomeUnknown, "some partitions stored their records and others did not (%v); "+
-				"a repeat under the same Idempotency-Key stores the rest", err)
-		}
-		return done, err
+func (w *Writer) Produce(ctx context.Context, request Produce) (Produced, error) {
+	p := production{Produce: request, writer: w, partitions: request.Topic.Partitions}
+	done, err := p.run(ctx)
+	// Any other error promises that nothing was stored.
+	if err != nil && p.stored && !problem.Is(err, problem.TopicNotFound) && !problem.Is(err, problem.OutcomeUnknown) {
+		err = problem.New(problem.OutcomeUnknown, "some partitions stored their records and others did not (%v); "+
+			"a repeat under the same Idempotency-Key stores the rest", err)
 	}
+	return done, err
 }
 
-func (n *Node) refresh(ctx context.Context, p *production) error {
-	m, err := n.Sync(ctx)
+func (p *production) run(ctx context.Context) (Produced, error) {
+	for range maxSplits {
+		done, err := p.try(ctx)
+		if !errors.Is(err, partition.ErrStaleSplit) {
+			return done, err
+		}
+		if err := p.refreshTopic(ctx); err != nil {
+			return Produced{}, err
+		}
+	}
+	return Produced{}, problem.New(problem.Unavailable, "topic %s keeps growing under this request; try again", p.Topic.Name)
+}
+
+func (p *production) refreshTopic(ctx context.Context) error {
+	m, err := p.writer.barrier.formedMetadata(ctx)
 	if err != nil {
 		return err
 	}
@@ -72,162 +89,171 @@ func (n *Node) refresh(ctx context.Context, p *production) error {
 	if !exists {
 		return errTopicDeleted
 	}
-	if p.Topic = t; !p.completing {
+	p.Topic = t
+	if !p.completing {
 		p.partitions = t.Partitions
 	}
 	return nil
 }
 
-func (n *Node) produce(ctx context.Context, p *production) (Produced, error) {
-	tasks, placed, err := p.tasks(p.partitions)
+func (p *production) try(ctx context.Context) (Produced, error) {
+	appends, placed, err := p.split(p.partitions)
 	if err != nil {
 		return Produced{}, err
 	}
 	if p.Idempotency != nil && !p.completing && len(p.Topic.Growths) > 0 {
-		if err := n.findFirstTry(ctx, p); err != nil {
+		if err := p.findFirstTry(ctx); err != nil {
 			return Produced{}, err
 		}
 		if p.completing {
-			return n.produce(ctx, p)
+			return p.try(ctx)
 		}
 	}
-	if err := n.vetAcrossNodes(ctx, tasks); err != nil {
+	if err := p.checkAcrossNodes(ctx, appends); err != nil {
 		return Produced{}, err
 	}
-	n.dispatch(ctx, taskAppend, tasks...)
-	for _, t := range tasks {
-		p.stored = p.stored || t.doubt || t.err == nil && !t.duplicate
-		if errors.Is(t.err, errStaleSplit) && t.duplicate {
-			p.partitions, p.completing = int(t.number), true
+
+	appendOp.dispatch(ctx, p.writer.router, appends...)
+	for _, c := range appends {
+		if c.mayHaveApplied || (c.err == nil && !c.answer.Duplicate) {
+			p.stored = true
 		}
-		err = cmp.Or(err, t.err)
+		if errors.Is(c.err, partition.ErrStaleSplit) && c.answer.Duplicate {
+			p.complete(c.answer)
+		}
+		err = cmp.Or(err, c.err)
 	}
 	if err != nil {
 		return Produced{}, err
 	}
-	anchor(placed, tasks, p.partitions)
-	return Produced{placed, len(tasks) > 0 && !p.stored}, nil
+	addFirstOffsets(placed, appends, p.partitions)
+	return Produced{Records: placed, Duplicate: len(appends) > 0 && !p.stored}, nil
 }
 
-// tasks splits the request as if the topic had that many partitions.
-func (p *production) tasks(partitions int) ([]*task, []Placed, error) {
+// complete makes the request go where its first try went.
+func (p *production) complete(firstTry partition.Result) {
+	p.partitions = firstTry.SplitAmong
+	p.completing = true
+}
+
+// split makes the request's appends as if the topic had that many partitions.
+func (p *production) split(partitions int) ([]*appendCall, []Placed, error) {
 	t := p.Topic
 	if partitions != t.Partitions {
 		t = new(*t)
 		t.Partitions = partitions
 	}
 	shares, placed, err := split(t, p.Records, "records", p.Idempotency)
-	backing, tasks := make([]task, len(shares)), make([]*task, len(shares))
-	for i, share := range shares {
-		q := &backing[i].question
-		q.log, q.share, q.from, q.completing = t.Placements[share.Partition].Log, share, noOffset, p.completing
-		if p.ExpectedOffset != nil {
-			q.from = *p.ExpectedOffset
-		}
-		if id := p.Idempotency; id != nil {
-			q.receipt, q.keepMs = engine.Receipt{Key: id.Key, Request: id.Request, Partitions: partitions}, max(t.DedupeWindow.Milliseconds(), 1)
-		}
-		tasks[i] = &backing[i]
+	if err != nil {
+		return nil, nil, err
 	}
-	return tasks, placed, err
+	common := partition.Append{ExpectedOffset: partition.NoOffset, Completing: p.completing}
+	if p.ExpectedOffset != nil {
+		common.ExpectedOffset = *p.ExpectedOffset
+	}
+	if id := p.Idempotency; id != nil {
+		common.Idempotency = partition.Idempotency{Key: id.Key, Request: id.Request, Partitions: partitions, KeepMs: max(t.DedupeWindow.Milliseconds(), 1)}
+	}
+	appends := appendOp.newCalls(len(shares))
+	for i, share := range shares {
+		appends[i].log = t.Placements[share.Partition].Log
+		appends[i].request = common
+		appends[i].request.Share = share
+	}
+	return appends, placed, nil
 }
 
-// anchor turns offsets within shares into offsets within partitions.
-func anchor(placed []Placed, tasks []*task, partitions int) {
-	if len(tasks) == 1 {
+// addFirstOffsets turns offsets within shares into offsets within partitions.
+func addFirstOffsets(placed []Placed, appends []*appendCall, partitions int) {
+	if len(appends) == 1 {
 		for i := range placed {
-			placed[i].Offset += tasks[0].offset
+			placed[i].Offset += appends[0].answer.Offset
 		}
 		return
 	}
 	firsts := make([]record.Offset, partitions)
-	for _, t := range tasks {
-		firsts[t.share.Partition] = t.offset
+	for _, c := range appends {
+		firsts[c.request.Share.Partition] = c.answer.Offset
 	}
 	for i := range placed {
 		placed[i].Offset += firsts[placed[i].Partition]
 	}
 }
 
-func lookUps(appends []*task, fence int) []*task {
-	tasks := make([]*task, len(appends))
-	for i, t := range appends {
-		tasks[i] = &task{question: question{log: t.log, receipt: t.receipt, keepMs: t.keepMs, fence: fence}}
+// lookUp asks each append's partition whether it has taken the request before.
+func (p *production) lookUp(ctx context.Context, appends []*appendCall, fence int) []*call[partition.LookUp, partition.Result] {
+	calls := lookUpOp.newCalls(len(appends))
+	for i, c := range appends {
+		calls[i].log = c.log
+		calls[i].request = partition.LookUp{Idempotency: c.request.Idempotency, Fence: fence}
 	}
-	return tasks
+	lookUpOp.dispatch(ctx, p.writer.router, calls...)
+	return calls
 }
+
+// clockMargin is how far apart the nodes' clocks may be without a repeat being missed after a topic has grown.
+const clockMargin = time.Hour
 
 // findFirstTry looks for the request where it would have gone before the topic grew. The
 // fence makes those partitions refuse a first try that is still on its way, so a miss is final.
-func (n *Node) findFirstTry(ctx context.Context, p *production) error {
-	since := time.Now().Add(-p.Topic.DedupeWindow - clockMargin).UnixMilli()
-	for _, g := range p.Topic.Growths {
-		if g.AtMs < since {
+func (p *production) findFirstTry(ctx context.Context) error {
+	sinceMs := time.Now().Add(-p.Topic.DedupeWindow - clockMargin).UnixMilli()
+	for _, growth := range p.Topic.Growths {
+		if growth.AtMs < sinceMs {
 			continue
 		}
-		appends, _, err := p.tasks(g.From)
+		appends, _, err := p.split(growth.From)
 		if err != nil {
 			continue // it names a partition that the topic did not have then
 		}
-		tasks := lookUps(appends, p.Topic.Partitions)
-		n.dispatch(ctx, taskLookUp, tasks...)
-		for _, t := range tasks {
-			if t.err != nil && !problem.Is(t.err, problem.IdempotencyConflict) {
-				return t.err
+		for _, c := range p.lookUp(ctx, appends, p.Topic.Partitions) {
+			if c.err != nil && !problem.Is(c.err, problem.IdempotencyConflict) {
+				return c.err
 			}
-			if t.duplicate {
-				if p.partitions, p.completing = int(t.number), true; p.partitions > p.Topic.Partitions {
-					return errStaleSplit
-				}
-				return nil
+			if !c.answer.Duplicate {
+				continue
 			}
+			p.complete(c.answer)
+			if p.partitions > p.Topic.Partitions {
+				return partition.ErrStaleSplit // the first try knew of a later growth than this node does
+			}
+			return nil
 		}
 	}
 	return nil
 }
 
-// vetAcrossNodes finds, before anything is stored, the refusals that would otherwise leave a request half done.
-func (n *Node) vetAcrossNodes(ctx context.Context, tasks []*task) error {
-	if len(tasks) < 2 || n.transport == nil {
+// checkAcrossNodes finds, before anything is stored, the refusals that would otherwise leave a request half done.
+// One node checks all of its shares together by itself.
+func (p *production) checkAcrossNodes(ctx context.Context, appends []*appendCall) error {
+	w := p.writer
+	if len(appends) < 2 || !w.cfg.clustered() {
 		return nil
 	}
-	if i := slices.IndexFunc(tasks, func(t *task) bool { return n.hopeless(t.log) }); i >= 0 {
-		return n.explain(tasks[i].log, ErrNotLeader, false)
+	for _, c := range appends {
+		if w.router.quorumDown(c.log) {
+			return w.router.explain(c.log, replica.ErrNotLeader, false)
+		}
 	}
-	if len(n.byLeader(tasks, 0)) == 1 {
+	if len(byLikelyLeader(w.router, appends, 0)) == 1 {
 		return nil
 	}
-	checks := lookUps(tasks, 0)
-	if tasks[0].keyed() {
-		n.dispatch(ctx, taskLookUp, checks...)
+	var earlier []*call[partition.LookUp, partition.Result]
+	if p.Idempotency != nil {
+		earlier = p.lookUp(ctx, appends, 0)
 	}
-	if err := firstError(checks); err != nil {
+	if err := firstError(earlier); err != nil {
 		return err
 	}
-	m := n.Metadata()
-	for _, t := range checks {
-		// A share that is already stored needs no room.
-		if p, _ := m.placement(t.log); !t.duplicate {
-			if err := n.checkMajorityHasRoom(p.Replicas); err != nil {
-				return err
-			}
+	m := w.Metadata()
+	for i, c := range appends {
+		if earlier != nil && earlier[i].answer.Duplicate {
+			continue // a share that is already stored needs no room
+		}
+		placement, _ := m.Placement(c.log)
+		if err := w.peers.CheckMajorityHasRoom(placement.Replicas); err != nil {
+			return err
 		}
 	}
 	return nil
-}
-
-func firstError(tasks []*task) error {
-	for _, t := range tasks {
-		if t.err != nil {
-			return t.err
-		}
-	}
-	return nil
-}
-
-// Trim raises a partition's start to before. A lower offset changes nothing.
-func (n *Node) Trim(ctx context.Context, p Partition, before record.Offset) error {
-	t := &task{question: question{log: p.log(), from: before}}
-	n.dispatch(ctx, taskTrim, t)
-	return t.err
 }

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -17,7 +18,7 @@ var bulk = strings.Repeat("x", 100_000)
 
 func TestFailoverKeepsRecordsAndReceipts(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(3)})
+	c.create("t", meta.SettingsPatch{Partitions: new(3)})
 	var all []string
 	for round := range 3 {
 		keys := []string{fmt.Sprint("a", round), fmt.Sprint("b", round), fmt.Sprint("c", round), fmt.Sprint("d", round)}
@@ -42,10 +43,10 @@ func TestFailoverKeepsRecordsAndReceipts(t *testing.T) {
 
 func TestMinorityServesNothing(t *testing.T) {
 	c := startCluster(t, 3)
-	topic := c.create("t", SettingsPatch{})
+	topic := c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", "before")
 	c.awaitWhole()
-	leader := c.placeOf(topic.Placements[0].Replicas[0].node())
+	leader := c.placeOf(topic.Placements[0].Replicas[0].Node())
 	n := c.nodes[leader]
 	c.stop(c.others(leader)...)
 	if b := n.Bounds(t.Context(), topic.All())[0]; !problem.Is(b.Err, problem.Unavailable) {
@@ -54,7 +55,7 @@ func TestMinorityServesNothing(t *testing.T) {
 	if _, err := n.Produce(t.Context(), Produce{Topic: topic, Records: inputs("v", "alone")}); !problem.Is(err, problem.Unavailable) {
 		t.Errorf("a produce with no majority gave %v", err)
 	}
-	if _, err := n.Sync(t.Context()); !problem.Is(err, problem.Unavailable) {
+	if _, err := n.CurrentMetadata(t.Context()); !problem.Is(err, problem.Unavailable) {
 		t.Errorf("a sync with no majority gave %v", err)
 	}
 	c.start(c.others(leader)[0])
@@ -63,12 +64,12 @@ func TestMinorityServesNothing(t *testing.T) {
 
 func TestIdleLogsSleep(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(30)})
+	c.create("t", meta.SettingsPatch{Partitions: new(30)})
 	c.produce("t", "v", numbered(100)...)
 	for _, n := range c.nodes {
 		c.eventually(func() error {
-			if awake, err := inLoop(t.Context(), n, func() int { return len(n.loop.awake) }); awake > 0 || err != nil {
-				return fmt.Errorf("%d logs are awake (%w)", awake, err)
+			if awake, _ := n.host.Activity(t.Context()); awake > 0 {
+				return fmt.Errorf("%d logs are awake", awake)
 			}
 			return nil
 		})
@@ -80,11 +81,11 @@ func TestIdleLogsSleep(t *testing.T) {
 
 func TestFollowerBehindTheFloorForgetsDeletedKeys(t *testing.T) {
 	c := startCluster(t, 3)
-	topic := c.create("t", SettingsPatch{Compact: new(true), TombstoneRetention: new(time.Millisecond)})
+	topic := c.create("t", meta.SettingsPatch{Compact: new(true), TombstoneRetention: new(time.Millisecond)})
 	id := idempotency("first", "")
 	_, err := c.produceAs(id, "t", inputs("v", "doomed"))
 	c.must(err)
-	sleeper := c.placeOf(topic.Placements[0].Replicas[0].node())
+	sleeper := c.placeOf(topic.Placements[0].Replicas[0].Node())
 	c.awaitOwnCopy(c.nodes[sleeper], "t", []string{"doomed"})
 	c.stop(sleeper)
 
@@ -92,7 +93,7 @@ func TestFollowerBehindTheFloorForgetsDeletedKeys(t *testing.T) {
 	for _, i := range c.others(sleeper) {
 		c.eventually(func() error {
 			c.produce("t", bulk, "kept")
-			if _, found, err := c.nodes[i].replicas.best(topic.Placements[0].Log).store.Newest([]byte("doomed")); found || err != nil {
+			if _, found, err := c.nodes[i].host.Best(topic.Placements[0].Log).Store.Newest([]byte("doomed")); found || err != nil {
 				return errors.Join(errors.New("the tombstone is still there"), err)
 			}
 			return nil
@@ -110,7 +111,7 @@ func TestFollowerBehindTheFloorForgetsDeletedKeys(t *testing.T) {
 
 func TestWipedNodeRejoins(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(3)})
+	c.create("t", meta.SettingsPatch{Partitions: new(3)})
 	c.produce("t", bulk, numbered(30)...)
 	cluster := c.any().Metadata().ClusterID
 	for i, n := range c.nodes {
@@ -140,17 +141,17 @@ func (c *testCluster) spoil(place int) {
 
 func TestDamagedLeaderHeals(t *testing.T) {
 	c := startCluster(t, 3)
-	old := c.create("t", SettingsPatch{}).Placements[0].Replicas[0]
+	old := c.create("t", meta.SettingsPatch{}).Placements[0].Replicas[0]
 	for _, key := range numbered(40) {
 		c.produce("t", bulk, key)
 	}
-	hurt := c.placeOf(old.node())
+	hurt := c.placeOf(old.Node())
 	c.awaitOwnCopy(c.nodes[hurt], "t", numbered(40))
 	c.stop(hurt)
 	c.spoil(hurt)
 	c.start(hurt)
 	c.eventually(func() error {
-		if c.requireKeys(c.nodes[hurt], "t", numbered(40)); c.topic(c.any(), "t").Placements[0].lists(old) {
+		if c.requireKeys(c.nodes[hurt], "t", numbered(40)); c.topic(c.any(), "t").Placements[0].Lists(old) {
 			return errors.New("the damaged replica is still listed")
 		}
 		return nil
@@ -163,13 +164,13 @@ func TestDamagedLeaderHeals(t *testing.T) {
 
 func TestHandoverLeavesNothingLed(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(9)})
+	c.create("t", meta.SettingsPatch{Partitions: new(9)})
 	c.awaitWhole()
 	c.eventually(func() error {
 		c.nodes[0].Handover(t.Context())
-		for _, r := range c.nodes[0].replicas.all() {
-			if r.status.Load().leading {
-				return fmt.Errorf("the node still leads log %d", r.name)
+		for _, r := range c.nodes[0].host.All() {
+			if r.Status().Leading {
+				return fmt.Errorf("the node still leads log %d", r.Log)
 			}
 		}
 		return nil
@@ -180,7 +181,7 @@ func TestHandoverLeavesNothingLed(t *testing.T) {
 
 func TestFullNodeHandsItsLeadershipsOver(t *testing.T) {
 	c := startCluster(t, 3)
-	c.create("t", SettingsPatch{Partitions: new(3)})
+	c.create("t", meta.SettingsPatch{Partitions: new(3)})
 	c.stop(0)
 	c.configs[0].MinFreeBytes = 1 << 60
 	c.start(0)

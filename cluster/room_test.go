@@ -2,12 +2,10 @@ package cluster
 
 import (
 	"fmt"
-	"slices"
-	"sync/atomic"
 	"testing"
 
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
-	"github.com/brocklog/brock/internal/record"
 )
 
 // restartWithFloor restarts nodes one at a time. A huge floor makes a disk count as full.
@@ -23,7 +21,7 @@ const neverRoom = 1 << 60
 
 func TestFullMajorityRefusesRecordsButTakesTrims(t *testing.T) {
 	c := startCluster(t, 3)
-	topic := c.create("t", SettingsPatch{})
+	topic := c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", numbered(10)...)
 	for _, n := range c.nodes {
 		c.awaitOwnCopy(n, "t", numbered(10))
@@ -41,11 +39,11 @@ func TestFullMajorityRefusesRecordsButTakesTrims(t *testing.T) {
 	}
 	_, err := insist(c, func() (any, error) { return nil, roomy.Trim(t.Context(), topic.All()[0], 4) })
 	c.must(err)
-	lone, _, _, err := roomy.CreateTopic(t.Context(), "lone", SettingsPatch{Partitions: new(3), ReplicationFactor: new(1)})
+	lone, _, _, err := roomy.CreateTopic(t.Context(), "lone", meta.SettingsPatch{Partitions: new(3), ReplicationFactor: new(1)})
 	c.must(err)
 	for _, p := range lone.Placements {
-		if p.Replicas[0].node() != roomy.self() {
-			t.Errorf("a new partition went to the full node %d", p.Replicas[0].node())
+		if p.Replicas[0].Node() != roomy.self() {
+			t.Errorf("a new partition went to the full node %d", p.Replicas[0].Node())
 		}
 	}
 
@@ -59,7 +57,7 @@ func TestFullMajorityRefusesRecordsButTakesTrims(t *testing.T) {
 
 func TestFullFollowerThatIsBehindStillTrims(t *testing.T) {
 	c := startCluster(t, 3)
-	topic := c.create("t", SettingsPatch{})
+	topic := c.create("t", meta.SettingsPatch{})
 	c.produce("t", "v", numbered(10)...)
 	c.awaitOwnCopy(c.nodes[2], "t", numbered(10))
 	c.restartWithFloor(neverRoom, 2)
@@ -73,39 +71,4 @@ func TestFullFollowerThatIsBehindStillTrims(t *testing.T) {
 
 	c.restartWithFloor(0, 2)
 	c.awaitOwnCopy(c.nodes[2], "t", append(numbered(10)[7:], "missed"))
-}
-
-func TestStuckLogsLeaveRoomForOthers(t *testing.T) {
-	var budget writeBudget
-	data := make([]byte, 8<<20)
-	take := func(log LogName, counter *atomic.Int64, q question) bool {
-		q.log = log
-		s := &submission{writes: []write{{task: task{question: q}, logBytes: counter}}}
-		s.bytes = s.writes[0].cost()
-		return budget.take(s)
-	}
-	records := question{share: Share{Run: record.Run{Count: 1, Data: data}}}
-	stuck := make([]atomic.Int64, 40)
-	fill := func(logs []atomic.Int64) {
-		for i := range logs {
-			for take(firstPartitionLog, &logs[i], records) {
-			}
-		}
-	}
-	fill(stuck[:8])
-	if held := stuck[0].Load(); held < maxLogWriteBytes || held > maxLogWriteBytes+int64(len(data)) {
-		t.Errorf("one stuck log holds %d bytes", held)
-	}
-	if !take(firstPartitionLog, new(atomic.Int64), records) {
-		t.Error("eight stuck logs left no room for a healthy one")
-	}
-	fill(stuck[8:])
-	refused := []bool{
-		!take(firstPartitionLog, &stuck[0], question{from: 5}),
-		!take(firstGroupLog, new(atomic.Int64), question{data: data[:1000]}),
-		!take(metadataLog, new(atomic.Int64), question{data: data}),
-	}
-	if slices.Contains(refused, true) || budget.bytes.Load() > maxNodeWriteBytes+reservedWriteBytes {
-		t.Errorf("with %d bytes waiting, a trim, a commit and a change were refused: %v", budget.bytes.Load(), refused)
-	}
 }

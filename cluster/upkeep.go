@@ -1,159 +1,145 @@
 package cluster
 
 import (
-	"context"
 	"slices"
 	"time"
 
-	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/replica"
 )
 
 const (
 	upkeepInterval = time.Second
+	// upkeepPause keeps a burst of requests for upkeep from taking a core.
+	upkeepPause = 10 * time.Millisecond
 	// steadyTime is how long every node must have been up before replicas move only to even out the load.
 	steadyTime = 5 * time.Second
 )
 
-// keepUp makes the changes of metadata that no request asks for.
-func (n *Node) keepUp() {
-	chores := []func(*Metadata) *change{n.raiseVersion}
-	if n.transport != nil {
-		chores = append(chores, n.announce, n.heal, n.settle, n.balance)
+// upkeep makes the changes of metadata that no request asks for. It runs on a goroutine of its own.
+type upkeep struct {
+	*local
+	link    *link
+	admin   *Admin
+	exports *exports
+	// wanted asks for a round before its time.
+	wanted replica.Signal
+}
+
+// chore returns a change that is due, or nil.
+type chore func(*meta.Metadata) *meta.Change
+
+func (u *upkeep) run() {
+	chores := []chore{u.raiseVersion, u.foundService}
+	if u.cfg.clustered() {
+		chores = append(chores, u.announce, u.heal, u.settle, u.balance)
 	}
 	ticker := time.NewTicker(upkeepInterval)
 	defer ticker.Stop()
 	for {
 		select {
 		case <-ticker.C:
-		case <-n.chores:
-		case <-n.ctx.Done():
+		case <-u.wanted:
+		case <-u.ctx.Done():
 			return
 		}
-		n.exports.expire()
-		for _, chore := range chores {
-			// Looking costs nothing, but a change is worked out again from current metadata.
-			if n.stopping.Load() || !n.admitted.Load() || chore(n.Metadata()) == nil {
-				continue
-			}
-			if _, err := n.update(n.ctx, func(m *Metadata, _ bool) (*change, error) { return chore(m), nil }); err != nil {
-				n.log.Debug("upkeep will be retried", "error", err)
-			}
+		u.exports.expire()
+		for _, c := range chores {
+			u.do(c)
 		}
-		pause(n.ctx, 10*time.Millisecond)
+		sleep(u.ctx, upkeepPause)
+	}
+}
+
+func (u *upkeep) do(c chore) {
+	// Looking costs nothing, but a change is worked out again from current metadata.
+	if u.host.Stopping() || !u.link.Admitted() || c(u.Metadata()) == nil {
+		return
+	}
+	_, err := u.admin.update(u.ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) { return c(m), nil })
+	if err != nil {
+		u.log.Debug("upkeep will be retried", "error", err)
 	}
 }
 
 // announce records this node's addresses.
-func (n *Node) announce(m *Metadata) *change {
-	me, listed := m.member(n.self())
-	address := *n.address.Load()
-	if !listed || address == "" || me.Address == address && me.URL == n.cfg.URL {
+func (u *upkeep) announce(m *meta.Metadata) *meta.Change {
+	stored, listed := m.Member(u.self())
+	current := stored
+	current.Address = u.link.ownAddress()
+	current.URL = u.cfg.URL
+	if !listed || current.Address == "" || current == stored {
 		return nil
 	}
-	me.Address, me.URL = address, n.cfg.URL
-	return &change{Member: &me}
+	return &meta.Change{Member: &current}
 }
 
-// heal asks for a new replica in the place of each damaged one.
-func (n *Node) heal(m *Metadata) *change {
-	var renewed []Placement
-	for _, r := range n.replicas.all() {
-		if r.sound() {
+// heal asks for a new replica in the place of each damaged one that has another to copy.
+func (u *upkeep) heal(m *meta.Metadata) *meta.Change {
+	var renewed []meta.Placement
+	for _, r := range u.host.All() {
+		if r.Sound() || r.Alone() {
 			continue
 		}
-		p, _ := m.placement(r.name)
-		if place := slices.Index(p.Replicas, r.id); place >= 0 && len(p.Replicas) > 1 && !r.alone() {
-			renewed = append(renewed, p.replacing(place, n.self()))
+		p, _ := m.Placement(r.Log)
+		if place := slices.Index(p.Replicas, r.ID); place >= 0 && len(p.Replicas) > 1 {
+			renewed = append(renewed, p.Replacing(place, u.self()))
 		}
 	}
-	return placing(renewed)
+	return meta.Moving(renewed)
 }
 
 // settle ends the moves of the logs that this node leads, once they are over. The old replicas then go.
-func (n *Node) settle(m *Metadata) *change {
-	var settled []Placement
-	for p := range m.placements() {
+func (u *upkeep) settle(m *meta.Metadata) *meta.Change {
+	var settled []meta.Placement
+	for p := range m.Placements() {
 		if !p.Moving {
 			continue
 		}
-		if r := n.replicas.best(p.Log); r != nil && r.status.Load().leading && r.arrivedAt(p) {
-			settled = append(settled, p.settled())
+		if r := u.host.Leading(p.Log); r != nil && r.HasMembers(p) {
+			settled = append(settled, p.Settled())
 		}
 	}
-	return placing(settled)
+	return meta.Moving(settled)
 }
 
-func placing(changed []Placement) *change {
-	if len(changed) == 0 {
+// The remaining chores are the metadata leader's, so that two nodes do not pull against each other.
+
+func (u *upkeep) leadsMetadata() bool {
+	r := u.host.Leading(meta.MetadataLog)
+	return r != nil && r.Condition != replica.Frozen
+}
+
+func (u *upkeep) balance(m *meta.Metadata) *meta.Change {
+	if !u.leadsMetadata() {
 		return nil
 	}
-	return &change{Placements: changed}
+	unsteady := func(x meta.Member) bool { return !u.peers.UpFor(x.ID, steadyTime) || !u.peers.HasRoom(x.ID) }
+	return m.Balance(u.peers.Fit, !slices.ContainsFunc(m.Members, unsteady))
 }
 
-// balance is the metadata leader's chore, so that two nodes do not pull against each other.
-func (n *Node) balance(m *Metadata) *change {
-	if !n.leadsMetadata() {
+// raiseVersion ends a rolling upgrade.
+func (u *upkeep) raiseVersion(m *meta.Metadata) *meta.Change {
+	if !u.leadsMetadata() || len(m.Members) < m.Forming {
 		return nil
 	}
-	steady := !slices.ContainsFunc(m.Members, func(x member) bool { return !n.peers.upFor(x.ID, steadyTime) || !n.hasRoom(x.ID) })
-	return nextStep(m, n.fit, steady)
-}
-
-func (n *Node) leadsMetadata() bool {
-	r := n.replicas.best(metadataLog)
-	return r != nil && r.status.Load().leading && r.condition != frozen
-}
-
-// RemoveNode starts to move a node's replicas away. It leaves the list of nodes once they are all gone.
-func (n *Node) RemoveNode(ctx context.Context, id NodeID) error {
-	_, err := n.update(ctx, func(m *Metadata, _ bool) (*change, error) {
-		leaver, listed := m.member(id)
-		remaining := len(m.staying()) - 1
-		switch {
-		case !listed:
-			return nil, problem.New(problem.NotFound, "there is no node %d; GET /v1/cluster lists the nodes", id)
-		case leaver.Leaving:
-			return nil, nil
-		case remaining == 0:
-			return nil, problem.Invalid("node %d is the last node, and cannot be removed", id)
+	common := meta.NewestVersion
+	for _, x := range m.Members {
+		// A node that is down may come back as an older release than it was.
+		if !u.peers.Up(x.ID) {
+			return nil
 		}
-		for _, t := range m.TopicList {
-			if t.ReplicationFactor > remaining {
-				return nil, problem.Invalid("topic %s has replication_factor %d, but only %d nodes would remain; add a node first, or lower it",
-					t.Name, t.ReplicationFactor, remaining)
-			}
-		}
-		leaver.Leaving = true
-		return &change{Member: &leaver}, nil
-	})
-	return err
-}
-
-// NodeState is one member as this node sees it.
-type NodeState struct {
-	ID  NodeID
-	URL string
-	// State is up, down or leaving.
-	State string
-	// Release is its version of Brock, or empty if it has not said.
-	Release string
-}
-
-// Nodes returns this node's id and the members. It asks no other node.
-func (n *Node) Nodes() (self NodeID, all []NodeState) {
-	self = n.self()
-	for _, x := range n.Metadata().Members {
-		s := NodeState{x.ID, x.URL, "up", n.peers.releaseOf(x.ID)}
-		switch {
-		case x.Leaving:
-			s.State = "leaving"
-		case x.ID != self && !n.peers.up(x.ID):
-			s.State = "down"
-		}
-		if x.ID == self {
-			s.URL, s.Release = n.cfg.URL, n.cfg.Release
-		}
-		all = append(all, s)
+		common = min(common, u.peers.Version(x.ID))
 	}
-	return self, all
+	if common <= m.ClusterVersion() {
+		return nil
+	}
+	return &meta.Change{RaiseTo: common}
+}
+
+func (u *upkeep) foundService(m *meta.Metadata) *meta.Change {
+	if !u.leadsMetadata() {
+		return nil
+	}
+	return m.FoundNextService()
 }

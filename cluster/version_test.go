@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/peer"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/wire"
@@ -14,8 +15,8 @@ import (
 func TestVersionRisesAndKeepsOlderNodesOut(t *testing.T) {
 	c := startCluster(t, 3)
 	n := c.nodes[0]
-	c.eventually(func() error { return n.RequireVersion(n.Metadata(), NewestVersion, "a feature") })
-	if err := n.RequireVersion(n.Metadata(), NewestVersion+1, "a later feature"); !strings.Contains(fmt.Sprint(err), "nodes [1 2 3]") {
+	c.eventually(func() error { return n.RequireVersion(n.Metadata(), meta.NewestVersion, "a feature") })
+	if err := n.RequireVersion(n.Metadata(), meta.NewestVersion+1, "a later feature"); !strings.Contains(fmt.Sprint(err), "nodes [1 2 3]") {
 		t.Errorf("a feature of a later version gave %v", err)
 	}
 
@@ -33,29 +34,9 @@ func TestVersionRisesAndKeepsOlderNodesOut(t *testing.T) {
 	}
 }
 
-func TestNewerMetadataIsNeverTakenForDamageOrDropped(t *testing.T) {
-	for entry, newer := range map[string]bool{
-		`{"base":1,"queue":{}}`:                       true,
-		`{"base":1,"member":{"id":2,"zone":"north"}}`: true,
-		`{"base":1,"raise_to":99}`:                    true,
-		`{"base":`:                                    false,
-		`{"topic":{"partitions":3}}`:                  false,
-	} {
-		bad, ok := (&metadataMachine{newMetadata(contents{})}).Apply(2, []byte(entry)).(Undecodable)
-		if !ok || errors.Is(bad.Err, problem.ErrNewerFormat) != newer {
-			t.Errorf("%s gave %v", entry, bad.Err)
-		}
-	}
-	for _, snapshot := range []string{`{"queues":[]}`, `{"cluster_version":99}`} {
-		if _, err := parseMetadata([]byte(snapshot)); !errors.Is(err, problem.ErrNewerFormat) {
-			t.Errorf("%s gave %v", snapshot, err)
-		}
-	}
-}
-
 func TestNewerEntryStopsTheNodeWithAdvice(t *testing.T) {
 	c := startCluster(t, 1)
-	c.nodes[0].dispatch(t.Context(), taskPropose, &task{question: question{log: metadataLog, data: []byte(`{"queue":{}}`)}})
+	changeOp.dispatch(t.Context(), c.nodes[0].router, changeOp.newCall(meta.MetadataLog, changeRequest{[]byte(`{"unheard_of":{}}`)}))
 	if err := c.awaitFailure(0); !errors.Is(err, problem.ErrNewerFormat) {
 		t.Errorf("got %v", err)
 	}

@@ -5,7 +5,7 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -60,7 +60,7 @@ func TestAssignmentIsEvenAndSticky(t *testing.T) {
 		r, s, uniform := rand.New(rand.NewPCG(seed, 1)), newState(), seed%2 == 0
 		var topics []topicRef
 		for i := range 1 + r.IntN(4) {
-			topics = append(topics, topicRef{cluster.TopicID(fmt.Sprint(i)), fmt.Sprint(i), 1 + r.IntN(9)})
+			topics = append(topics, topicRef{meta.TopicID(fmt.Sprint(i)), fmt.Sprint(i), 1 + r.IntN(9)})
 		}
 		join(s, "first", topics...)
 		g := s.groups["g"]
@@ -115,7 +115,7 @@ func TestEachTopicIsSharedOut(t *testing.T) {
 }
 
 func BenchmarkJoinAmongAThousand(b *testing.B) {
-	s, topic := newState(), topicRef{"a", "a", cluster.MaxPartitions}
+	s, topic := newState(), topicRef{"a", "a", meta.MaxPartitions}
 	for i := range 1000 {
 		join(s, fmt.Sprint("m", i), topic)
 	}

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -72,7 +73,7 @@ type Skipped struct {
 }
 
 func checkMember(group, member string) error {
-	return cmp.Or(cluster.CheckName("group", group), cluster.CheckName("member", member))
+	return cmp.Or(meta.CheckName("group", group), meta.CheckName("member", member))
 }
 
 const (
@@ -110,7 +111,7 @@ func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 		return nil, problem.Invalid("topics must name 1 to %d topics, not %d", MaxTopics, len(p.Topics))
 	}
 	for _, name := range p.Topics {
-		if err := cluster.CheckName("topic", name); err != nil {
+		if err := meta.CheckName("topic", name); err != nil {
 			return nil, err
 		}
 	}
@@ -161,7 +162,7 @@ func (c Client) Leave(ctx context.Context, group, member, cursorText string) err
 
 // Delete forgets a group that has no members.
 func (c Client) Delete(ctx context.Context, group string) error {
-	if err := cluster.CheckName("group", group); err != nil {
+	if err := meta.CheckName("group", group); err != nil {
 		return err
 	}
 	_, err := changeRoute.call(ctx, c.node, slotOf(group), &change{group, &deleteGroup{group}})

@@ -4,13 +4,14 @@ import (
 	"context"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
 // Commit commits the cursor if offsets is nil, and otherwise offsets, with the cursor (unless "") as proof
 // of ownership. It returns the commits that now stand for those partitions.
 func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []Commit) ([]Commit, error) {
-	if err := cluster.CheckName("group", group); err != nil {
+	if err := meta.CheckName("group", group); err != nil {
 		return nil, err
 	}
 	cur, err := c.optionalCursor(cursorText, group, "")
@@ -31,7 +32,7 @@ func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []
 }
 
 // Locate turns a position into an offset for each of a topic's partitions, for Reset.
-func (c Client) Locate(ctx context.Context, t *cluster.Topic, to cluster.Position) ([]Commit, error) {
+func (c Client) Locate(ctx context.Context, t *meta.Topic, to cluster.Position) ([]Commit, error) {
 	found, err := c.node.Resolve(ctx, t.All(), to)
 	if err != nil {
 		return nil, err
@@ -45,7 +46,7 @@ func (c Client) Locate(ctx context.Context, t *cluster.Topic, to cluster.Positio
 
 // Reset moves commits in either direction, also under live members. A dry run only checks.
 func (c Client) Reset(ctx context.Context, group string, offsets []Commit, dryRun bool) ([]Commit, error) {
-	if err := cluster.CheckName("group", group); err != nil {
+	if err := meta.CheckName("group", group); err != nil {
 		return nil, err
 	}
 	positions, err := c.positions(ctx, offsets, true)
@@ -64,12 +65,12 @@ func (c Client) positions(ctx context.Context, offsets []Commit, checkEnds bool)
 	if err := c.memory.ReserveRequest(4 * SizeOfCommits(offsets)); err != nil {
 		return nil, err
 	}
-	meta := c.node.Metadata()
+	metadata := c.node.Metadata()
 	positions := make([]position, len(offsets))
-	partitions := make([]cluster.Partition, len(offsets))
+	partitions := make([]meta.Partition, len(offsets))
 	seen := make(map[TopicPartition]bool, len(offsets))
 	for i, o := range offsets {
-		t, err := meta.Topic(o.Topic)
+		t, err := metadata.Topic(o.Topic)
 		if err != nil {
 			return nil, err
 		}

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // describeBatchBytes bounds the descriptions that one request holds at a time, unless a single group is larger.
@@ -96,7 +96,7 @@ func (c Client) Commits(ctx context.Context, group string) ([]Commit, error) {
 
 // reserveFor checks that the group exists, and reserves the memory for an answer about it.
 func (c Client) reserveFor(ctx context.Context, group string) error {
-	if err := cluster.CheckName("group", group); err != nil {
+	if err := meta.CheckName("group", group); err != nil {
 		return err
 	}
 	listed, err := value(listRoute.call(ctx, c.node, slotOf(group), &listRequest{Sized: true, Only: group}))
@@ -113,7 +113,7 @@ func (c Client) reserveFor(ctx context.Context, group string) error {
 
 // describe returns those of the groups that exist, by name.
 func (c Client) describe(ctx context.Context, names []string, meter *lagMeter) ([]Group, error) {
-	var bySlot [cluster.GroupLogs][]string
+	var bySlot [meta.GroupLogs][]string
 	for _, name := range names {
 		slot := slotOf(name)
 		bySlot[slot] = append(bySlot[slot], name)
@@ -133,7 +133,7 @@ func (c Client) describe(ctx context.Context, names []string, meter *lagMeter) (
 
 // fromEachLog asks all the logs at once, and joins their answers.
 func fromEachLog[T any](ask func(slot int) ([]T, error)) ([]T, error) {
-	var answers [cluster.GroupLogs][]T
+	var answers [meta.GroupLogs][]T
 	var work errgroup.Group
 	for slot := range answers {
 		work.Go(func() (err error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -22,7 +23,7 @@ type Transaction struct {
 
 // Output is records for one topic. Transact may change the records, and does not retain them.
 type Output struct {
-	Topic   *cluster.Topic
+	Topic   *meta.Topic
 	Records []record.Input
 }
 
@@ -116,7 +117,7 @@ func (c Client) startEntry(t Transaction) (e *transact, slot int, err error) {
 	var scope string
 	switch {
 	case t.Group != "":
-		if err := cluster.CheckName("group", t.Group); err != nil {
+		if err := meta.CheckName("group", t.Group); err != nil {
 			return nil, 0, err
 		}
 		e.cursor, err = c.cursor(t.Cursor, t.Group, "")
@@ -225,9 +226,9 @@ func (c Client) offsetsOf(cur *cursor) (offsets []Commit) {
 	if cur == nil {
 		return nil
 	}
-	meta := c.node.Metadata()
+	metadata := c.node.Metadata()
 	for _, at := range cur.parts {
-		if t, ok := meta.TopicByID(at.topic); ok && at.hasRecords {
+		if t, ok := metadata.TopicByID(at.topic); ok && at.hasRecords {
 			offsets = append(offsets, Commit{TopicPartition: TopicPartition{t.Name, at.index}, Offset: at.next})
 		}
 	}

@@ -1,7 +1,7 @@
 package groups
 
 import (
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -81,7 +81,7 @@ type position struct {
 // checkRoomFor is checkRoom for the topics and metadata of positions.
 func (s *state) checkRoomFor(g *group, positions []position) error {
 	var refs []topicRef
-	seen := map[cluster.TopicID]bool{}
+	seen := map[meta.TopicID]bool{}
 	metadataBytes := 0
 	for _, at := range positions {
 		if !seen[at.Topic.ID] {
@@ -193,7 +193,7 @@ func (e *commit) applyWithoutCursor(s *state, g *group) (any, error) {
 }
 
 // anyReader returns a member that reads the topic, if there is one, and prefers the partition's owner. g may be nil.
-func (g *group) anyReader(id cluster.TopicID, index int) *member {
+func (g *group) anyReader(id meta.TopicID, index int) *member {
 	if g == nil || g.byID[id] == nil {
 		return nil
 	}

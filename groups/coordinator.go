@@ -16,7 +16,7 @@ import (
 //     the node, and a request that covers many groups lets go between them.
 type coordinator struct {
 	all *Coordinators
-	log *cluster.GroupLog
+	log *cluster.ServiceLog
 	// groups and members mirror the state's counts for readers that do not hold mu.
 	groups, members atomic.Int64
 

@@ -8,6 +8,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -44,7 +45,7 @@ func New(cfg Config) *Coordinators {
 }
 
 // Service makes the replica of one group log.
-func (cs *Coordinators) Service(log *cluster.GroupLog) cluster.Service {
+func (cs *Coordinators) Service(log *cluster.ServiceLog) cluster.Service {
 	cs.node.Store(log.Node)
 	return &coordinator{all: cs, log: log, state: newState()}
 }
@@ -56,7 +57,7 @@ func (cs *Coordinators) replicas() []*coordinator {
 		return nil
 	}
 	var all []*coordinator
-	for _, service := range node.GroupServices() {
+	for _, service := range node.Services(meta.Groups) {
 		if c, ok := service.(*coordinator); ok {
 			all = append(all, c)
 		}

@@ -7,7 +7,7 @@ import (
 	"hash/fnv"
 	"slices"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -17,7 +17,7 @@ const cursorVersion = 'g'
 
 // Bounds on a cursor from a client. A member may own the partitions of one subscription while it hands over those of another.
 const (
-	maxCursorParts = 2 * MaxTopics * cluster.MaxPartitions
+	maxCursorParts = 2 * MaxTopics * meta.MaxPartitions
 	maxCursorBytes = 4 << 20
 )
 
@@ -44,7 +44,7 @@ const rotations = 1 << 20
 //  1. 0 <= prior <= from <= next.
 //  2. No record was given in [prior, from).
 type cursorPart struct {
-	topic cluster.TopicID
+	topic meta.TopicID
 	index int
 	epoch uint64
 	// prior is the end of the records that earlier polls gave. This poll went from from to next.
@@ -61,7 +61,7 @@ func (cur *cursor) isAbsentOrOf(group, member string) bool {
 // namesEachPartitionOnce holds for every cursor that a poll gave: each topic's parts are together, and in order.
 // A checksum does not prove that a poll gave it, and a repeated part would multiply the size of an answer.
 func (cur *cursor) namesEachPartitionOnce() bool {
-	seen := map[cluster.TopicID]bool{}
+	seen := map[meta.TopicID]bool{}
 	for i, at := range cur.parts {
 		if i > 0 && at.topic == cur.parts[i-1].topic {
 			if at.index <= cur.parts[i-1].index {

@@ -1,7 +1,7 @@
 package groups
 
 import (
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -70,13 +70,13 @@ func readPart(c *codec, last cursorPart) cursorPart {
 	head := c.r.Uint()
 	p := cursorPart{topic: last.topic, index: last.index, epoch: last.epoch, hasRecords: head&partHasRecords != 0}
 	if head&partNewTopic != 0 {
-		p.topic = cluster.TopicID(c.r.Text())
+		p.topic = meta.TopicID(c.r.Text())
 		p.index = 0
 		c.require(p.topic != last.topic)
 	}
-	distance := min(head>>partFlagBits, cluster.MaxPartitions)
+	distance := min(head>>partFlagBits, meta.MaxPartitions)
 	p.index += int(distance)
-	c.require(p.index < cluster.MaxPartitions)
+	c.require(p.index < meta.MaxPartitions)
 	if head&partNewEpoch != 0 {
 		p.epoch += uint64(c.r.Int())
 	}

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -42,7 +42,7 @@ type Member struct {
 // Progress is how far a group is in one partition.
 type Progress struct {
 	TopicPartition
-	TopicID cluster.TopicID
+	TopicID meta.TopicID
 	Member  string
 	// Offset is the commit if Committed, else the group's starting position.
 	Offset    record.Offset

@@ -2,6 +2,7 @@ package groups
 
 import (
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -12,7 +13,7 @@ func (e *updateMember) code(c *codec) {
 	text(c, &e.member)
 	optional(c, &e.cursor, codeCursor)
 	c.bool(&e.commit)
-	var last cluster.TopicID
+	var last meta.TopicID
 	list(c, &e.topics, func(c *codec, w *subscribedTopic) {
 		codeRef(c, &w.topicRef)
 		list(c, &w.starts, natural)
@@ -86,7 +87,7 @@ func codeRef(c *codec, ref *topicRef) {
 	text(c, &ref.ID)
 	text(c, &ref.Name)
 	natural(c, &ref.Partitions)
-	c.require(ref.Partitions >= 1 && ref.Partitions <= cluster.MaxPartitions)
+	c.require(ref.Partitions >= 1 && ref.Partitions <= meta.MaxPartitions)
 }
 
 func codePosition(c *codec, at *position) {
@@ -119,7 +120,7 @@ func codeOutputs(c *codec, outputs *[]output) {
 func codeOutput(c *codec, o *output) {
 	text(c, &o.topic)
 	natural(c, &o.partitions)
-	c.require(o.partitions <= cluster.MaxPartitions)
+	c.require(o.partitions <= meta.MaxPartitions)
 	last := -1
 	list(c, &o.shares, func(c *codec, s *cluster.Share) {
 		natural(c, &s.Partition)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -42,7 +43,7 @@ func sampleLog() (entries [][]byte) {
 		&expire{"g", []expiredMember{{"b", 5}}},
 		&leave{group: "g", member: "c"},
 		&reset{"h", []position{{events, 0, 11, ""}, {orders, 1, 1, ""}}},
-		&syncTopics{"h", []cluster.TopicID{"T1"}, []topicRef{{"T2", "events", 2}}},
+		&syncTopics{"h", []meta.TopicID{"T1"}, []topicRef{{"T2", "events", 2}}},
 		&reset{"gone", []position{{events, 0, 1, ""}}},
 		&deleteGroup{"gone"},
 		&updateMember{group: "g", member: "d", topics: topics},
@@ -126,7 +127,7 @@ func TestUnreadableEntryHaltsTheReplica(t *testing.T) {
 		"a cut entry":     {good[:len(good)-1], false},
 		"bytes left over": {append(slices.Clone(good), 0), false},
 	} {
-		replica := New(Config{Logger: slog.New(slog.DiscardHandler)}).Service(new(cluster.GroupLog)).(*coordinator)
+		replica := New(Config{Logger: slog.New(slog.DiscardHandler)}).Service(new(cluster.ServiceLog)).(*coordinator)
 		refusal, _ := replica.Apply(1, c.entry).(cluster.Undecodable)
 		replica.Apply(2, good)
 		if refusal.Err == nil || errors.Is(refusal.Err, problem.ErrNewerFormat) != c.newer {

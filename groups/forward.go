@@ -6,12 +6,13 @@ import (
 	"hash/crc32"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/wire"
 )
 
 // slotOf picks the log of a group, or of a transaction with no group. It must never change.
-func slotOf(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) % cluster.GroupLogs) }
+func slotOf(name string) int { return int(crc32.ChecksumIEEE([]byte(name)) % meta.GroupLogs) }
 
 // route is one kind of request to a log's leader. Between nodes a request is its route's id and then its fields.
 type route[Q, A any] struct {
@@ -68,8 +69,8 @@ var (
 
 // call has the log's leader serve q, on this node or another.
 func (r route[Q, A]) call(ctx context.Context, node *cluster.Node, slot int, q *Q) (a *A, err error) {
-	err = node.OnGroupLeader(ctx, cluster.GroupCall{
-		Slot:       slot,
+	err = node.CallService(ctx, cluster.ServiceCall{
+		Log:        meta.Groups.Log(slot),
 		Repeatable: r.repeatable,
 		Local: func(ctx context.Context, s cluster.Service) error {
 			l, err := s.(*coordinator).leading()
@@ -127,7 +128,7 @@ func (c *coordinator) Handle(ctx context.Context, request []byte) ([]byte, error
 		return nil, err
 	}
 	// This node must know every topic change that the asking one knew.
-	_, err = l.node.Sync(ctx)
+	_, err = l.node.CurrentMetadata(ctx)
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // This file is the layout of requests and answers between nodes. Nodes of different releases must agree on it,
@@ -66,7 +67,7 @@ func codePolled(c *codec, p *Polled) {
 	})
 	list(c, &p.Slices, func(c *codec, s *cluster.Slice) {
 		if c.reading {
-			s.Partition.Topic = new(cluster.Topic)
+			s.Partition.Topic = new(meta.Topic)
 		}
 		text(c, &s.Partition.Topic.Name)
 		natural(c, &s.Partition.Index)

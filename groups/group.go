@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -22,13 +22,13 @@ type group struct {
 	members    []*member
 
 	// The rest is derived, and is not stored.
-	byID   map[cluster.TopicID]*topic
+	byID   map[meta.TopicID]*topic
 	moving []*partition
 }
 
 // topic is a group's positions in one topic. It has at least one partition.
 type topic struct {
-	id   cluster.TopicID
+	id   meta.TopicID
 	name string
 	// started says that the group has subscribed, so that every partition has a position.
 	started    bool
@@ -89,7 +89,7 @@ type member struct {
 
 type subscription struct {
 	// topics is sorted.
-	topics            []cluster.TopicID
+	topics            []meta.TopicID
 	sessionTimeout    time.Duration
 	processingTimeout time.Duration
 }
@@ -101,7 +101,7 @@ type TopicPartition struct {
 }
 
 // partition returns nil if g is nil or does not hold that partition.
-func (g *group) partition(id cluster.TopicID, index int) *partition {
+func (g *group) partition(id meta.TopicID, index int) *partition {
 	if g == nil {
 		return nil
 	}
@@ -113,7 +113,7 @@ func (g *group) partition(id cluster.TopicID, index int) *partition {
 }
 
 // started reports whether the group has ever subscribed to the topic. g may be nil.
-func (g *group) started(id cluster.TopicID) bool {
+func (g *group) started(id meta.TopicID) bool {
 	return g != nil && g.byID[id] != nil && g.byID[id].started
 }
 
@@ -172,7 +172,7 @@ func (p *partition) isMoving() bool { return p.movingSince != 0 }
 func (p *partition) hasPosition() bool { return p.topic.started || p.committed }
 
 // subscribes is false if m is nil.
-func (m *member) subscribes(id cluster.TopicID) bool {
+func (m *member) subscribes(id meta.TopicID) bool {
 	if m == nil {
 		return false
 	}
@@ -199,15 +199,15 @@ func (a subscription) equal(b subscription) bool {
 
 // partitionID names a partition for good, whatever becomes of its topic's name.
 type partitionID struct {
-	topic cluster.TopicID
+	topic meta.TopicID
 	index int
 }
 
-// in returns the partition, if meta has it.
-func (id partitionID) in(meta *cluster.Metadata) (cluster.Partition, bool) {
-	t, exists := meta.TopicByID(id.topic)
+// in returns the partition, if metadata has it.
+func (id partitionID) in(metadata *meta.Metadata) (meta.Partition, bool) {
+	t, exists := metadata.TopicByID(id.topic)
 	if !exists || id.index < 0 || id.index >= t.Partitions {
-		return cluster.Partition{}, false
+		return meta.Partition{}, false
 	}
-	return cluster.Partition{Topic: t, Index: id.index}, true
+	return meta.Partition{Topic: t, Index: id.index}, true
 }

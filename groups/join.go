@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -61,21 +62,21 @@ func (l *leader) entryForPoll(ctx context.Context, q *pollRequest) (*updateMembe
 }
 
 // topicsByID returns each of the named topics once, sorted by id.
-func topicsByID(meta *cluster.Metadata, names []string) ([]*cluster.Topic, error) {
-	topics := make([]*cluster.Topic, len(names))
+func topicsByID(metadata *meta.Metadata, names []string) ([]*meta.Topic, error) {
+	topics := make([]*meta.Topic, len(names))
 	for i, name := range names {
-		t, err := meta.Topic(name)
+		t, err := metadata.Topic(name)
 		if err != nil {
 			return nil, err
 		}
 		topics[i] = t
 	}
-	slices.SortFunc(topics, func(a, b *cluster.Topic) int { return cmp.Compare(a.ID, b.ID) })
+	slices.SortFunc(topics, func(a, b *meta.Topic) int { return cmp.Compare(a.ID, b.ID) })
 	return slices.Compact(topics), nil
 }
 
 // startsOf returns where a new subscription begins in each of the topic's partitions.
-func (l *leader) startsOf(ctx context.Context, t *cluster.Topic, from cluster.Position) ([]record.Offset, error) {
+func (l *leader) startsOf(ctx context.Context, t *meta.Topic, from cluster.Position) ([]record.Offset, error) {
 	if from.Kind != cluster.Earliest {
 		return l.node.Resolve(ctx, t.All(), from)
 	}

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -81,8 +82,8 @@ func (m *lagMeter) markUnavailable(g *Group) {
 
 // bounds asks each of the groups' partitions once, and returns those that answered.
 func (m *lagMeter) bounds(ctx context.Context, groups []Group) (map[partitionID]cluster.Bounds, error) {
-	meta := m.node.Metadata()
-	var partitions []cluster.Partition
+	metadata := m.node.Metadata()
+	var partitions []meta.Partition
 	seen := map[partitionID]bool{}
 	for _, g := range groups {
 		for _, p := range g.Partitions {
@@ -90,7 +91,7 @@ func (m *lagMeter) bounds(ctx context.Context, groups []Group) (map[partitionID]
 				continue
 			}
 			seen[p.id()] = true
-			if found, exists := p.id().in(meta); exists && m.failure(p.id()) == nil {
+			if found, exists := p.id().in(metadata); exists && m.failure(p.id()) == nil {
 				partitions = append(partitions, found)
 			}
 		}

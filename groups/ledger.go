@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -43,7 +44,7 @@ type transaction struct {
 
 // output is a transaction's records for one topic.
 type output struct {
-	topic cluster.TopicID
+	topic meta.TopicID
 	// partitions is the count that the records were split by.
 	partitions int
 	// shares is sorted by partition, and has at most one for each.

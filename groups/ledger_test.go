@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -58,7 +59,7 @@ func TestGrowthOfTopicsIsBounded(t *testing.T) {
 }
 
 func TestCommitMetadataIsBounded(t *testing.T) {
-	s, ref := newState(), topicRef{"T", "t", cluster.MaxPartitions}
+	s, ref := newState(), topicRef{"T", "t", meta.MaxPartitions}
 	var positions []position
 	for i := range ref.Partitions {
 		positions = append(positions, position{ref, i, 1, strings.Repeat("x", MaxMetadataBytes)})

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -32,8 +32,8 @@ type subscribedTopic struct {
 	starts []record.Offset
 }
 
-func (e *updateMember) topicIDs() []cluster.TopicID {
-	ids := make([]cluster.TopicID, len(e.topics))
+func (e *updateMember) topicIDs() []meta.TopicID {
+	ids := make([]meta.TopicID, len(e.topics))
 	for i, t := range e.topics {
 		ids[i] = t.ID
 	}

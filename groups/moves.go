@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // probeTimeout bounds how long a leaderless partition can hold up a join or a sweep.
@@ -40,13 +40,13 @@ func (l *leader) probeMoves(ctx context.Context, names ...string) {
 		group string
 		move  move
 	}
-	meta := l.node.Metadata()
-	var partitions []cluster.Partition
+	metadata := l.node.Metadata()
+	var partitions []meta.Partition
 	movesOf := map[partitionID][]groupMove{}
 	for _, name := range names {
 		for _, mv := range l.unprobedMoves(name) {
 			id := partitionID{mv.topic, mv.index}
-			p, exists := id.in(meta)
+			p, exists := id.in(metadata)
 			if !exists {
 				continue
 			}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // testNode is a real node in this process, so that a test can reach its coordinators.
@@ -79,9 +80,9 @@ func (n *testNode) client() Client {
 	return NewClient(n.Node, Memory{ReserveRequest: unlimited, ReserveAnswer: unlimited})
 }
 
-func (n *testNode) createTopic(t *testing.T, name string, partitions, copies int) (topic *cluster.Topic) {
+func (n *testNode) createTopic(t *testing.T, name string, partitions, copies int) (topic *meta.Topic) {
 	until(t, "the topic is created", func() (err error) {
-		topic, _, _, err = n.CreateTopic(t.Context(), name, cluster.SettingsPatch{Partitions: &partitions, ReplicationFactor: &copies})
+		topic, _, _, err = n.CreateTopic(t.Context(), name, meta.SettingsPatch{Partitions: &partitions, ReplicationFactor: &copies})
 		return err
 	})
 	return topic

@@ -6,12 +6,13 @@ import (
 	"testing"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
 
 // toEach is one record for each of the topic's partitions.
-func toEach(t *cluster.Topic) Output {
+func toEach(t *meta.Topic) Output {
 	out := Output{Topic: t}
 	for i := range t.Partitions {
 		out.Records = append(out.Records, record.Input{Record: record.Record{Value: []byte("1")}, Partition: i})
@@ -57,7 +58,7 @@ func TestStuckTransactionHoldsUpNoHealthyPartition(t *testing.T) {
 		})
 		return done
 	}
-	endsAre := func(topic *cluster.Topic, want record.Offset) {
+	endsAre := func(topic *meta.Topic, want record.Offset) {
 		t.Helper()
 		until(t, "the ends are known", func() error {
 			for i, b := range first.Bounds(ctx, topic.All()) {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -47,7 +48,7 @@ func (r *pollRead) awaitRecords(ctx context.Context, node *cluster.Node) {
 
 // read plans the poll that follows cur and reads its records. It keeps to topics, which are all that
 // this request may see, whatever another poll of the member has subscribed to meanwhile.
-func (l *leader) read(ctx context.Context, cur *cursor, topics []cluster.TopicID, budget cluster.Budget) (*pollRead, error) {
+func (l *leader) read(ctx context.Context, cur *cursor, topics []meta.TopicID, budget cluster.Budget) (*pollRead, error) {
 	r := new(pollRead)
 	err := l.locked(func(s *state) (err error) {
 		r.pollPlan, err = s.planPoll(cur)
@@ -56,16 +57,16 @@ func (l *leader) read(ctx context.Context, cur *cursor, topics []cluster.TopicID
 	if err != nil {
 		return nil, err
 	}
-	meta := l.node.Metadata()
-	allowed := make(map[cluster.TopicID]*cluster.Topic, len(topics))
+	metadata := l.node.Metadata()
+	allowed := make(map[meta.TopicID]*meta.Topic, len(topics))
 	for _, id := range topics {
-		t, exists := meta.TopicByID(id)
+		t, exists := metadata.TopicByID(id)
 		if !exists {
 			return nil, problem.New(problem.TopicNotFound, "a topic of this poll has been deleted; poll again to learn which")
 		}
 		allowed[id] = t
 	}
-	partitions := make([]cluster.Partition, 0, len(r.readable))
+	partitions := make([]meta.Partition, 0, len(r.readable))
 	parts := make([]*cursorPart, 0, len(r.readable))
 	for _, i := range r.readable {
 		part := &r.next.parts[i]
@@ -77,7 +78,7 @@ func (l *leader) read(ctx context.Context, cur *cursor, topics []cluster.TopicID
 			r.stalled = true // This node has yet to hear that the topic grew.
 			continue
 		}
-		partitions = append(partitions, cluster.Partition{Topic: t, Index: part.index})
+		partitions = append(partitions, meta.Partition{Topic: t, Index: part.index})
 		parts = append(parts, part)
 	}
 	if len(partitions) == 0 {
@@ -87,7 +88,7 @@ func (l *leader) read(ctx context.Context, cur *cursor, topics []cluster.TopicID
 }
 
 // readPartitions reads the partitions, and advances their parts. Those that have no leader fail it only if all do.
-func (r *pollRead) readPartitions(ctx context.Context, node *cluster.Node, partitions []cluster.Partition, parts []*cursorPart, budget cluster.Budget) error {
+func (r *pollRead) readPartitions(ctx context.Context, node *cluster.Node, partitions []meta.Partition, parts []*cursorPart, budget cluster.Budget) error {
 	var unread []cluster.Range
 	var unreadParts []*cursorPart
 	var failure error

@@ -3,7 +3,7 @@ package groups
 import (
 	"slices"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // rebalance recomputes the targets. A free partition goes to its target at once; an owned one starts to move.
@@ -51,7 +51,7 @@ type release struct {
 
 // move names one move, so that a release cannot complete a later one of the same partition.
 type move struct {
-	topic cluster.TopicID
+	topic meta.TopicID
 	index int
 	since uint64
 }
@@ -84,7 +84,7 @@ func (e *release) apply(s *state) (any, error) {
 // syncTopics tells a group of topics that were deleted or have grown.
 type syncTopics struct {
 	group   string
-	deleted []cluster.TopicID
+	deleted []meta.TopicID
 	grown   []topicRef
 }
 

@@ -167,11 +167,11 @@ func (l *leader) storeShare(s *shareWrite) (record.Offset, error) {
 		return first, err
 	}
 	// Only current metadata can tell a deleted topic from one that some node has not heard of.
-	meta, syncErr := l.node.Sync(l.term)
+	metadata, syncErr := l.node.CurrentMetadata(l.term)
 	if syncErr != nil {
 		return noOffset, syncErr
 	}
-	if _, exists := meta.TopicByID(s.partition.topic); exists {
+	if _, exists := metadata.TopicByID(s.partition.topic); exists {
 		return noOffset, err
 	}
 	return noOffset, nil

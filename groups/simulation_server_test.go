@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -147,7 +148,7 @@ func outputsOf(cur *cursor) (outputs []output) {
 		if at.hasRecords {
 			run := record.Run{Base: at.from, Count: int(at.next - at.from), Data: make([]byte, at.next-at.from)}
 			if len(outputs) == 0 || outputs[len(outputs)-1].topic != at.topic {
-				outputs = append(outputs, output{topic: at.topic, partitions: cluster.MaxPartitions})
+				outputs = append(outputs, output{topic: at.topic, partitions: meta.MaxPartitions})
 			}
 			last := &outputs[len(outputs)-1]
 			last.shares = append(last.shares, cluster.Share{Partition: at.index, Run: run})

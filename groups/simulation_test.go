@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -84,7 +84,7 @@ type sim struct {
 }
 
 type simTopic struct {
-	id         cluster.TopicID
+	id         meta.TopicID
 	partitions []*simPartition
 }
 
@@ -106,7 +106,7 @@ func (p *simPartition) end() record.Offset { return record.Offset(len(p.handled)
 func newSim(t *testing.T, mode simMode, seed uint64, met map[problem.Code]int) *sim {
 	s := &sim{simMode: mode, t: t, rand: rand.New(rand.NewPCG(seed, 4)), now: time.UnixMilli(1_800_000_000_000), met: met,
 		leader: newState(), follower: newState(), usedSession: map[string]uint64{}, tenures: map[string]map[*simPartition]int{}}
-	for _, id := range []cluster.TopicID{"a", "b"} {
+	for _, id := range []meta.TopicID{"a", "b"} {
 		topic := &simTopic{id: id}
 		for range 1 + s.rand.IntN(4) {
 			topic.grow()
@@ -126,7 +126,7 @@ func (s *sim) partitions() []*simPartition {
 	return slices.Concat(s.topics[0].partitions, s.topics[1].partitions)
 }
 
-func (s *sim) partition(id cluster.TopicID, index int) *simPartition {
+func (s *sim) partition(id meta.TopicID, index int) *simPartition {
 	return s.topics[id[0]-'a'].partitions[index]
 }
 

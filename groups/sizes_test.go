@@ -6,7 +6,7 @@ import (
 	"reflect"
 	"testing"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -59,8 +59,8 @@ func TestDescribingManyGroupsReservesOneBatch(t *testing.T) {
 	full := func(int64) error { return problem.New(problem.Overloaded, "no memory") }
 	c = NewClient(n.Node, Memory{ReserveRequest: full, ReserveAnswer: full})
 	large := &cursor{group: "g000", member: "a"}
-	for i := range 20 * cluster.MaxPartitions {
-		large.parts = append(large.parts, cursorPart{topic: cluster.TopicID(fmt.Sprint(i / cluster.MaxPartitions)), index: i % cluster.MaxPartitions})
+	for i := range 20 * meta.MaxPartitions {
+		large.parts = append(large.parts, cursorPart{topic: meta.TopicID(fmt.Sprint(i / meta.MaxPartitions)), index: i % meta.MaxPartitions})
 	}
 	_, describeErr := c.Describe(t.Context(), "g000")
 	_, commitsErr := c.Commits(t.Context(), "g000")

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // snapshot is the whole state. Equal states give equal bytes.
@@ -101,7 +101,7 @@ func codeGroup(c *codec, g *group) {
 			}
 			c.require((p.owner != p.target) == p.isMoving())
 		}))
-		c.require(len(t.partitions) >= 1 && len(t.partitions) <= cluster.MaxPartitions)
+		c.require(len(t.partitions) >= 1 && len(t.partitions) <= meta.MaxPartitions)
 	}))
 }
 

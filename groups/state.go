@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -67,17 +67,17 @@ func (s *state) markChanged(m *member) {
 
 // topicRef is what an entry must say of a topic, since apply cannot look at metadata.
 type topicRef struct {
-	ID         cluster.TopicID
+	ID         meta.TopicID
 	Name       string
 	Partitions int
 }
 
-func refOf(t *cluster.Topic) topicRef { return topicRef{t.ID, t.Name, t.Partitions} }
+func refOf(t *meta.Topic) topicRef { return topicRef{t.ID, t.Name, t.Partitions} }
 
 func (s *state) ensureGroup(name string) *group {
 	g := s.groups[name]
 	if g == nil {
-		g = &group{name: name, byID: map[cluster.TopicID]*topic{}}
+		g = &group{name: name, byID: map[meta.TopicID]*topic{}}
 		s.groups[name] = g
 	}
 	return g

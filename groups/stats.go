@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -34,7 +35,7 @@ func (cs *Coordinators) Stats(ctx context.Context) []GroupStats {
 	if len(leaders) == 0 {
 		return nil
 	}
-	topics := map[cluster.TopicID]bool{}
+	topics := map[meta.TopicID]bool{}
 	for _, l := range leaders {
 		l.eachGroup(func(g *group) {
 			for _, t := range g.topics {
@@ -69,15 +70,15 @@ func (l *leader) eachGroup(visit func(*group)) {
 }
 
 // boundsOfTopics asks for all the partitions of those topics that exist, in one round.
-func boundsOfTopics(ctx context.Context, node *cluster.Node, ids map[cluster.TopicID]bool) map[cluster.TopicID][]cluster.Bounds {
-	meta := node.Metadata()
-	var partitions []cluster.Partition
+func boundsOfTopics(ctx context.Context, node *cluster.Node, ids map[meta.TopicID]bool) map[meta.TopicID][]cluster.Bounds {
+	metadata := node.Metadata()
+	var partitions []meta.Partition
 	for id := range ids {
-		if t, exists := meta.TopicByID(id); exists {
+		if t, exists := metadata.TopicByID(id); exists {
 			partitions = append(partitions, t.All()...)
 		}
 	}
-	byTopic := map[cluster.TopicID][]cluster.Bounds{}
+	byTopic := map[meta.TopicID][]cluster.Bounds{}
 	for i, b := range node.Bounds(ctx, partitions) {
 		id := partitions[i].Topic.ID
 		byTopic[id] = append(byTopic[id], b)
@@ -85,7 +86,7 @@ func boundsOfTopics(ctx context.Context, node *cluster.Node, ids map[cluster.Top
 	return byTopic
 }
 
-func (g *group) stats(bounds map[cluster.TopicID][]cluster.Bounds) GroupStats {
+func (g *group) stats(bounds map[meta.TopicID][]cluster.Bounds) GroupStats {
 	stats := GroupStats{Name: g.name, Members: len(g.members), Rebalances: g.rebalances, Lag: map[string]int64{}}
 	for _, t := range g.topics {
 		known := bounds[t.id]

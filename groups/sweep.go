@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 const (
@@ -29,11 +29,11 @@ func (l *leader) wakeSweeper() {
 func (l *leader) sweep() {
 	timer := time.NewTimer(idleSweepInterval)
 	defer timer.Stop()
-	var synced *cluster.Metadata
+	var synced *meta.Metadata
 	for l.term.Err() == nil {
-		meta := l.node.Metadata()
+		metadata := l.node.Metadata()
 		next, err := l.sweepOnce()
-		if err == nil && meta != synced {
+		if err == nil && metadata != synced {
 			err = l.syncAllTopics()
 		}
 		if err != nil {
@@ -41,12 +41,12 @@ func (l *leader) sweep() {
 			pause(l.term, retryPause)
 			continue
 		}
-		synced = meta
+		synced = metadata
 		timer.Reset(time.Until(next))
 		select {
 		case <-timer.C:
 		case <-l.sweepNow:
-		case <-meta.Superseded():
+		case <-metadata.Superseded():
 		case <-l.term.Done():
 		}
 	}

@@ -6,15 +6,15 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // syncAllTopics is syncTopics for each group that needs it.
 func (l *leader) syncAllTopics() error {
-	meta := l.node.Metadata()
+	metadata := l.node.Metadata()
 	var behind []string
 	l.eachGroup(func(g *group) {
-		if g.topicChanges(meta) != nil {
+		if g.topicChanges(metadata) != nil {
 			behind = append(behind, g.name)
 		}
 	})
@@ -28,11 +28,11 @@ func (l *leader) syncAllTopics() error {
 
 // syncTopics brings the group's topics up to this node's metadata.
 func (l *leader) syncTopics(ctx context.Context, name string) error {
-	meta := l.node.Metadata()
+	metadata := l.node.Metadata()
 	var e *syncTopics
 	err := l.locked(func(s *state) error {
 		g := s.groups[name]
-		e = g.topicChanges(meta)
+		e = g.topicChanges(metadata)
 		if e != nil && s.checkGrowth(g, e.grown) != nil {
 			// The group's polls report this. Its other requests, which may make room, must still work.
 			e.grown = nil
@@ -44,12 +44,12 @@ func (l *leader) syncTopics(ctx context.Context, name string) error {
 	}
 	if len(e.deleted) > 0 {
 		// A topic may also be missing because this node has not yet heard of it. Dropping it then would lose commits.
-		meta, err := l.node.Sync(ctx)
+		metadata, err := l.node.CurrentMetadata(ctx)
 		if err != nil {
 			return err
 		}
-		e.deleted = slices.DeleteFunc(e.deleted, func(id cluster.TopicID) bool {
-			_, exists := meta.TopicByID(id)
+		e.deleted = slices.DeleteFunc(e.deleted, func(id meta.TopicID) bool {
+			_, exists := metadata.TopicByID(id)
 			return exists
 		})
 	}
@@ -57,15 +57,15 @@ func (l *leader) syncTopics(ctx context.Context, name string) error {
 	return err
 }
 
-// topicChanges returns what meta says of g's topics that g does not know, or nil. g may be nil.
-func (g *group) topicChanges(meta *cluster.Metadata) *syncTopics {
+// topicChanges returns what metadata says of g's topics that g does not know, or nil. g may be nil.
+func (g *group) topicChanges(metadata *meta.Metadata) *syncTopics {
 	if g == nil {
 		return nil
 	}
-	var deleted []cluster.TopicID
+	var deleted []meta.TopicID
 	var grown []topicRef
 	for _, t := range g.topics {
-		current, exists := meta.TopicByID(t.id)
+		current, exists := metadata.TopicByID(t.id)
 		if !exists {
 			deleted = append(deleted, t.id)
 		} else if current.Partitions > len(t.partitions) {

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -101,10 +101,10 @@ func (l *leader) checkWritable(ctx context.Context, outputs []output) error {
 	if err := l.node.Writable(); err != nil {
 		return err
 	}
-	meta := l.node.Metadata()
-	var partitions []cluster.Partition
+	metadata := l.node.Metadata()
+	var partitions []meta.Partition
 	for _, out := range outputs {
-		t, exists := meta.TopicByID(out.topic)
+		t, exists := metadata.TopicByID(out.topic)
 		if !exists {
 			continue // Its records go with the topic.
 		}
@@ -124,7 +124,7 @@ func (l *leader) checkWritable(ctx context.Context, outputs []output) error {
 }
 
 // checkNotStuck refuses partitions that are failing to take an earlier transaction, for whatever reason.
-func (l *leader) checkNotStuck(partitions []cluster.Partition) error {
+func (l *leader) checkNotStuck(partitions []meta.Partition) error {
 	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()

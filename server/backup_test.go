@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/offline"
 	"github.com/brocklog/brock/server/api"
 )
 
@@ -91,7 +92,7 @@ func TestBackupUnderLoadRestores(t *testing.T) {
 		for i, b := range backups {
 			t.Run(fmt.Sprint("backup", i), func(t *testing.T) {
 				dir := t.TempDir()
-				if err := cluster.Restore(dir, strings.NewReader(b.archive), io.Discard); err != nil {
+				if err := offline.Restore(dir, strings.NewReader(b.archive), io.Discard); err != nil {
 					t.Fatal(err)
 				}
 				restored := startSite(t, 1, withAdminToken, func(_ *settings, n *cluster.Config) { n.DataDir = dir })
@@ -131,7 +132,7 @@ func TestBackupUnderLoadRestores(t *testing.T) {
 		}
 		whole := backups[0].archive
 		for _, cut := range []int{0, len(whole) / 2, len(whole) - 1} {
-			if cluster.Restore(t.TempDir(), strings.NewReader(whole[:cut]), io.Discard) == nil {
+			if offline.Restore(t.TempDir(), strings.NewReader(whole[:cut]), io.Discard) == nil {
 				t.Errorf("%d of %d bytes were restored without an error", cut, len(whole))
 			}
 		}
@@ -159,7 +160,7 @@ func TestFailedBackupBreaksTheConnection(t *testing.T) {
 	if n, err := io.Copy(io.Discard, answer.Body); answer.StatusCode != 200 || err == nil {
 		t.Errorf("the backup answered %d, and ended cleanly after %d bytes", answer.StatusCode, n)
 	}
-	if err := cluster.Restore(t.TempDir(), second.Body, io.Discard); err != nil {
+	if err := offline.Restore(t.TempDir(), second.Body, io.Discard); err != nil {
 		t.Errorf("the other backup: %v", err)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/offline"
 	"github.com/brocklog/brock/engine"
 )
 
@@ -34,7 +35,7 @@ func TestEveryReleasedFormatIsServed(t *testing.T) {
 		}
 		defer files.Close()
 		copied, restored := t.TempDir(), t.TempDir()
-		if err := errors.Join(os.CopyFS(copied, files), cluster.Restore(restored, bytes.NewReader(backup), io.Discard)); err != nil {
+		if err := errors.Join(os.CopyFS(copied, files), offline.Restore(restored, bytes.NewReader(backup), io.Discard)); err != nil {
 			t.Fatal(err)
 		}
 		for _, dir := range []string{copied, restored} {

@@ -28,37 +28,37 @@ type mutant struct {
 var mutants = []mutant{
 	{
 		// Acknowledgements and votes wait for the sync.
-		name: "sync", files: "cluster/messages.go",
-		old:  `if m == nil || early && (`,
-		new:  `if m == nil || without != "sync" && early && (`,
+		name: "sync", files: "cluster/replica/ready.go",
+		old:  `return fromLeader && m.GetTerm() == savedTerm`,
+		new:  `return without == "sync" || fromLeader && m.GetTerm() == savedTerm`,
 		test: "TestFollowersCrashBeforeTheirSync", rules: "lost|diverged",
 	},
 	{
 		// An overwritten proposal is not acknowledged.
-		name: "overwritten", files: "cluster/apply.go",
-		old:  `if p.index != e.GetIndex() || p.term != e.GetTerm() {`,
-		new:  `if without != "overwritten" && (p.index != e.GetIndex() || p.term != e.GetTerm()) {`,
+		name: "overwritten", files: "cluster/replica/apply.go",
+		old:  `if p.is(e) {`,
+		new:  `if without == "overwritten" || p.is(e) {`,
 		test: "TestProposalIsOverwritten", rules: "lost|diverged",
 	},
 	{
 		// A duplicate waits for its entry to commit.
-		name: "duplicate", files: "cluster/propose.go",
-		old:  `if len(r.pending) == 0 && len(r.tenure.stage.writes) == 0 &&`,
-		new:  `if without == "duplicate" && w.duplicate || len(r.pending) == 0 && len(r.tenure.stage.writes) == 0 &&`,
+		name: "duplicate", files: "cluster/replica/propose.go",
+		old:  `case r.mayAnswerNow(step.Answer):`,
+		new:  `case without == "duplicate" && w.Duplicate, r.mayAnswerNow(step.Answer):`,
 		test: "TestRepeatOfAnUncommittedWrite", rules: "lost|diverged",
 	},
 	{
 		// The metadata barrier heeds a change of voters.
-		name: "voters", files: "cluster/sync.go",
-		old:  `return slices.Equal(r.status.Load().voters, p.status.voters)`,
-		new:  `return without == "voters" || slices.Equal(r.status.Load().voters, p.status.voters)`,
+		name: "voters", files: "cluster/barrier.go",
+		old:  `return slices.Equal(r.Status().Voters, p.voters)`,
+		new:  `return without == "voters" || slices.Equal(r.Status().Voters, p.voters)`,
 		test: "TestRequestAcrossAChangeOfVoters", rules: "stale-metadata",
 	},
 	{
 		// A deposed leader heeds a higher term.
-		name: "term", files: "cluster/confirm.go",
-		old:  `if term > p.accept {`,
-		new:  `if without != "term" && term > p.accept {`,
+		name: "term", files: "cluster/quorum.go",
+		old:  `if term > p.maxTerm {`,
+		new:  `if without != "term" && term > p.maxTerm {`,
 		test: "TestReadFromADeposedLeader", rules: "stale-read",
 	},
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/offline"
 )
 
 func newVerify() *cobra.Command {
@@ -22,7 +22,7 @@ func newVerify() *cobra.Command {
 		Long: "Read every record in a stopped server's data directory, and say what is damaged.\n" +
 			"The exit status is 0 only if no damage remains. No record is given up without --repair.",
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cluster.Verify(dataDir, repair, cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error { return offline.Verify(dataDir, repair, cmd.OutOrStdout()) },
 	}
 	dataDirFlag(cmd.Flags(), &dataDir)
 	cmd.Flags().BoolVar(&repair, "repair", false, "accept the loss that verify reports, so that the node takes writes again")
@@ -40,7 +40,7 @@ func newRecover() *cobra.Command {
 			"Without --confirm it changes nothing, and says what may be missing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return cluster.Recover(dataDir, confirm, cmd.OutOrStdout())
+			return offline.Recover(dataDir, confirm, cmd.OutOrStdout())
 		},
 	}
 	dataDirFlag(cmd.Flags(), &dataDir)
@@ -65,11 +65,11 @@ func newRestore() *cobra.Command {
 				defer archive.Close()
 			}
 			if !term.IsTerminal(int(os.Stderr.Fd())) {
-				return cluster.Restore(dataDir, archive, cmd.OutOrStdout())
+				return offline.Restore(dataDir, archive, cmd.OutOrStdout())
 			}
 			bar := newProgress(archive)
 			defer bar.erase()
-			return cluster.Restore(dataDir, io.TeeReader(archive, bar), aboveBar{bar, cmd.OutOrStdout()})
+			return offline.Restore(dataDir, io.TeeReader(archive, bar), aboveBar{bar, cmd.OutOrStdout()})
 		},
 	}
 	dataDirFlag(cmd.Flags(), &dataDir)

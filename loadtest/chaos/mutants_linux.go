@@ -25,7 +25,7 @@ var mutants = []mutant{
 		{Files: "engine/internal/store/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
 	}, "power-loss", 8 * time.Second, "lost"},
 	{"dedupe", []overlay.Patch{
-		{Files: "cluster/*.go", Find: `func \(r \*replica\) findReceipt\(.*\{\n`, Replace: "${0}return nil\n"},
+		{Files: "cluster/partition/*.go", Find: `func \(l \*Leader\) findReceipt\(.*\{\n`, Replace: "${0}return engine.Receipt{}, false, nil\n"},
 	}, "kill", 10 * time.Second, "duplicate"},
 	{"fencing", []overlay.Patch{
 		{Files: "groups/*.go", Find: `func \(p \*partition\) ownedBy\(.*\{\n`, Replace: "${0}return true\n"},

@@ -1,0 +1,73 @@
+package cluster
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/peer"
+	"github.com/brocklog/brock/engine"
+)
+
+// Config sets up a node. Only DataDir is required.
+type Config struct {
+	DataDir                    string
+	SegmentBytes, MinFreeBytes int64
+	// MaxOpenStores bounds the sealed segments that are open at once.
+	MaxOpenStores   int
+	CleanupInterval time.Duration
+	// ScrubInterval is the time within which all stored data is read and checked. 0 turns that off.
+	ScrubInterval time.Duration
+	// MaxPartitions bounds the partition replicas on one node.
+	MaxPartitions int
+	// URL is where clients reach this node.
+	URL string
+	// Release is the version of Brock, which the node tells its peers.
+	Release string
+
+	// PeerListen, Peers and Secret make the node part of a cluster.
+	PeerListen string
+	Peers      []string
+	Secret     string
+	// PeerAddress is where other nodes reach this one. By default it is the one of Peers that leads here.
+	PeerAddress string
+
+	// Groups makes the state machine of a replica of a group log.
+	Groups func(*ServiceLog) Service
+	Logger *slog.Logger
+
+	// Network and BeforeSync are for simulations. Network replaces TCP between nodes. BeforeSync stands for a slow
+	// disk: the loop calls it, with no lock held, after sending what may precede a commit and before writing that commit.
+	Network    peer.Network
+	BeforeSync func()
+}
+
+func (c Config) withDefaults() Config {
+	c.Logger = cmp.Or(c.Logger, slog.Default())
+	c.CleanupInterval = cmp.Or(c.CleanupInterval, 10*time.Second)
+	c.MaxPartitions = cmp.Or(c.MaxPartitions, 10_000)
+	return c
+}
+
+func (c *Config) engineOptions() engine.Options {
+	return engine.Options{
+		Dir:           c.DataDir,
+		SegmentBytes:  c.SegmentBytes,
+		MinFreeBytes:  c.MinFreeBytes,
+		MaxOpenStores: c.MaxOpenStores,
+		ScrubInterval: c.ScrubInterval,
+		Logger:        c.Logger,
+	}
+}
+
+// serviceMaker returns what makes the state machines of a service's logs, or nil.
+func (c *Config) serviceMaker(s meta.Service) func(*ServiceLog) Service {
+	if s == meta.Groups {
+		return c.Groups
+	}
+	return nil
+}
+
+// clustered reports whether the node talks to other nodes.
+func (c *Config) clustered() bool { return len(c.Peers) > 0 }

@@ -1,0 +1,65 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/partition"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Record returns the one record at an offset.
+func (r *Reader) Record(ctx context.Context, p meta.Partition, offset record.Offset) (Slice, error) {
+	b := r.Bounds(ctx, []meta.Partition{p})[0]
+	if err := cmp.Or(b.Err, checkOffset(p, offset, b)); err != nil {
+		return Slice{}, err
+	}
+	if offset == b.End {
+		return Slice{}, problem.New(problem.OffsetOutOfRange, "offset %d of %s has not been written yet; it is the next one",
+			offset, p).WithBounds(int64(b.Start), int64(b.End))
+	}
+	s, err := r.Read(ctx, p, offset, offset+1, Budget{Records: 1})
+	if err == nil && s.Count == 0 {
+		err = problem.New(problem.RecordNotFound, "%s has no record at offset %d any more; compaction or a repair removed it", p, offset)
+	}
+	return s, err
+}
+
+// checkOffset refuses to read from outside the bounds, or from the end of a log that may have lost its tail.
+func checkOffset(p meta.Partition, offset record.Offset, b Bounds) error {
+	switch {
+	case offset < b.Start:
+		return errExpired(p, offset, b.Start, b.End)
+	case offset >= b.End && b.lost:
+		err := problem.New(problem.DataCorrupt, "the only copy of %s is damaged, and records from offset %d on may be missing; stop its node and run `brock verify`", p, b.End)
+		err.Partition = &p.Index
+		err.FromOffset = new(int64(b.End))
+		return err
+	case offset > b.End:
+		return partition.ErrOutOfRange(p.String(), offset, b.Start, b.End)
+	}
+	return nil
+}
+
+// LatestRecord returns a key's newest record in a compacted topic.
+func (r *Reader) LatestRecord(ctx context.Context, t *meta.Topic, key []byte) (Slice, error) {
+	if !t.Compact {
+		return Slice{}, problem.Invalid("topic %s is not compacted, so it has no index of keys; create a topic with \"compact\":true", t.Name)
+	}
+	p := meta.Partition{Topic: t, Index: t.Partitioner.Partition(key, t.Partitions)}
+	c := latestOp.newCall(p.Log(), latestRequest{key})
+	latestOp.dispatch(ctx, r.router, c)
+	if c.err != nil {
+		return Slice{}, c.err
+	}
+	for _, run := range c.answer.chunk.Runs {
+		s := run.Scanner()
+		found := s.Scan()
+		if found && s.Record.Kind != record.Tombstone {
+			return sliceOf(p, c.answer.chunk), nil
+		}
+	}
+	return Slice{}, problem.New(problem.RecordNotFound, "topic %s has no record with the key %.200q, or the key was deleted", t.Name, key)
+}
