@@ -49,30 +49,23 @@ func (rq *request) decode(into any) error {
 // repeated field is refused, and so is a missing one whose tag lacks omitempty.
 // null means absent, and no data equals {}. Errors name fields under root.
 func decodeJSON(data []byte, root string, into any) error {
-	if isBlank(data) {
+	if len(bytes.TrimLeft(data, " \t\r\n")) == 0 {
 		data = []byte("{}")
 	}
-	source := bytes.NewBuffer(data)
-	in := jsontext.NewDecoder(source, decodeOptions)
+	if err := json.Unmarshal(data, into, decodeOptions); err != nil {
+		return explainDecoding(err, root, data)
+	}
+	// The library takes null for any value and has no notion of a required field, so those need a second pass.
+	in := jsontext.NewDecoder(bytes.NewBuffer(data))
 	if in.PeekKind() == 'n' {
 		return problem.Invalid("%s must be a JSON object", cmp.Or(root, "the body"))
 	}
-	if err := json.UnmarshalDecode(in, into); err != nil {
-		return explainDecoding(err, root, len(data))
-	}
-	if !isBlank(data[in.InputOffset():]) {
-		return problem.Invalid("the body goes on after its JSON has ended, at byte %d; send one JSON object", in.InputOffset())
-	}
-	// The library has no notion of a required field, so that takes a second pass.
-	in.Reset(bytes.NewBuffer(data))
 	missing := firstMissing(in, reflect.TypeOf(into))
 	if missing != "" {
 		return problem.Invalid("%s is required", fieldPath(root, missing))
 	}
 	return nil
 }
-
-func isBlank(text []byte) bool { return len(bytes.TrimLeft(text, " \t\r\n")) == 0 }
 
 var decodeOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(numberAsDuration)))
 
@@ -90,15 +83,9 @@ func numberAsDuration(in *jsontext.Decoder, into *string) error {
 }
 
 // explainDecoding words an error of the library for the author of a request.
-func explainDecoding(err error, root string, bodyBytes int) error {
-	if errors.Is(err, io.ErrUnexpectedEOF) {
-		return problem.Invalid("the body is cut short: the JSON ends after %d bytes, before it is complete", bodyBytes)
-	}
+func explainDecoding(err error, root string, data []byte) error {
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
-		if errors.Is(err, jsontext.ErrDuplicateName) {
-			return problem.Invalid("the field %.100q is repeated; give each field once", syntax.JSONPointer.LastToken())
-		}
-		return problem.Invalid("the body is not valid JSON: %v, at byte %d", syntax.Err, syntax.ByteOffset+1)
+		return explainSyntax(syntax, data)
 	}
 	meaning, ok := errors.AsType[*json.SemanticError](err)
 	if !ok || meaning.GoType == nil {
@@ -110,6 +97,20 @@ func explainDecoding(err error, root string, bodyBytes int) error {
 		return problem.Invalid("%.100q is an unknown field; the fields are %s", name, strings.Join(shapeOf(meaning.GoType).names, ", "))
 	}
 	return problem.Invalid("%.300s must be %s", cmp.Or(fieldPath(root, at), "the body"), describeType(meaning.GoType))
+}
+
+func explainSyntax(syntax *jsontext.SyntacticError, data []byte) error {
+	in := jsontext.NewDecoder(bytes.NewBuffer(data))
+	errInFirstValue := in.SkipValue()
+	switch {
+	case errInFirstValue == nil:
+		return problem.Invalid("the body goes on after its JSON has ended, at byte %d; send one JSON object", in.InputOffset())
+	case errors.Is(syntax, io.ErrUnexpectedEOF):
+		return problem.Invalid("the body is cut short: the JSON ends after %d bytes, before it is complete", len(data))
+	case errors.Is(syntax, jsontext.ErrDuplicateName):
+		return problem.Invalid("the field %.100q is repeated; give each field once", syntax.JSONPointer.LastToken())
+	}
+	return problem.Invalid("the body is not valid JSON: %v, at byte %d", syntax.Err, syntax.ByteOffset+1)
 }
 
 // fieldPath writes a JSON pointer as people do: offsets[2].topic.

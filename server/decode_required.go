@@ -14,8 +14,13 @@ import (
 func firstMissing(in *jsontext.Decoder, t reflect.Type) jsontext.Pointer {
 	t = pointee(t)
 	switch {
-	case t.Kind() == reflect.Struct:
+	case t.Kind() == reflect.Struct && in.PeekKind() == '{':
 		return firstMissingField(in, shapeOf(t))
+	case t.Kind() == reflect.Struct:
+		// A null in a list has none of the fields.
+		_ = in.SkipValue()
+		s := shapeOf(t)
+		return s.placeOfFirst(in, s.required)
 	case t.Kind() == reflect.Slice && in.PeekKind() == '[':
 		_, _ = in.ReadToken()
 		for in.PeekKind() != ']' {
@@ -32,13 +37,9 @@ func firstMissing(in *jsontext.Decoder, t reflect.Type) jsontext.Pointer {
 
 func firstMissingField(in *jsontext.Decoder, s *shape) jsontext.Pointer {
 	missing := slices.Clone(s.required)
-	// A null in a list is an object with no fields.
-	opening, _ := in.ReadToken()
-	for opening.Kind() == '{' {
+	_, _ = in.ReadToken()
+	for in.PeekKind() == '"' {
 		name, _ := in.ReadToken()
-		if name.Kind() == '}' {
-			break
-		}
 		field := slices.Index(s.names, name.String())
 		if field < 0 || in.PeekKind() == 'n' {
 			_ = in.SkipValue()
@@ -49,10 +50,8 @@ func firstMissingField(in *jsontext.Decoder, s *shape) jsontext.Pointer {
 			return inside
 		}
 	}
-	if field := slices.Index(missing, true); field >= 0 {
-		return in.StackPointer().AppendToken(s.names[field])
-	}
-	return ""
+	_, _ = in.ReadToken()
+	return s.placeOfFirst(in, missing)
 }
 
 // shape is a struct's fields as JSON has them, by index.
@@ -60,6 +59,15 @@ type shape struct {
 	names    []string
 	types    []reflect.Type
 	required []bool
+}
+
+// placeOfFirst points at the first of the marked fields in the value that was just read, or is "" if none is marked.
+func (s *shape) placeOfFirst(in *jsontext.Decoder, marked []bool) jsontext.Pointer {
+	field := slices.Index(marked, true)
+	if field < 0 {
+		return ""
+	}
+	return in.StackPointer().AppendToken(s.names[field])
 }
 
 var shapes sync.Map // of reflect.Type to *shape

@@ -27,6 +27,7 @@ func TestDecodingNamesWhatIsWrong(t *testing.T) {
 		{new(api.CommitRequest), `{"Cursor":""}`, `"Cursor" is an unknown field; the fields are cursor, offsets`},
 		{new(api.CommitRequest), `{"cursor":"","cursor":""}`, `the field "cursor" is repeated; give each field once`},
 		{new(api.CommitRequest), `null`, "the body must be a JSON object"},
+		{new(api.CommitRequest), `nul`, "the body is cut short: the JSON ends after 3 bytes, before it is complete"},
 		{new(api.CommitRequest), `[]`, "the body must be a JSON object"},
 		{new(api.CommitRequest), `{"cursor":`, "the body is cut short: the JSON ends after 10 bytes, before it is complete"},
 		{new(api.CommitRequest), `{} {}`, "the body goes on after its JSON has ended, at byte 2; send one JSON object"},

@@ -79,7 +79,8 @@ func (c *certificate) load() error {
 	if err != nil {
 		return fmt.Errorf("--tls-cert %s and --tls-key %s are not a certificate and its key: %w", c.certFile, c.keyFile, err)
 	}
-	c.current, c.certPEM, c.keyPEM = &pair, certPEM, keyPEM
+	c.current = &pair
+	c.certPEM, c.keyPEM = certPEM, keyPEM
 	if expires := pair.Leaf.NotAfter; time.Now().After(expires) {
 		c.log.Warn("the TLS certificate has expired, and clients will refuse it", "file", c.certFile, "expired", expires)
 	} else {

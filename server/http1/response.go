@@ -126,9 +126,11 @@ func (r *response) Write(b []byte) (int, error) {
 }
 
 func (r *response) send(b []byte) error {
-	out, framed := r.conn.out, r.chunked && len(b) > 0
+	out := r.conn.out
+	framed := r.chunked && len(b) > 0
 	if framed {
-		_, _ = out.Write(append(strconv.AppendInt(out.AvailableBuffer(), int64(len(b)), 16), "\r\n"...))
+		size := strconv.AppendInt(out.AvailableBuffer(), int64(len(b)), 16)
+		_, _ = out.Write(append(size, "\r\n"...))
 	}
 	_, err := out.Write(b)
 	if framed {
