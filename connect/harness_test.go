@@ -64,7 +64,7 @@ func contains(t *testing.T, text string, parts ...string) {
 
 func eventually(t *testing.T, what string, done func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(90 * time.Second); !done(); time.Sleep(50 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting for %s", what)
 		}
@@ -82,6 +82,8 @@ type lab struct {
 
 	// name is the database's, and suits a source, since slots are shared among a server's databases.
 	name, url string
+	connMu    sync.Mutex
+	conn      *pgx.Conn
 }
 
 func newLab(t *testing.T, serverEnv ...string) *lab {
@@ -135,16 +137,20 @@ func (l *lab) useDatabase(server *pgtest.Server) {
 	l.name = fmt.Sprint("db", databases.Add(1))
 	l.url = server.URL("postgres")
 	l.exec("CREATE DATABASE " + l.name)
+	check(l.T, l.conn.Close(l.Context()))
 	l.url = server.URL(l.name)
 }
 
-func (l *lab) withConn(use func(*pgx.Conn) error) error {
-	conn, err := pgx.Connect(l.Context(), l.url+"&extra_float_digits=3")
-	if err != nil {
-		return err
+// withConn lends the lab's connection, which it opens again after an outage.
+func (l *lab) withConn(use func(*pgx.Conn) error) (err error) {
+	l.connMu.Lock()
+	defer l.connMu.Unlock()
+	if l.conn == nil || l.conn.Ping(l.Context()) != nil {
+		if l.conn, err = pgx.Connect(l.Context(), l.url+"&extra_float_digits=3&default_query_exec_mode=exec"); err != nil {
+			return err
+		}
 	}
-	defer conn.Close(l.Context())
-	return use(conn)
+	return use(l.conn)
 }
 
 // exec runs each argument as a transaction of its own.
