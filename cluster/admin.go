@@ -86,7 +86,7 @@ func (a *Admin) CreateToken(ctx context.Context, token meta.Token) error {
 	_, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
 		switch old := m.Token(token.Name); {
 		case old == nil:
-			return &meta.Change{Token: &token}, nil
+			return &meta.Change{Token: &token}, m.CheckRoomForToken(&token)
 		case old.Hash == token.Hash:
 			return nil, nil
 		}

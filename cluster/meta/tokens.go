@@ -1,6 +1,13 @@
 package meta
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/brocklog/brock/internal/problem"
+)
+
+// maxTokenBytes bounds all tokens together, since the whole metadata must fit one message to a node that joins.
+const maxTokenBytes = 16 << 20
 
 // Token is a stored access token. What its grants allow is the broker's business.
 type Token struct {
@@ -14,6 +21,28 @@ type Token struct {
 type Grant struct {
 	Action   string `json:"action"`
 	Resource string `json:"resource"`
+}
+
+// storedBytes is about what the token adds to the metadata.
+func (t *Token) storedBytes() int {
+	const punctuation = 32
+	bytes := len(t.Name) + len(t.Hash) + 2*punctuation
+	for _, g := range t.Grants {
+		bytes += len(g.Action) + len(g.Resource) + punctuation
+	}
+	return bytes
+}
+
+// CheckRoomForToken refuses one more token if the tokens would then be too large together.
+func (m *Metadata) CheckRoomForToken(t *Token) error {
+	bytes := t.storedBytes()
+	for _, other := range m.TokenList {
+		bytes += other.storedBytes()
+	}
+	if bytes > maxTokenBytes {
+		return problem.New(problem.TooLarge, "the tokens and their grants would take more than 16 MiB together; revoke unused ones, or grant by a prefix")
+	}
+	return nil
 }
 
 // Tokens returns every token, sorted by name. The caller must not change the slice.
