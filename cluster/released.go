@@ -84,8 +84,8 @@ var (
 			q.receipt = f.Receipt()
 		}
 		carry(d, &f.Share, &q.share)
-		carry(d, &f.Source, &q.receipt.Source)
-		carry(d, &f.Index, &q.receipt.SourceIndex)
+		carry(d, &f.Source, &q.receipt.Transaction.Source)
+		carry(d, &f.Index, &q.receipt.Transaction.Index)
 	}, carryResult}
 
 	lookUpForm = v1Form[partition.LookUp, partition.Result]{func(d direction, u *partition.LookUp, q *v1Request) {

@@ -26,7 +26,7 @@ func wantCorruptOrNil(t *testing.T, err error) bool {
 }
 
 func FuzzEntry(f *testing.F) {
-	for _, data := range [][]byte{encodeBatch(7, 1, numbered(7, 3, 0), Receipt{First: 7, Source: 1}), EncodeTrim(9), EncodeFence(4), nil} {
+	for _, data := range [][]byte{encodeBatch(7, 1, numbered(7, 3, 0), Receipt{First: 7, Transaction: TransactionMark{Source: 1}}), EncodeTrim(9), EncodeFence(4), nil} {
 		f.Add(Entry{Term: 3, Data: data}.Append(nil))
 	}
 	f.Fuzz(func(t *testing.T, body []byte) {

@@ -103,7 +103,7 @@ func TestApplyRefusesABatchAtTheWrongOffset(t *testing.T) {
 func TestStateSurvivesRestartAndCopy(t *testing.T) {
 	r := newRig(t)
 	l := r.create(1, Plain)
-	r.produce(l, numbered(0, 3, 0), Receipt{Source: 2, SourceIndex: 41})
+	r.produce(l, numbered(0, 3, 0), Receipt{Transaction: TransactionMark{Source: 2, Index: 41}})
 	r.propose(l, EncodeFence(6))
 	r.propose(l, EncodeTrim(1))
 	r.commit(Update{Log: l, Entries: []Entry{{Index: 5, Term: 1, Membership: true, Data: []byte{0xff}}}})
@@ -181,10 +181,10 @@ func TestProbeFindsASourcesLastTransaction(t *testing.T) {
 	l := r.create(1, Plain)
 	var probe Probe
 	for i, source := range []int{2, 3, 2} {
-		want := Receipt{Source: source, SourceIndex: Index(40 + i), First: l.State().End, ExpiresMs: 1 << 60}
+		want := Receipt{Transaction: TransactionMark{Source: source, Index: Index(40 + i)}, First: l.State().End, ExpiresMs: 1 << 60}
 		r.produce(l, numbered(want.First, 2, 0), want)
 		r.seal()
-		probe.Aim(&Receipt{Source: source, SourceIndex: 99})
+		probe.Aim(&Receipt{Transaction: TransactionMark{Source: source, Index: 99}})
 		if got, found, err := l.FindReceipt(&probe, 0); got != want || !found {
 			t.Fatalf("FindReceipt = %+v, %v, %v; want %+v", got, found, err, want)
 		}

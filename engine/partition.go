@@ -32,7 +32,7 @@ func (s *State) applyBatch(b *Batch) {
 	s.End = b.End
 	for i := range b.Receipts {
 		if r := &b.Receipts[i]; r.OfTransaction() {
-			s.setMark(TransactionMark{Source: r.Source, Index: r.SourceIndex})
+			s.setMark(r.Transaction)
 		}
 	}
 }

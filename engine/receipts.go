@@ -27,7 +27,7 @@ type Probe struct {
 // Aim points the probe at what r would repeat or follow: a request with the same key, or the last
 // transaction from the same source. If it points there already, it keeps what it has found.
 func (p *Probe) Aim(r *Receipt) {
-	key, source := r.LookupKey(), r.Source
+	key, source := r.LookupKey(), r.Transaction.Source
 	if p.Key != key || p.source != source {
 		*p = Probe{Key: key, source: source}
 	}

@@ -26,7 +26,7 @@ func (id *Idempotency) Given() bool { return id.KeepMs > 0 }
 
 // firstTry returns the result of the request's first try, if this partition has taken that.
 func (id *Idempotency) firstTry(l *Leader, probe *engine.Probe, nowMs int64) (Result, error) {
-	first, found, err := l.findReceipt(id.Key, probe, nowMs)
+	first, found, err := l.findReceipt(engine.Receipt{Key: id.Key}, probe, nowMs)
 	if err != nil || !found {
 		return Result{}, err
 	}

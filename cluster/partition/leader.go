@@ -80,14 +80,12 @@ func (l *Leader) add(share *Share, receipt *engine.Receipt, nowMs int64) (first 
 	return first
 }
 
-// findReceipt returns what the partition remembers under a key, counting the shares that are not yet applied.
-func (l *Leader) findReceipt(key engine.Hash, probe *engine.Probe, nowMs int64) (engine.Receipt, bool, error) {
-	if receipt, found := l.unapplied.byKey[key]; found {
+// findReceipt returns the newest receipt with the same key or source as like, counting the shares that are not yet applied.
+func (l *Leader) findReceipt(like engine.Receipt, probe *engine.Probe, nowMs int64) (engine.Receipt, bool, error) {
+	if receipt, found := l.unapplied.byKey[like.LookupKey()]; found {
 		return receipt, true, nil
 	}
-	if probe.Key != key {
-		*probe = engine.Probe{Key: key}
-	}
+	probe.Aim(&like)
 	return l.stored.FindReceipt(probe, nowMs)
 }
 
@@ -128,8 +126,9 @@ func (u *unappliedReceipts) add(r engine.Receipt) {
 	if u.byKey == nil {
 		u.byKey = map[engine.Hash]engine.Receipt{}
 	}
-	u.byKey[r.Key] = r
-	u.inOrder = append(u.inOrder, receiptPlace{r.Key, r.First})
+	key := r.LookupKey()
+	u.byKey[key] = r
+	u.inOrder = append(u.inOrder, receiptPlace{key, r.First})
 }
 
 func (u *unappliedReceipts) dropBefore(end record.Offset) {

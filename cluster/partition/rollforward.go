@@ -1,7 +1,6 @@
 package partition
 
 import (
-	"encoding/binary"
 	"time"
 
 	"github.com/brocklog/brock/engine"
@@ -22,15 +21,13 @@ type RollForward struct {
 // RecordBytes implements Command.
 func (f *RollForward) RecordBytes() int { return len(f.Share.Run.Data) }
 
-// Receipt returns what the partition stores to remember the transaction. All of a source's receipts have one key.
+// Receipt returns what the partition stores to remember the transaction.
 func (f *RollForward) Receipt() engine.Receipt {
-	receipt := engine.Receipt{Key: engine.Hash{byte(f.Source)}, Source: f.Source, SourceIndex: f.Index}
-	binary.LittleEndian.PutUint64(receipt.Request[:], uint64(f.Index))
-	return receipt
+	return engine.Receipt{Transaction: engine.TransactionMark{Source: f.Source, Index: f.Index}}
 }
 
 func (f *RollForward) check(l *Leader, probe *engine.Probe, nowMs int64) (Result, error) {
-	last, remembered, err := l.findReceipt(f.Receipt().Key, probe, nowMs)
+	last, remembered, err := l.findReceipt(f.Receipt(), probe, nowMs)
 	if err != nil {
 		return Result{}, err
 	}
@@ -38,7 +35,7 @@ func (f *RollForward) check(l *Leader, probe *engine.Probe, nowMs int64) (Result
 	taken := state.Mark(f.Source)
 	result := Result{Offset: NoOffset}
 	if remembered {
-		lastIndex := engine.Index(binary.LittleEndian.Uint64(last.Request[:]))
+		lastIndex := last.Transaction.Index
 		taken = max(taken, lastIndex)
 		if lastIndex == f.Index {
 			result.Offset = last.First

@@ -29,27 +29,25 @@ type TransactionMark struct {
 }
 
 // Receipt remembers that a share of a request or of a transaction was stored.
-// A request's has Key, Request and Partitions; a transaction's has Source and SourceIndex instead.
+// A request's has Key, Request and Partitions; a transaction's has Transaction instead.
 type Receipt struct {
 	// Key is the hash of the Idempotency-Key, and Request that of the request.
 	Key, Request Hash
 	// Partitions is the count by which the request was split.
-	Partitions int
-	// Source and SourceIndex are the transaction's mark.
-	Source      int
-	SourceIndex Index
+	Partitions  int
+	Transaction TransactionMark
 	// First is the offset of the share's first record.
 	First     record.Offset
 	ExpiresMs int64
 }
 
 // OfTransaction reports whether the share came from a transaction.
-func (r *Receipt) OfTransaction() bool { return r.Source > 0 }
+func (r *Receipt) OfTransaction() bool { return r.Transaction.Source > 0 }
 
 // LookupKey returns what the receipt is filed under. All of a source's transactions share one key, so the newest is found.
 func (r *Receipt) LookupKey() Hash {
 	if r.OfTransaction() {
-		return Hash{byte(r.Source)}
+		return Hash{byte(r.Transaction.Source)}
 	}
 	return r.Key
 }
@@ -61,14 +59,14 @@ func (r *Receipt) StoredRequest() Hash {
 		return r.Request
 	}
 	var stored Hash
-	binary.LittleEndian.PutUint64(stored[:], uint64(r.SourceIndex))
+	binary.LittleEndian.PutUint64(stored[:], uint64(r.Transaction.Index))
 	return stored
 }
 
 // AsTransaction returns the receipt that an index row stands for, given that it was found under that source's LookupKey.
 func (r *Receipt) AsTransaction(source int) Receipt {
 	mark := TransactionMark{Source: source, Index: Index(binary.LittleEndian.Uint64(r.Request[:]))}
-	return Receipt{Source: mark.Source, SourceIndex: mark.Index, First: r.First, ExpiresMs: r.ExpiresMs}
+	return Receipt{Transaction: mark, First: r.First, ExpiresMs: r.ExpiresMs}
 }
 
 // Write appends the receipt to w.
@@ -79,8 +77,8 @@ func (r *Receipt) Write(w *wire.Writer) {
 	w.Uint(uint64(r.First))
 	w.Uint(uint64(r.Partitions))
 	w.Int(r.ExpiresMs)
-	w.Uint(uint64(r.Source))
-	w.Uint(uint64(r.SourceIndex))
+	w.Uint(uint64(r.Transaction.Source))
+	w.Uint(uint64(r.Transaction.Index))
 }
 
 // ReadReceipt reads what Receipt.Write wrote.
@@ -90,8 +88,11 @@ func ReadReceipt(in *wire.Reader) (r Receipt) {
 	r.First = record.Offset(in.Uint())
 	r.Partitions = int(in.Uint())
 	r.ExpiresMs = in.Int()
-	r.Source = int(min(in.Uint(), MaxSources))
-	r.SourceIndex = Index(in.Uint())
-	r.Key, r.Request = r.LookupKey(), r.StoredRequest()
+	r.Transaction.Source = int(min(in.Uint(), MaxSources))
+	r.Transaction.Index = Index(in.Uint())
+	if r.OfTransaction() {
+		// The stored hashes only repeat the mark.
+		r.Key, r.Request = Hash{}, Hash{}
+	}
 	return r
 }
