@@ -41,6 +41,8 @@ tags:
     description: Consumer groups share partitions among members and remember progress. A committed offset is always the next one to read.
   - name: transactions
     description: Records for several topics and a group's commit, made together or not at all.
+  - name: queues
+    description: A queue hands out one topic's records one by one to any number of workers, with leases, retries, delays and dead letters.
   - name: tokens
     description: Bearer tokens and their grants.
   - name: operating
@@ -1005,6 +1007,290 @@ paths:
         "507": {$ref: "#/components/responses/DiskFull"}
         default: {$ref: "#/components/responses/Failure"}
 
+  /v1/queues:
+    get:
+      operationId: listQueues
+      tags: [queues]
+      summary: List queues
+      description: Sorted by name. Shows the queues that the token may use.
+      parameters:
+        - $ref: "#/components/parameters/ListLimit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: One page of queues.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/QueueList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    put:
+      operationId: createQueue
+      tags: [queues]
+      summary: Create a queue
+      description: |
+        `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+        200. If a setting differs, it is 409 `queue_exists`.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/QueueSettings"
+      responses:
+        "200":
+          description: The queue already existed with these settings.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Queue"
+        "201":
+          description: The queue was created.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Queue"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/Conflict"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: getQueue
+      x-example: {before: [{operation: createQueue}]}
+      tags: [queues]
+      summary: Describe a queue
+      description: Its settings and counts.
+      responses:
+        "200":
+          description: The queue.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Queue"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    patch:
+      operationId: alterQueue
+      x-example: {before: [{operation: createQueue}], body: {max_attempts: 5}}
+      tags: [queues]
+      summary: Change a queue's settings
+      description: Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/QueueSettings"
+      responses:
+        "200":
+          description: The queue after the change.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Queue"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteQueue
+      x-example: {before: [{operation: createQueue}]}
+      tags: [queues]
+      summary: Delete a queue
+      description: Its topic and its dead-letter topic stay.
+      responses:
+        "204":
+          description: The queue is gone.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}/receive:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    post:
+      operationId: receive
+      x-example: {before: [{operation: createQueue}]}
+      tags: [queues]
+      summary: Take records to work on
+      description: |
+        Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+        has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ReceiveRequest"
+      responses:
+        "200":
+          description: The records, which may be none.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReceiveResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}/ack:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    post:
+      operationId: ack
+      x-example: {before: [{operation: createQueue}, {operation: receive, keep: receipt}], body: {receipts: [$RECEIPT]}}
+      tags: [queues]
+      summary: Acknowledge records
+      description: Once answered, the records never come again. Safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/AckRequest"
+      responses:
+        "200":
+          description: Done, for every receipt that is not listed as stale.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReceiptResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}/nack:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    post:
+      operationId: nack
+      x-example: {before: [{operation: createQueue}, {operation: receive, keep: receipt}], body: {receipts: [$RECEIPT], error: the mail server is down}}
+      tags: [queues]
+      summary: Give records back as failed
+      description: Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/NackRequest"
+      responses:
+        "200":
+          description: Done, for every receipt that is not listed as stale.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReceiptResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}/extend:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    post:
+      operationId: extend
+      x-example: {before: [{operation: createQueue}, {operation: receive, keep: receipt}], body: {receipts: [$RECEIPT], lease: 1m}}
+      tags: [queues]
+      summary: Extend leases
+      description: Each lease then ends no sooner than `lease` from now.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ExtendRequest"
+      responses:
+        "200":
+          description: Done, for every receipt that is not listed as stale.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/ReceiptResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/queues/{queue}/redrive:
+    parameters:
+      - $ref: "#/components/parameters/QueueName"
+    post:
+      operationId: redrive
+      x-example: {before: [{operation: createQueue}]}
+      tags: [queues]
+      summary: Try the dead letters again
+      description: |
+        Gives this queue the letters that it wrote, each once, from attempt 1 and behind the waiting records of its key. They
+        stay in the dead-letter topic, and no other reader of the queue's topic gets them.
+      responses:
+        "200":
+          description: How many letters are waiting again.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/RedriveResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
   /v1/tokens:
     post:
       operationId: createToken
@@ -1261,6 +1547,14 @@ components:
       required: true
       description: The group's name.
       example: billing
+      schema:
+        $ref: "#/components/schemas/Name"
+    QueueName:
+      name: queue
+      in: path
+      required: true
+      description: The queue's name.
+      example: mailer
       schema:
         $ref: "#/components/schemas/Name"
     MemberName:
@@ -2257,6 +2551,272 @@ components:
           items:
             $ref: "#/components/schemas/RecordPlace"
 
+    QueueSettings:
+      type: object
+      description: Settings to create a queue with, or to change. The defaults apply at creation.
+      properties:
+        topic:
+          type: string
+          description: The topic whose records the queue hands out.
+        from:
+          type: string
+          description: The Position at which the queue starts. The default is `earliest`.
+        ordered:
+          type: boolean
+          description: A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+        match:
+          description: Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+          x-go-type: json.RawMessage
+          x-go-type-skip-optional-pointer: true
+        lease:
+          type: string
+          description: How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+        max_attempts:
+          type: integer
+          description: From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+        backoff:
+          type: string
+          description: The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+        max_backoff:
+          type: string
+          description: The longest such wait. The default is `10m`.
+        dead_letter_topic:
+          type: string
+          description: Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+        paused:
+          type: boolean
+          description: A paused queue hands out nothing.
+        push:
+          $ref: "#/components/schemas/PushSettings"
+      example: {topic: orders}
+    PushSettings:
+      type: object
+      description: Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+      properties:
+        url:
+          type: string
+          description: Where to send. The server's `--push-allow` must list its host.
+        concurrency:
+          type: integer
+          description: The most requests that are open at once. The default is 16.
+        timeout:
+          type: string
+          description: How long the endpoint has to answer. The default is `15s`.
+        headers:
+          type: object
+          additionalProperties: {type: string}
+          description: Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+        rotate_secret:
+          type: boolean
+          description: Make a new secret. The old one also signs for a day.
+    Push:
+      type: object
+      description: Where a queue pushes its records (see PushSettings).
+      required: [url, concurrency, timeout]
+      properties:
+        url:
+          x-order: 1
+          type: string
+          description: Only `admin` sees its path.
+        concurrency: {type: integer, x-order: 2}
+        timeout: {type: string, x-order: 3}
+        header_names:
+          x-order: 4
+          type: array
+          items: {type: string}
+        secret:
+          x-order: 5
+          type: string
+          description: The signing secret, only in the answer that made it.
+    Queue:
+      type: object
+      description: A queue, with its settings (see QueueSettings) and counts.
+      required: [name, topic, from, ordered, lease, max_attempts, backoff, max_backoff, dead_letter_topic, paused, waiting, leased, delayed, dead, expired, oldest_seconds]
+      properties:
+        name:
+          x-order: 1
+          $ref: "#/components/schemas/Name"
+        topic: {type: string, x-order: 2}
+        from: {type: string, x-order: 3}
+        ordered: {type: boolean, x-order: 4}
+        match:
+          x-order: 5
+          description: What a value must contain.
+          x-go-type: json.RawMessage
+          x-go-type-skip-optional-pointer: true
+        lease: {type: string, x-order: 6}
+        max_attempts: {type: integer, x-order: 7}
+        backoff: {type: string, x-order: 8}
+        max_backoff: {type: string, x-order: 9}
+        dead_letter_topic: {type: string, x-order: 10}
+        paused: {type: boolean, x-order: 11}
+        push:
+          x-order: 12
+          $ref: "#/components/schemas/Push"
+        waiting:
+          x-order: 13
+          type: integer
+          format: int64
+          description: Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match.
+        leased:
+          x-order: 14
+          type: integer
+          format: int64
+          description: Records that workers have.
+        delayed:
+          x-order: 15
+          type: integer
+          format: int64
+          description: Records that wait for a backoff or their `brock-deliver-at`.
+        dead:
+          x-order: 16
+          type: integer
+          format: int64
+          description: Dead letters written since the last redrive.
+        expired:
+          x-order: 17
+          type: integer
+          format: int64
+          description: Records that retention or compaction took before they were acknowledged.
+        oldest_seconds:
+          x-order: 18
+          type: number
+          format: double
+          description: The age of the oldest record that is waiting or leased, or 0.
+        last_error:
+          x-order: 19
+          type: string
+          description: What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+    QueueList:
+      type: object
+      description: One page of queues.
+      required: [queues, has_more]
+      properties:
+        queues:
+          x-order: 1
+          type: array
+          items:
+            $ref: "#/components/schemas/Queue"
+        has_more:
+          x-order: 2
+          type: boolean
+          description: If true, ask again with the last name as `after`.
+    ReceiveRequest:
+      type: object
+      description: How much to take, and what to acknowledge first.
+      properties:
+        limit:
+          type: integer
+          description: The most records to return, from 1 (the default) to 1,000.
+        wait:
+          type: string
+          description: How long to wait for a first record, up to `5m`.
+        lease:
+          type: string
+          description: Replaces the queue's `lease` for these records.
+        ack:
+          type: array
+          items: {type: string}
+          description: Up to 1,000 receipts to acknowledge first, which saves a request.
+        encoding:
+          type: string
+          description: With `base64`, every key and value comes as `key_base64` and `value_base64`.
+      example: {limit: 10, wait: 10s}
+    ReceiveResult:
+      type: object
+      description: Leased records.
+      required: [records]
+      properties:
+        records:
+          type: array
+          items:
+            $ref: "#/components/schemas/QueueRecord"
+        stale:
+          type: array
+          items: {type: string}
+          description: As in ReceiptResult, if the request had `ack`.
+    QueueRecord:
+      type: object
+      description: A Record, with its lease.
+      required: [topic, partition, offset, timestamp, receipt, attempt]
+      properties:
+        topic: {type: string}
+        partition: {type: integer}
+        offset: {type: integer, format: int64}
+        timestamp:
+          $ref: "#/components/schemas/Time"
+        key: {type: string}
+        key_base64: {type: string, format: byte}
+        value:
+          $ref: "#/components/schemas/Value"
+        value_base64: {type: string, format: byte}
+        tombstone: {type: boolean}
+        headers:
+          $ref: "#/components/schemas/Headers"
+        receipt:
+          type: string
+          description: Names this delivery to ack, nack and extend.
+        attempt:
+          type: integer
+          description: Counts from 1.
+    AckRequest:
+      type: object
+      description: Records that are done.
+      required: [receipts]
+      properties:
+        receipts:
+          type: array
+          items: {type: string}
+          description: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+    NackRequest:
+      type: object
+      description: Records whose attempt failed.
+      required: [receipts]
+      properties:
+        receipts:
+          type: array
+          items: {type: string}
+          description: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+        delay:
+          type: string
+          description: Replaces the backoff, up to `365d`.
+        error:
+          type: string
+          description: Why. A dead letter has the first 1,024 bytes as `brock-error`.
+        dead:
+          type: boolean
+          description: Give up now.
+    ExtendRequest:
+      type: object
+      description: Records that need more time.
+      required: [receipts]
+      properties:
+        receipts:
+          type: array
+          items: {type: string}
+          description: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+        lease:
+          type: string
+          description: From `1s` to `12h`. The default is the queue's `lease`.
+    ReceiptResult:
+      type: object
+      description: The outcome of an ack, nack or extend.
+      required: [stale]
+      properties:
+        stale:
+          type: array
+          items: {type: string}
+          description: Receipts that changed nothing, since their record has gone to another worker or to the dead letters.
+    RedriveResult:
+      type: object
+      description: The outcome of a redrive.
+      required: [count]
+      properties:
+        count:
+          type: integer
+          format: int64
+          description: The letters that are waiting again.
+
     Grant:
       type: object
       description: One thing that a token may do. A poll needs both `group` and `consume`.
@@ -2264,7 +2824,7 @@ components:
       properties:
         action:
           type: string
-          description: "`produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything."
+          description: "`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything."
         resource:
           type: string
           description: A name, or a prefix that ends in `*`.

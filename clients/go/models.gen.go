@@ -443,7 +443,7 @@ type TopicPlaces struct {
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 	// Resource A name, or a prefix that ends in `*`.
 	Resource string `json:"resource"`

@@ -144,6 +144,12 @@ func (e FetchTopicParamsEncoding) Valid() bool {
 	}
 }
 
+// AckRequest Records that are done.
+type AckRequest struct {
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
+
 // Cluster A cluster, as one node sees it.
 type Cluster struct {
 	ID string `json:"id"`
@@ -191,11 +197,20 @@ type Duration = string
 // meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
 type EventStream = string
 
+// ExtendRequest Records that need more time.
+type ExtendRequest struct {
+	// Lease From `1s` to `12h`. The default is the queue's `lease`.
+	Lease *string `json:"lease,omitempty"`
+
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
+
 // Grant One thing that a token may do. A poll needs both `group` and `consume`.
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 
 	// Resource A name, or a prefix that ends in `*`.
@@ -324,6 +339,21 @@ type IngestedRange struct {
 
 // NDJSONRecords A Record on each line.
 type NDJSONRecords = string
+
+// NackRequest Records whose attempt failed.
+type NackRequest struct {
+	// Dead Give up now.
+	Dead *bool `json:"dead,omitempty"`
+
+	// Delay Replaces the backoff, up to `365d`.
+	Delay *string `json:"delay,omitempty"`
+
+	// Error Why. A dead letter has the first 1,024 bytes as `brock-error`.
+	Error *string `json:"error,omitempty"`
+
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
 
 // Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 //
@@ -507,6 +537,191 @@ type ProduceResult struct {
 	Records []RecordPlace `json:"records"`
 }
 
+// Push Where a queue pushes its records (see PushSettings).
+type Push struct {
+	// URL Only `admin` sees its path.
+	URL         string    `json:"url"`
+	Concurrency int       `json:"concurrency"`
+	Timeout     string    `json:"timeout"`
+	HeaderNames *[]string `json:"header_names,omitempty"`
+
+	// Secret The signing secret, only in the answer that made it.
+	Secret *string `json:"secret,omitempty"`
+}
+
+// PushSettings Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+type PushSettings struct {
+	// Concurrency The most requests that are open at once. The default is 16.
+	Concurrency *int `json:"concurrency,omitempty"`
+
+	// Headers Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+	Headers *map[string]string `json:"headers,omitempty"`
+
+	// RotateSecret Make a new secret. The old one also signs for a day.
+	RotateSecret *bool `json:"rotate_secret,omitempty"`
+
+	// Timeout How long the endpoint has to answer. The default is `15s`.
+	Timeout *string `json:"timeout,omitempty"`
+
+	// URL Where to send. The server's `--push-allow` must list its host.
+	URL *string `json:"url,omitempty"`
+}
+
+// Queue A queue, with its settings (see QueueSettings) and counts.
+type Queue struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name    Name   `json:"name"`
+	Topic   string `json:"topic"`
+	From    string `json:"from"`
+	Ordered bool   `json:"ordered"`
+
+	// Match What a value must contain.
+	Match           json.RawMessage `json:"match,omitempty"`
+	Lease           string          `json:"lease"`
+	MaxAttempts     int             `json:"max_attempts"`
+	Backoff         string          `json:"backoff"`
+	MaxBackoff      string          `json:"max_backoff"`
+	DeadLetterTopic string          `json:"dead_letter_topic"`
+	Paused          bool            `json:"paused"`
+
+	// Push Where a queue pushes its records (see PushSettings).
+	Push *Push `json:"push,omitempty"`
+
+	// Waiting Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match.
+	Waiting int64 `json:"waiting"`
+
+	// Leased Records that workers have.
+	Leased int64 `json:"leased"`
+
+	// Delayed Records that wait for a backoff or their `brock-deliver-at`.
+	Delayed int64 `json:"delayed"`
+
+	// Dead Dead letters written since the last redrive.
+	Dead int64 `json:"dead"`
+
+	// Expired Records that retention or compaction took before they were acknowledged.
+	Expired int64 `json:"expired"`
+
+	// OldestSeconds The age of the oldest record that is waiting or leased, or 0.
+	OldestSeconds float64 `json:"oldest_seconds"`
+
+	// LastError What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+	LastError *string `json:"last_error,omitempty"`
+}
+
+// QueueList One page of queues.
+type QueueList struct {
+	Queues []Queue `json:"queues"`
+
+	// HasMore If true, ask again with the last name as `after`.
+	HasMore bool `json:"has_more"`
+}
+
+// QueueRecord A Record, with its lease.
+type QueueRecord struct {
+	// Attempt Counts from 1.
+	Attempt int `json:"attempt"`
+
+	// Headers Up to 128 strings by name. They keep their order and case.
+	//
+	// Example: {"source":"checkout"}
+	Headers   *Headers `json:"headers,omitempty"`
+	Key       *string  `json:"key,omitempty"`
+	KeyBase64 *[]byte  `json:"key_base64,omitempty"`
+	Offset    int64    `json:"offset"`
+	Partition int      `json:"partition"`
+
+	// Receipt Names this delivery to ack, nack and extend.
+	Receipt string `json:"receipt"`
+
+	// Timestamp RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	Timestamp Time   `json:"timestamp"`
+	Tombstone *bool  `json:"tombstone,omitempty"`
+	Topic     string `json:"topic"`
+
+	// Value Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+	//
+	// Example: {"total":19.9}
+	Value       Value   `json:"value,omitempty"`
+	ValueBase64 *[]byte `json:"value_base64,omitempty"`
+}
+
+// QueueSettings Settings to create a queue with, or to change. The defaults apply at creation.
+//
+// Example: {"topic":"orders"}
+type QueueSettings struct {
+	// Backoff The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+	Backoff *string `json:"backoff,omitempty"`
+
+	// DeadLetterTopic Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+	DeadLetterTopic *string `json:"dead_letter_topic,omitempty"`
+
+	// From The Position at which the queue starts. The default is `earliest`.
+	From *string `json:"from,omitempty"`
+
+	// Lease How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+	Lease *string `json:"lease,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+	Match json.RawMessage `json:"match,omitempty"`
+
+	// MaxAttempts From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+	MaxAttempts *int `json:"max_attempts,omitempty"`
+
+	// MaxBackoff The longest such wait. The default is `10m`.
+	MaxBackoff *string `json:"max_backoff,omitempty"`
+
+	// Ordered A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+	Ordered *bool `json:"ordered,omitempty"`
+
+	// Paused A paused queue hands out nothing.
+	Paused *bool `json:"paused,omitempty"`
+
+	// Push Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+	Push *PushSettings `json:"push,omitempty"`
+
+	// Topic The topic whose records the queue hands out.
+	Topic *string `json:"topic,omitempty"`
+}
+
+// ReceiptResult The outcome of an ack, nack or extend.
+type ReceiptResult struct {
+	// Stale Receipts that changed nothing, since their record has gone to another worker or to the dead letters.
+	Stale []string `json:"stale"`
+}
+
+// ReceiveRequest How much to take, and what to acknowledge first.
+//
+// Example: {"limit":10,"wait":"10s"}
+type ReceiveRequest struct {
+	// Ack Up to 1,000 receipts to acknowledge first, which saves a request.
+	Ack *[]string `json:"ack,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`.
+	Encoding *string `json:"encoding,omitempty"`
+
+	// Lease Replaces the queue's `lease` for these records.
+	Lease *string `json:"lease,omitempty"`
+
+	// Limit The most records to return, from 1 (the default) to 1,000.
+	Limit *int `json:"limit,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`.
+	Wait *string `json:"wait,omitempty"`
+}
+
+// ReceiveResult Leased records.
+type ReceiveResult struct {
+	Records []QueueRecord `json:"records"`
+
+	// Stale As in ReceiptResult, if the request had `ack`.
+	Stale *[]string `json:"stale,omitempty"`
+}
+
 // Record A stored record, in the fields that it was produced with. It has one of `value`, `value_base64` and `tombstone`.
 //
 // Example: {"headers":{"source":"checkout"},"key":"user-7","offset":17,"partition":4,"timestamp":"2026-03-04T10:00:00.000Z","topic":"orders","value":{"total":19.9}}
@@ -577,6 +792,12 @@ type RecordInput struct {
 type RecordPlace struct {
 	Offset    int64 `json:"offset"`
 	Partition int   `json:"partition"`
+}
+
+// RedriveResult The outcome of a redrive.
+type RedriveResult struct {
+	// Count The letters that are waiting again.
+	Count int64 `json:"count"`
 }
 
 // ResetRequest Either `topic` and `to`, or `offsets`.
@@ -890,6 +1111,11 @@ type Offset = int64
 
 // Partition defines model for Partition.
 type Partition = int
+
+// QueueName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+//
+// Example: orders
+type QueueName = Name
 
 // ReadLimit defines model for ReadLimit.
 type ReadLimit = int

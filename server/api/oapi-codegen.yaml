@@ -7,3 +7,5 @@ compatibility:
   always-prefix-enum-values: true
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
+  skip-prune: true
+  exclude-operation-ids: [listQueues, createQueue, getQueue, alterQueue, deleteQueue, receive, ack, nack, extend, redrive]

@@ -545,6 +545,197 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/queues": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List queues
+         * @description Sorted by name. Shows the queues that the token may use.
+         */
+        get: operations["listQueues"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues/{queue}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Describe a queue
+         * @description Its settings and counts.
+         */
+        get: operations["getQueue"];
+        /**
+         * Create a queue
+         * @description `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+         *     200. If a setting differs, it is 409 `queue_exists`.
+         */
+        put: operations["createQueue"];
+        post?: never;
+        /**
+         * Delete a queue
+         * @description Its topic and its dead-letter topic stay.
+         */
+        delete: operations["deleteQueue"];
+        options?: never;
+        head?: never;
+        /**
+         * Change a queue's settings
+         * @description Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+         */
+        patch: operations["alterQueue"];
+        trace?: never;
+    };
+    "/v1/queues/{queue}/receive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Take records to work on
+         * @description Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+         *     has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+         */
+        post: operations["receive"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues/{queue}/ack": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Acknowledge records
+         * @description Once answered, the records never come again. Safe to repeat.
+         */
+        post: operations["ack"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues/{queue}/nack": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Give records back as failed
+         * @description Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+         */
+        post: operations["nack"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues/{queue}/extend": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Extend leases
+         * @description Each lease then ends no sooner than `lease` from now.
+         */
+        post: operations["extend"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/queues/{queue}/redrive": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Try the dead letters again
+         * @description Gives this queue the letters that it wrote, each once, from attempt 1 and behind the waiting records of its key. They
+         *     stay in the dead-letter topic, and no other reader of the queue's topic gets them.
+         */
+        post: operations["redrive"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tokens": {
         parameters: {
             query?: never;
@@ -1484,6 +1675,195 @@ export interface components {
             records: components["schemas"]["RecordPlace"][];
         };
         /**
+         * @description Settings to create a queue with, or to change. The defaults apply at creation.
+         * @example {
+         *       "topic": "orders"
+         *     }
+         */
+        QueueSettings: {
+            /** @description The topic whose records the queue hands out. */
+            topic?: string;
+            /** @description The Position at which the queue starts. The default is `earliest`. */
+            from?: string;
+            /** @description A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key. */
+            ordered?: boolean;
+            /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none. */
+            match?: unknown;
+            /** @description How long a worker has a record, from `1s` to `12h`. The default is `30s`. */
+            lease?: string;
+            /** @description From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10. */
+            max_attempts?: number;
+            /** @description The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`. */
+            backoff?: string;
+            /** @description The longest such wait. The default is `10m`. */
+            max_backoff?: string;
+            /** @description Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`. */
+            dead_letter_topic?: string;
+            /** @description A paused queue hands out nothing. */
+            paused?: boolean;
+            push?: components["schemas"]["PushSettings"];
+        };
+        /** @description Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none. */
+        PushSettings: {
+            /** @description Where to send. The server's `--push-allow` must list its host. */
+            url?: string;
+            /** @description The most requests that are open at once. The default is 16. */
+            concurrency?: number;
+            /** @description How long the endpoint has to answer. The default is `15s`. */
+            timeout?: string;
+            /** @description Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again. */
+            headers?: {
+                [key: string]: string;
+            };
+            /** @description Make a new secret. The old one also signs for a day. */
+            rotate_secret?: boolean;
+        };
+        /** @description Where a queue pushes its records (see PushSettings). */
+        Push: {
+            /** @description Only `admin` sees its path. */
+            url: string;
+            concurrency: number;
+            timeout: string;
+            header_names?: string[];
+            /** @description The signing secret, only in the answer that made it. */
+            secret?: string;
+        };
+        /** @description A queue, with its settings (see QueueSettings) and counts. */
+        Queue: {
+            name: components["schemas"]["Name"];
+            topic: string;
+            from: string;
+            ordered: boolean;
+            /** @description What a value must contain. */
+            match?: unknown;
+            lease: string;
+            max_attempts: number;
+            backoff: string;
+            max_backoff: string;
+            dead_letter_topic: string;
+            paused: boolean;
+            push?: components["schemas"]["Push"];
+            /**
+             * Format: int64
+             * @description Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match.
+             */
+            waiting: number;
+            /**
+             * Format: int64
+             * @description Records that workers have.
+             */
+            leased: number;
+            /**
+             * Format: int64
+             * @description Records that wait for a backoff or their `brock-deliver-at`.
+             */
+            delayed: number;
+            /**
+             * Format: int64
+             * @description Dead letters written since the last redrive.
+             */
+            dead: number;
+            /**
+             * Format: int64
+             * @description Records that retention or compaction took before they were acknowledged.
+             */
+            expired: number;
+            /**
+             * Format: double
+             * @description The age of the oldest record that is waiting or leased, or 0.
+             */
+            oldest_seconds: number;
+            /** @description What holds the queue up, such as a failing push, a refused dead letter or a deleted topic. */
+            last_error?: string;
+        };
+        /** @description One page of queues. */
+        QueueList: {
+            queues: components["schemas"]["Queue"][];
+            /** @description If true, ask again with the last name as `after`. */
+            has_more: boolean;
+        };
+        /**
+         * @description How much to take, and what to acknowledge first.
+         * @example {
+         *       "limit": 10,
+         *       "wait": "10s"
+         *     }
+         */
+        ReceiveRequest: {
+            /** @description The most records to return, from 1 (the default) to 1,000. */
+            limit?: number;
+            /** @description How long to wait for a first record, up to `5m`. */
+            wait?: string;
+            /** @description Replaces the queue's `lease` for these records. */
+            lease?: string;
+            /** @description Up to 1,000 receipts to acknowledge first, which saves a request. */
+            ack?: string[];
+            /** @description With `base64`, every key and value comes as `key_base64` and `value_base64`. */
+            encoding?: string;
+        };
+        /** @description Leased records. */
+        ReceiveResult: {
+            records: components["schemas"]["QueueRecord"][];
+            /** @description As in ReceiptResult, if the request had `ack`. */
+            stale?: string[];
+        };
+        /** @description A Record, with its lease. */
+        QueueRecord: {
+            topic: string;
+            partition: number;
+            /** Format: int64 */
+            offset: number;
+            timestamp: components["schemas"]["Time"];
+            key?: string;
+            /** Format: byte */
+            key_base64?: string;
+            value?: components["schemas"]["Value"];
+            /** Format: byte */
+            value_base64?: string;
+            tombstone?: boolean;
+            headers?: components["schemas"]["Headers"];
+            /** @description Names this delivery to ack, nack and extend. */
+            receipt: string;
+            /** @description Counts from 1. */
+            attempt: number;
+        };
+        /** @description Records that are done. */
+        AckRequest: {
+            /** @description Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400. */
+            receipts: string[];
+        };
+        /** @description Records whose attempt failed. */
+        NackRequest: {
+            /** @description Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400. */
+            receipts: string[];
+            /** @description Replaces the backoff, up to `365d`. */
+            delay?: string;
+            /** @description Why. A dead letter has the first 1,024 bytes as `brock-error`. */
+            error?: string;
+            /** @description Give up now. */
+            dead?: boolean;
+        };
+        /** @description Records that need more time. */
+        ExtendRequest: {
+            /** @description Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400. */
+            receipts: string[];
+            /** @description From `1s` to `12h`. The default is the queue's `lease`. */
+            lease?: string;
+        };
+        /** @description The outcome of an ack, nack or extend. */
+        ReceiptResult: {
+            /** @description Receipts that changed nothing, since their record has gone to another worker or to the dead letters. */
+            stale: string[];
+        };
+        /** @description The outcome of a redrive. */
+        RedriveResult: {
+            /**
+             * Format: int64
+             * @description The letters that are waiting again.
+             */
+            count: number;
+        };
+        /**
          * @description One thing that a token may do. A poll needs both `group` and `consume`.
          * @example {
          *       "action": "produce",
@@ -1491,7 +1871,7 @@ export interface components {
          *     }
          */
         Grant: {
-            /** @description `produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything. */
+            /** @description `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything. */
             action: string;
             /** @description A name, or a prefix that ends in `*`. */
             resource: string;
@@ -1691,6 +2071,11 @@ export interface components {
          * @example billing
          */
         GroupName: components["schemas"]["Name"];
+        /**
+         * @description The queue's name.
+         * @example mailer
+         */
+        QueueName: components["schemas"]["Name"];
         /**
          * @description The member's name, which the client chooses. No two running consumers of a group may share one.
          * @example w1
@@ -2857,6 +3242,379 @@ export interface operations {
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    listQueues: {
+        parameters: {
+            query?: {
+                /** @description The most entries to return. The default is 1,000. */
+                limit?: components["parameters"]["ListLimit"];
+                /** @description Return only names that sort after this one. */
+                after?: components["parameters"]["After"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of queues. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["QueueList"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    getQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The queue. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    createQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["QueueSettings"];
+            };
+        };
+        responses: {
+            /** @description The queue already existed with these settings. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            /** @description The queue was created. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            409: components["responses"]["Conflict"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            507: components["responses"]["DiskFull"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deleteQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The queue is gone. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    alterQueue: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["QueueSettings"];
+            };
+        };
+        responses: {
+            /** @description The queue after the change. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Queue"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    receive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: {
+            content: {
+                "application/json": components["schemas"]["ReceiveRequest"];
+            };
+        };
+        responses: {
+            /** @description The records, which may be none. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReceiveResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    ack: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["AckRequest"];
+            };
+        };
+        responses: {
+            /** @description Done, for every receipt that is not listed as stale. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReceiptResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    nack: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["NackRequest"];
+            };
+        };
+        responses: {
+            /** @description Done, for every receipt that is not listed as stale. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReceiptResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    extend: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["ExtendRequest"];
+            };
+        };
+        responses: {
+            /** @description Done, for every receipt that is not listed as stale. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["ReceiptResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    redrive: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The queue's name.
+                 * @example mailer
+                 */
+                queue: components["parameters"]["QueueName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description How many letters are waiting again. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["RedriveResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];
         };
     };

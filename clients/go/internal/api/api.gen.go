@@ -148,6 +148,12 @@ func (e FetchTopicParamsEncoding) Valid() bool {
 	}
 }
 
+// AckRequest Records that are done.
+type AckRequest struct {
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
+
 // Cluster A cluster, as one node sees it.
 type Cluster struct {
 	ID string `json:"id"`
@@ -195,11 +201,20 @@ type Duration = string
 // meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
 type EventStream = string
 
+// ExtendRequest Records that need more time.
+type ExtendRequest struct {
+	// Lease From `1s` to `12h`. The default is the queue's `lease`.
+	Lease *string `json:"lease,omitempty"`
+
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
+
 // Grant One thing that a token may do. A poll needs both `group` and `consume`.
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 
 	// Resource A name, or a prefix that ends in `*`.
@@ -328,6 +343,21 @@ type IngestedRange struct {
 
 // NDJSONRecords A Record on each line.
 type NDJSONRecords = string
+
+// NackRequest Records whose attempt failed.
+type NackRequest struct {
+	// Dead Give up now.
+	Dead *bool `json:"dead,omitempty"`
+
+	// Delay Replaces the backoff, up to `365d`.
+	Delay *string `json:"delay,omitempty"`
+
+	// Error Why. A dead letter has the first 1,024 bytes as `brock-error`.
+	Error *string `json:"error,omitempty"`
+
+	// Receipts Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+	Receipts []string `json:"receipts"`
+}
 
 // Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 //
@@ -511,6 +541,191 @@ type ProduceResult struct {
 	Records []RecordPlace `json:"records"`
 }
 
+// Push Where a queue pushes its records (see PushSettings).
+type Push struct {
+	// URL Only `admin` sees its path.
+	URL         string   `json:"url"`
+	Concurrency int      `json:"concurrency"`
+	Timeout     string   `json:"timeout"`
+	HeaderNames []string `json:"header_names,omitempty"`
+
+	// Secret The signing secret, only in the answer that made it.
+	Secret *string `json:"secret,omitempty"`
+}
+
+// PushSettings Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+type PushSettings struct {
+	// Concurrency The most requests that are open at once. The default is 16.
+	Concurrency *int `json:"concurrency,omitempty"`
+
+	// Headers Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+	Headers map[string]string `json:"headers,omitempty"`
+
+	// RotateSecret Make a new secret. The old one also signs for a day.
+	RotateSecret *bool `json:"rotate_secret,omitempty"`
+
+	// Timeout How long the endpoint has to answer. The default is `15s`.
+	Timeout *string `json:"timeout,omitempty"`
+
+	// URL Where to send. The server's `--push-allow` must list its host.
+	URL *string `json:"url,omitempty"`
+}
+
+// Queue A queue, with its settings (see QueueSettings) and counts.
+type Queue struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name    Name   `json:"name"`
+	Topic   string `json:"topic"`
+	From    string `json:"from"`
+	Ordered bool   `json:"ordered"`
+
+	// Match What a value must contain.
+	Match           json.RawMessage `json:"match,omitempty"`
+	Lease           string          `json:"lease"`
+	MaxAttempts     int             `json:"max_attempts"`
+	Backoff         string          `json:"backoff"`
+	MaxBackoff      string          `json:"max_backoff"`
+	DeadLetterTopic string          `json:"dead_letter_topic"`
+	Paused          bool            `json:"paused"`
+
+	// Push Where a queue pushes its records (see PushSettings).
+	Push *Push `json:"push,omitempty"`
+
+	// Waiting Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match.
+	Waiting int64 `json:"waiting"`
+
+	// Leased Records that workers have.
+	Leased int64 `json:"leased"`
+
+	// Delayed Records that wait for a backoff or their `brock-deliver-at`.
+	Delayed int64 `json:"delayed"`
+
+	// Dead Dead letters written since the last redrive.
+	Dead int64 `json:"dead"`
+
+	// Expired Records that retention or compaction took before they were acknowledged.
+	Expired int64 `json:"expired"`
+
+	// OldestSeconds The age of the oldest record that is waiting or leased, or 0.
+	OldestSeconds float64 `json:"oldest_seconds"`
+
+	// LastError What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+	LastError *string `json:"last_error,omitempty"`
+}
+
+// QueueList One page of queues.
+type QueueList struct {
+	Queues []Queue `json:"queues"`
+
+	// HasMore If true, ask again with the last name as `after`.
+	HasMore bool `json:"has_more"`
+}
+
+// QueueRecord A Record, with its lease.
+type QueueRecord struct {
+	// Attempt Counts from 1.
+	Attempt int `json:"attempt"`
+
+	// Headers Up to 128 strings by name. They keep their order and case.
+	//
+	// Example: {"source":"checkout"}
+	Headers   *Headers `json:"headers,omitempty"`
+	Key       *string  `json:"key,omitempty"`
+	KeyBase64 []byte   `json:"key_base64,omitempty"`
+	Offset    int64    `json:"offset"`
+	Partition int      `json:"partition"`
+
+	// Receipt Names this delivery to ack, nack and extend.
+	Receipt string `json:"receipt"`
+
+	// Timestamp RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	Timestamp Time   `json:"timestamp"`
+	Tombstone *bool  `json:"tombstone,omitempty"`
+	Topic     string `json:"topic"`
+
+	// Value Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+	//
+	// Example: {"total":19.9}
+	Value       Value  `json:"value,omitempty"`
+	ValueBase64 []byte `json:"value_base64,omitempty"`
+}
+
+// QueueSettings Settings to create a queue with, or to change. The defaults apply at creation.
+//
+// Example: {"topic":"orders"}
+type QueueSettings struct {
+	// Backoff The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+	Backoff *string `json:"backoff,omitempty"`
+
+	// DeadLetterTopic Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+	DeadLetterTopic *string `json:"dead_letter_topic,omitempty"`
+
+	// From The Position at which the queue starts. The default is `earliest`.
+	From *string `json:"from,omitempty"`
+
+	// Lease How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+	Lease *string `json:"lease,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+	Match json.RawMessage `json:"match,omitempty"`
+
+	// MaxAttempts From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+	MaxAttempts *int `json:"max_attempts,omitempty"`
+
+	// MaxBackoff The longest such wait. The default is `10m`.
+	MaxBackoff *string `json:"max_backoff,omitempty"`
+
+	// Ordered A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+	Ordered *bool `json:"ordered,omitempty"`
+
+	// Paused A paused queue hands out nothing.
+	Paused *bool `json:"paused,omitempty"`
+
+	// Push Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+	Push *PushSettings `json:"push,omitempty"`
+
+	// Topic The topic whose records the queue hands out.
+	Topic *string `json:"topic,omitempty"`
+}
+
+// ReceiptResult The outcome of an ack, nack or extend.
+type ReceiptResult struct {
+	// Stale Receipts that changed nothing, since their record has gone to another worker or to the dead letters.
+	Stale []string `json:"stale"`
+}
+
+// ReceiveRequest How much to take, and what to acknowledge first.
+//
+// Example: {"limit":10,"wait":"10s"}
+type ReceiveRequest struct {
+	// Ack Up to 1,000 receipts to acknowledge first, which saves a request.
+	Ack []string `json:"ack,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`.
+	Encoding *string `json:"encoding,omitempty"`
+
+	// Lease Replaces the queue's `lease` for these records.
+	Lease *string `json:"lease,omitempty"`
+
+	// Limit The most records to return, from 1 (the default) to 1,000.
+	Limit *int `json:"limit,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`.
+	Wait *string `json:"wait,omitempty"`
+}
+
+// ReceiveResult Leased records.
+type ReceiveResult struct {
+	Records []QueueRecord `json:"records"`
+
+	// Stale As in ReceiptResult, if the request had `ack`.
+	Stale []string `json:"stale,omitempty"`
+}
+
 // Record A stored record, in the fields that it was produced with. It has one of `value`, `value_base64` and `tombstone`.
 //
 // Example: {"headers":{"source":"checkout"},"key":"user-7","offset":17,"partition":4,"timestamp":"2026-03-04T10:00:00.000Z","topic":"orders","value":{"total":19.9}}
@@ -581,6 +796,12 @@ type RecordInput struct {
 type RecordPlace struct {
 	Offset    int64 `json:"offset"`
 	Partition int   `json:"partition"`
+}
+
+// RedriveResult The outcome of a redrive.
+type RedriveResult struct {
+	// Count The letters that are waiting again.
+	Count int64 `json:"count"`
 }
 
 // ResetRequest Either `topic` and `to`, or `offsets`.
@@ -895,6 +1116,11 @@ type Offset = int64
 // Partition defines model for Partition.
 type Partition = int
 
+// QueueName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+//
+// Example: orders
+type QueueName = Name
+
 // ReadLimit defines model for ReadLimit.
 type ReadLimit = int
 
@@ -1004,6 +1230,15 @@ type ListCommitsParams struct {
 type LeaveGroupParams struct {
 	// Cursor The member's cursor. With it, the leave of a member that has been replaced changes nothing.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListQueuesParams defines parameters for ListQueues.
+type ListQueuesParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
 }
 
 // ListTopicsParams defines parameters for ListTopics.
@@ -1249,6 +1484,24 @@ type PollJSONRequestBody = PollRequest
 
 // ResetGroupJSONRequestBody defines body for ResetGroup for application/json ContentType.
 type ResetGroupJSONRequestBody = ResetRequest
+
+// AlterQueueJSONRequestBody defines body for AlterQueue for application/json ContentType.
+type AlterQueueJSONRequestBody = QueueSettings
+
+// CreateQueueJSONRequestBody defines body for CreateQueue for application/json ContentType.
+type CreateQueueJSONRequestBody = QueueSettings
+
+// AckJSONRequestBody defines body for Ack for application/json ContentType.
+type AckJSONRequestBody = AckRequest
+
+// ExtendJSONRequestBody defines body for Extend for application/json ContentType.
+type ExtendJSONRequestBody = ExtendRequest
+
+// NackJSONRequestBody defines body for Nack for application/json ContentType.
+type NackJSONRequestBody = NackRequest
+
+// ReceiveJSONRequestBody defines body for Receive for application/json ContentType.
+type ReceiveJSONRequestBody = ReceiveRequest
 
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = TokenRequest
@@ -1539,6 +1792,147 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/groups/{group}/reset (the `ResetGroup` operationId).
 	ResetGroup(ctx context.Context, group GroupName, body ResetGroupJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListQueues List queues
+	//
+	// Sorted by name. Shows the queues that the token may use.
+	//
+	// Corresponds with GET /v1/queues (the `ListQueues` operationId).
+	ListQueues(ctx context.Context, params *ListQueuesParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteQueue Delete a queue
+	//
+	// Its topic and its dead-letter topic stay.
+	//
+	// Corresponds with DELETE /v1/queues/{queue} (the `DeleteQueue` operationId).
+	DeleteQueue(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetQueue Describe a queue
+	//
+	// Its settings and counts.
+	//
+	// Corresponds with GET /v1/queues/{queue} (the `GetQueue` operationId).
+	GetQueue(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AlterQueueWithBody Change a queue's settings
+	//
+	// Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PATCH /v1/queues/{queue} (the `AlterQueue` operationId).
+	AlterQueueWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AlterQueue Change a queue's settings
+	//
+	// Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PATCH /v1/queues/{queue} (the `AlterQueue` operationId).
+	AlterQueue(ctx context.Context, queue QueueName, body AlterQueueJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateQueueWithBody Create a queue
+	//
+	// `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+	// 200. If a setting differs, it is 409 `queue_exists`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/queues/{queue} (the `CreateQueue` operationId).
+	CreateQueueWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// CreateQueue Create a queue
+	//
+	// `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+	// 200. If a setting differs, it is 409 `queue_exists`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/queues/{queue} (the `CreateQueue` operationId).
+	CreateQueue(ctx context.Context, queue QueueName, body CreateQueueJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AckWithBody Acknowledge records
+	//
+	// Once answered, the records never come again. Safe to repeat.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/ack (the `Ack` operationId).
+	AckWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Ack Acknowledge records
+	//
+	// Once answered, the records never come again. Safe to repeat.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/ack (the `Ack` operationId).
+	Ack(ctx context.Context, queue QueueName, body AckJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ExtendWithBody Extend leases
+	//
+	// Each lease then ends no sooner than `lease` from now.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/extend (the `Extend` operationId).
+	ExtendWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Extend Extend leases
+	//
+	// Each lease then ends no sooner than `lease` from now.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/extend (the `Extend` operationId).
+	Extend(ctx context.Context, queue QueueName, body ExtendJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// NackWithBody Give records back as failed
+	//
+	// Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/nack (the `Nack` operationId).
+	NackWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Nack Give records back as failed
+	//
+	// Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/nack (the `Nack` operationId).
+	Nack(ctx context.Context, queue QueueName, body NackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ReceiveWithBody Take records to work on
+	//
+	// Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+	// has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/receive (the `Receive` operationId).
+	ReceiveWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Receive Take records to work on
+	//
+	// Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+	// has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with POST /v1/queues/{queue}/receive (the `Receive` operationId).
+	Receive(ctx context.Context, queue QueueName, body ReceiveJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// Redrive Try the dead letters again
+	//
+	// Gives this queue the letters that it wrote, each once, from attempt 1 and behind the waiting records of its key. They
+	// stay in the dead-letter topic, and no other reader of the queue's topic gets them.
+	//
+	// Corresponds with POST /v1/queues/{queue}/redrive (the `Redrive` operationId).
+	Redrive(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListTokens List tokens
 	//
@@ -2216,6 +2610,307 @@ func (c *Client) ResetGroupWithBody(ctx context.Context, group GroupName, conten
 // Corresponds with POST /v1/groups/{group}/reset (the `ResetGroup` operationId).
 func (c *Client) ResetGroup(ctx context.Context, group GroupName, body ResetGroupJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewResetGroupRequest(c.Server, group, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListQueues List queues
+//
+// Sorted by name. Shows the queues that the token may use.
+//
+// Corresponds with GET /v1/queues (the `ListQueues` operationId).
+func (c *Client) ListQueues(ctx context.Context, params *ListQueuesParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListQueuesRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteQueue Delete a queue
+//
+// Its topic and its dead-letter topic stay.
+//
+// Corresponds with DELETE /v1/queues/{queue} (the `DeleteQueue` operationId).
+func (c *Client) DeleteQueue(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteQueueRequest(c.Server, queue)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetQueue Describe a queue
+//
+// Its settings and counts.
+//
+// Corresponds with GET /v1/queues/{queue} (the `GetQueue` operationId).
+func (c *Client) GetQueue(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetQueueRequest(c.Server, queue)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AlterQueueWithBody Change a queue's settings
+//
+// Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PATCH /v1/queues/{queue} (the `AlterQueue` operationId).
+func (c *Client) AlterQueueWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAlterQueueRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AlterQueue Change a queue's settings
+//
+// Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PATCH /v1/queues/{queue} (the `AlterQueue` operationId).
+func (c *Client) AlterQueue(ctx context.Context, queue QueueName, body AlterQueueJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAlterQueueRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateQueueWithBody Create a queue
+//
+// `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+// 200. If a setting differs, it is 409 `queue_exists`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/queues/{queue} (the `CreateQueue` operationId).
+func (c *Client) CreateQueueWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateQueueRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// CreateQueue Create a queue
+//
+// `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+// 200. If a setting differs, it is 409 `queue_exists`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/queues/{queue} (the `CreateQueue` operationId).
+func (c *Client) CreateQueue(ctx context.Context, queue QueueName, body CreateQueueJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewCreateQueueRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AckWithBody Acknowledge records
+//
+// Once answered, the records never come again. Safe to repeat.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/queues/{queue}/ack (the `Ack` operationId).
+func (c *Client) AckWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAckRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Ack Acknowledge records
+//
+// Once answered, the records never come again. Safe to repeat.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/queues/{queue}/ack (the `Ack` operationId).
+func (c *Client) Ack(ctx context.Context, queue QueueName, body AckJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAckRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ExtendWithBody Extend leases
+//
+// Each lease then ends no sooner than `lease` from now.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/queues/{queue}/extend (the `Extend` operationId).
+func (c *Client) ExtendWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExtendRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Extend Extend leases
+//
+// Each lease then ends no sooner than `lease` from now.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/queues/{queue}/extend (the `Extend` operationId).
+func (c *Client) Extend(ctx context.Context, queue QueueName, body ExtendJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewExtendRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// NackWithBody Give records back as failed
+//
+// Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/queues/{queue}/nack (the `Nack` operationId).
+func (c *Client) NackWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewNackRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Nack Give records back as failed
+//
+// Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/queues/{queue}/nack (the `Nack` operationId).
+func (c *Client) Nack(ctx context.Context, queue QueueName, body NackJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewNackRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ReceiveWithBody Take records to work on
+//
+// Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+// has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with POST /v1/queues/{queue}/receive (the `Receive` operationId).
+func (c *Client) ReceiveWithBody(ctx context.Context, queue QueueName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReceiveRequestWithBody(c.Server, queue, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Receive Take records to work on
+//
+// Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+// has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with POST /v1/queues/{queue}/receive (the `Receive` operationId).
+func (c *Client) Receive(ctx context.Context, queue QueueName, body ReceiveJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewReceiveRequest(c.Server, queue, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// Redrive Try the dead letters again
+//
+// Gives this queue the letters that it wrote, each once, from attempt 1 and behind the waiting records of its key. They
+// stay in the dead-letter topic, and no other reader of the queue's topic gets them.
+//
+// Corresponds with POST /v1/queues/{queue}/redrive (the `Redrive` operationId).
+func (c *Client) Redrive(ctx context.Context, queue QueueName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewRedriveRequest(c.Server, queue)
 	if err != nil {
 		return nil, err
 	}
@@ -3483,6 +4178,456 @@ func NewResetGroupRequestWithBody(server string, group GroupName, contentType st
 	}
 
 	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListQueuesRequest constructs an http.Request for the ListQueues method
+func NewListQueuesRequest(server string, params *ListQueuesParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteQueueRequest constructs an http.Request for the DeleteQueue method
+func NewDeleteQueueRequest(server string, queue QueueName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetQueueRequest constructs an http.Request for the GetQueue method
+func NewGetQueueRequest(server string, queue QueueName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewAlterQueueRequest calls the generic AlterQueue builder with application/json body
+func NewAlterQueueRequest(server string, queue QueueName, body AlterQueueJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAlterQueueRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewAlterQueueRequestWithBody constructs an http.Request for the AlterQueue method, with any body, and a specified content type
+func NewAlterQueueRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPatch, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewCreateQueueRequest calls the generic CreateQueue builder with application/json body
+func NewCreateQueueRequest(server string, queue QueueName, body CreateQueueJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewCreateQueueRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewCreateQueueRequestWithBody constructs an http.Request for the CreateQueue method, with any body, and a specified content type
+func NewCreateQueueRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewAckRequest calls the generic Ack builder with application/json body
+func NewAckRequest(server string, queue QueueName, body AckJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewAckRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewAckRequestWithBody constructs an http.Request for the Ack method, with any body, and a specified content type
+func NewAckRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0 + "/ack"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewExtendRequest calls the generic Extend builder with application/json body
+func NewExtendRequest(server string, queue QueueName, body ExtendJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewExtendRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewExtendRequestWithBody constructs an http.Request for the Extend method, with any body, and a specified content type
+func NewExtendRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0 + "/extend"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewNackRequest calls the generic Nack builder with application/json body
+func NewNackRequest(server string, queue QueueName, body NackJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewNackRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewNackRequestWithBody constructs an http.Request for the Nack method, with any body, and a specified content type
+func NewNackRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0 + "/nack"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewReceiveRequest calls the generic Receive builder with application/json body
+func NewReceiveRequest(server string, queue QueueName, body ReceiveJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewReceiveRequestWithBody(server, queue, "application/json", bodyReader)
+}
+
+// NewReceiveRequestWithBody constructs an http.Request for the Receive method, with any body, and a specified content type
+func NewReceiveRequestWithBody(server string, queue QueueName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0 + "/receive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewRedriveRequest constructs an http.Request for the Redrive method
+func NewRedriveRequest(server string, queue QueueName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "queue", queue, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/queues/" + pathParam0 + "/redrive"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPost, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
 
 	return req, nil
 }

@@ -6,6 +6,13 @@ from __future__ import annotations
 from typing import Any, TypedDict
 
 
+class AckRequest(TypedDict):
+    """Records that are done."""
+
+    receipts: list[str]
+    """Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400."""
+
+
 _Cluster = TypedDict(  # noqa: UP013
     "_Cluster",
     {
@@ -71,11 +78,31 @@ class CommittedOffset(_CommittedOffset):
     """The next offset to read."""
 
 
+_ExtendRequest = TypedDict(  # noqa: UP013
+    "_ExtendRequest",
+    {
+        "lease": "str",
+    },
+    total=False,
+)
+
+
+class ExtendRequest(_ExtendRequest):
+    """Records that need more time.
+
+    Optional keys:
+        lease: From `1s` to `12h`. The default is the queue's `lease`.
+    """
+
+    receipts: list[str]
+    """Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400."""
+
+
 class Grant(TypedDict):
     """One thing that a token may do. A poll needs both `group` and `consume`."""
 
     action: str
-    """`produce`, `consume` or `manage` on topics; `group` on groups; or `admin` on `*`, which allows everything."""
+    """`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything."""
     resource: str
     """A name, or a prefix that ends in `*`."""
 
@@ -213,6 +240,30 @@ class IngestedRange(TypedDict):
     partition: int
     first_offset: int
     last_offset: int
+
+
+_NackRequest = TypedDict(  # noqa: UP013
+    "_NackRequest",
+    {
+        "dead": "bool",
+        "delay": "str",
+        "error": "str",
+    },
+    total=False,
+)
+
+
+class NackRequest(_NackRequest):
+    """Records whose attempt failed.
+
+    Optional keys:
+        dead: Give up now.
+        delay: Replaces the backoff, up to `365d`.
+        error: Why. A dead letter has the first 1,024 bytes as `brock-error`.
+    """
+
+    receipts: list[str]
+    """Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400."""
 
 
 _Node = TypedDict(  # noqa: UP013
@@ -394,6 +445,233 @@ class ProduceResult(TypedDict):
     """The request repeated an earlier one, whose offsets these are."""
 
 
+_Push = TypedDict(  # noqa: UP013
+    "_Push",
+    {
+        "header_names": "list[str]",
+        "secret": "str",
+    },
+    total=False,
+)
+
+
+class Push(_Push):
+    """Where a queue pushes its records (see PushSettings).
+
+    Optional keys:
+        header_names
+        secret: The signing secret, only in the answer that made it.
+    """
+
+    url: str
+    """Only `admin` sees its path."""
+    concurrency: int
+    timeout: str
+
+
+_PushSettings = TypedDict(  # noqa: UP013
+    "_PushSettings",
+    {
+        "concurrency": "int",
+        "headers": "dict[str, str]",
+        "rotate_secret": "bool",
+        "timeout": "str",
+        "url": "str",
+    },
+    total=False,
+)
+
+
+class PushSettings(_PushSettings):
+    """Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+
+    Optional keys:
+        concurrency: The most requests that are open at once. The default is 16.
+        headers: Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+        rotate_secret: Make a new secret. The old one also signs for a day.
+        timeout: How long the endpoint has to answer. The default is `15s`.
+        url: Where to send. The server's `--push-allow` must list its host.
+    """
+
+
+_Queue = TypedDict(  # noqa: UP013
+    "_Queue",
+    {
+        "last_error": "str",
+        "match": "Any",
+        "push": "Push",
+    },
+    total=False,
+)
+
+
+class Queue(_Queue):
+    """A queue, with its settings (see QueueSettings) and counts.
+
+    Optional keys:
+        last_error: What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+        match: What a value must contain.
+        push: Where a queue pushes its records (see PushSettings).
+    """
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    topic: str
+    from: str
+    ordered: bool
+    lease: str
+    max_attempts: int
+    backoff: str
+    max_backoff: str
+    dead_letter_topic: str
+    paused: bool
+    waiting: int
+    """Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match."""
+    leased: int
+    """Records that workers have."""
+    delayed: int
+    """Records that wait for a backoff or their `brock-deliver-at`."""
+    dead: int
+    """Dead letters written since the last redrive."""
+    expired: int
+    """Records that retention or compaction took before they were acknowledged."""
+    oldest_seconds: float
+    """The age of the oldest record that is waiting or leased, or 0."""
+
+
+class QueueList(TypedDict):
+    """One page of queues."""
+
+    queues: list[Queue]
+    has_more: bool
+    """If true, ask again with the last name as `after`."""
+
+
+_QueueRecord = TypedDict(  # noqa: UP013
+    "_QueueRecord",
+    {
+        "headers": "dict[str, str]",
+        "key": "str",
+        "key_base64": "str",
+        "tombstone": "bool",
+        "value": "Any",
+        "value_base64": "str",
+    },
+    total=False,
+)
+
+
+class QueueRecord(_QueueRecord):
+    """A Record, with its lease.
+
+    Optional keys:
+        headers: Up to 128 strings by name. They keep their order and case.
+        key
+        key_base64
+        tombstone
+        value: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
+        value_base64
+    """
+
+    topic: str
+    partition: int
+    offset: int
+    timestamp: str
+    """RFC 3339, in UTC, to the millisecond."""
+    receipt: str
+    """Names this delivery to ack, nack and extend."""
+    attempt: int
+    """Counts from 1."""
+
+
+_QueueSettings = TypedDict(  # noqa: UP013
+    "_QueueSettings",
+    {
+        "backoff": "str",
+        "dead_letter_topic": "str",
+        "from": "str",
+        "lease": "str",
+        "match": "Any",
+        "max_attempts": "int",
+        "max_backoff": "str",
+        "ordered": "bool",
+        "paused": "bool",
+        "push": "PushSettings",
+        "topic": "str",
+    },
+    total=False,
+)
+
+
+class QueueSettings(_QueueSettings):
+    """Settings to create a queue with, or to change. The defaults apply at creation.
+
+    Optional keys:
+        backoff: The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+        dead_letter_topic: Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+        from: The Position at which the queue starts. The default is `earliest`.
+        lease: How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+        match: Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+        max_attempts: From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+        max_backoff: The longest such wait. The default is `10m`.
+        ordered: A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+        paused: A paused queue hands out nothing.
+        push: Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+        topic: The topic whose records the queue hands out.
+    """
+
+
+class ReceiptResult(TypedDict):
+    """The outcome of an ack, nack or extend."""
+
+    stale: list[str]
+    """Receipts that changed nothing, since their record has gone to another worker or to the dead letters."""
+
+
+_ReceiveRequest = TypedDict(  # noqa: UP013
+    "_ReceiveRequest",
+    {
+        "ack": "list[str]",
+        "encoding": "str",
+        "lease": "str",
+        "limit": "int",
+        "wait": "str",
+    },
+    total=False,
+)
+
+
+class ReceiveRequest(_ReceiveRequest):
+    """How much to take, and what to acknowledge first.
+
+    Optional keys:
+        ack: Up to 1,000 receipts to acknowledge first, which saves a request.
+        encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`.
+        lease: Replaces the queue's `lease` for these records.
+        limit: The most records to return, from 1 (the default) to 1,000.
+        wait: How long to wait for a first record, up to `5m`.
+    """
+
+
+_ReceiveResult = TypedDict(  # noqa: UP013
+    "_ReceiveResult",
+    {
+        "stale": "list[str]",
+    },
+    total=False,
+)
+
+
+class ReceiveResult(_ReceiveResult):
+    """Leased records.
+
+    Optional keys:
+        stale: As in ReceiptResult, if the request had `ack`.
+    """
+
+    records: list[QueueRecord]
+
+
 _Record = TypedDict(  # noqa: UP013
     "_Record",
     {
@@ -467,6 +745,13 @@ class RecordPlace(TypedDict):
 
     partition: int
     offset: int
+
+
+class RedriveResult(TypedDict):
+    """The outcome of a redrive."""
+
+    count: int
+    """The letters that are waiting again."""
 
 
 _ResetRequest = TypedDict(  # noqa: UP013

@@ -12,6 +12,69 @@ from .connections import BlockingTransport
 class Operations(BlockingTransport):
     """The API's routes. An argument that is None is left out of the request."""
 
+    def ack(
+        self,
+        queue: str,
+        receipts: list[str],
+    ) -> m.ReceiptResult:
+        """Acknowledge records.
+
+        Once answered, the records never come again. Safe to repeat.
+
+        Args:
+            queue: The queue's name.
+            receipts: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+        """
+        answer = self._call_blocking(
+            "POST",
+            "/v1/queues/{queue}/ack",
+            path={"queue": queue},
+            body={"receipts": receipts},
+        )
+        return cast(m.ReceiptResult, self._decode(answer))
+
+    def alter_queue(
+        self,
+        queue: str,
+        *,
+        backoff: str | None = None,
+        dead_letter_topic: str | None = None,
+        from_: str | None = None,
+        lease: str | None = None,
+        match: Any | None = None,
+        max_attempts: int | None = None,
+        max_backoff: str | None = None,
+        ordered: bool | None = None,
+        paused: bool | None = None,
+        push: m.PushSettings | None = None,
+        topic: str | None = None,
+    ) -> m.Queue:
+        """Change a queue's settings.
+
+        Changes only the settings given. `topic`, `from` and `ordered` are fixed at creation.
+
+        Args:
+            queue: The queue's name.
+            backoff: The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+            dead_letter_topic: Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+            from_: The Position at which the queue starts. The default is `earliest`.
+            lease: How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+            match: Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+            max_attempts: From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+            max_backoff: The longest such wait. The default is `10m`.
+            ordered: A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+            paused: A paused queue hands out nothing.
+            push: Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+            topic: The topic whose records the queue hands out.
+        """
+        answer = self._call_blocking(
+            "PATCH",
+            "/v1/queues/{queue}",
+            path={"queue": queue},
+            body={"backoff": backoff, "dead_letter_topic": dead_letter_topic, "from": from_, "lease": lease, "match": match, "max_attempts": max_attempts, "max_backoff": max_backoff, "ordered": ordered, "paused": paused, "push": push, "topic": topic},
+        )
+        return cast(m.Queue, self._decode(answer))
+
     def alter_topic(
         self,
         topic: str,
@@ -82,6 +145,49 @@ class Operations(BlockingTransport):
             body={"cursor": cursor, "offsets": offsets},
         )
         return cast(m.OffsetList, self._decode(answer))
+
+    def create_queue(
+        self,
+        queue: str,
+        *,
+        backoff: str | None = None,
+        dead_letter_topic: str | None = None,
+        from_: str | None = None,
+        lease: str | None = None,
+        match: Any | None = None,
+        max_attempts: int | None = None,
+        max_backoff: str | None = None,
+        ordered: bool | None = None,
+        paused: bool | None = None,
+        push: m.PushSettings | None = None,
+        topic: str | None = None,
+    ) -> m.Queue:
+        """Create a queue.
+
+        `topic` is required, and must exist. Safe to repeat: if the queue exists and has every setting given, the answer is
+        200. If a setting differs, it is 409 `queue_exists`.
+
+        Args:
+            queue: The queue's name.
+            backoff: The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+            dead_letter_topic: Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+            from_: The Position at which the queue starts. The default is `earliest`.
+            lease: How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+            match: Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+            max_attempts: From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+            max_backoff: The longest such wait. The default is `10m`.
+            ordered: A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+            paused: A paused queue hands out nothing.
+            push: Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+            topic: The topic whose records the queue hands out.
+        """
+        answer = self._call_blocking(
+            "PUT",
+            "/v1/queues/{queue}",
+            path={"queue": queue},
+            body={"backoff": backoff, "dead_letter_topic": dead_letter_topic, "from": from_, "lease": lease, "match": match, "max_attempts": max_attempts, "max_backoff": max_backoff, "ordered": ordered, "paused": paused, "push": push, "topic": topic},
+        )
+        return cast(m.Queue, self._decode(answer))
 
     def create_token(
         self,
@@ -159,6 +265,23 @@ class Operations(BlockingTransport):
             path={"group": group},
         )
 
+    def delete_queue(
+        self,
+        queue: str,
+    ) -> None:
+        """Delete a queue.
+
+        Its topic and its dead-letter topic stay.
+
+        Args:
+            queue: The queue's name.
+        """
+        self._call_blocking(
+            "DELETE",
+            "/v1/queues/{queue}",
+            path={"queue": queue},
+        )
+
     def delete_token(
         self,
         name: str,
@@ -192,6 +315,30 @@ class Operations(BlockingTransport):
             "/v1/topics/{topic}",
             path={"topic": topic},
         )
+
+    def extend(
+        self,
+        queue: str,
+        receipts: list[str],
+        *,
+        lease: str | None = None,
+    ) -> m.ReceiptResult:
+        """Extend leases.
+
+        Each lease then ends no sooner than `lease` from now.
+
+        Args:
+            queue: The queue's name.
+            receipts: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+            lease: From `1s` to `12h`. The default is the queue's `lease`.
+        """
+        answer = self._call_blocking(
+            "POST",
+            "/v1/queues/{queue}/extend",
+            path={"queue": queue},
+            body={"receipts": receipts, "lease": lease},
+        )
+        return cast(m.ReceiptResult, self._decode(answer))
 
     def fetch_partition(
         self,
@@ -372,6 +519,24 @@ class Operations(BlockingTransport):
             path={"topic": topic, "partition": partition},
         )
         return cast(m.PartitionState, self._decode(answer))
+
+    def get_queue(
+        self,
+        queue: str,
+    ) -> m.Queue:
+        """Describe a queue.
+
+        Its settings and counts.
+
+        Args:
+            queue: The queue's name.
+        """
+        answer = self._call_blocking(
+            "GET",
+            "/v1/queues/{queue}",
+            path={"queue": queue},
+        )
+        return cast(m.Queue, self._decode(answer))
 
     def get_readiness(
         self,
@@ -663,6 +828,27 @@ class Operations(BlockingTransport):
         )
         return cast(m.GroupList, self._decode(answer))
 
+    def list_queues(
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> m.QueueList:
+        """List queues.
+
+        Sorted by name. Shows the queues that the token may use.
+
+        Args:
+            limit: The most entries to return. The default is 1,000.
+            after: Return only names that sort after this one.
+        """
+        answer = self._call_blocking(
+            "GET",
+            "/v1/queues",
+            query={"limit": limit, "after": after},
+        )
+        return cast(m.QueueList, self._decode(answer))
+
     def list_tokens(
         self,
     ) -> m.TokenList:
@@ -696,6 +882,34 @@ class Operations(BlockingTransport):
             query={"limit": limit, "after": after},
         )
         return cast(m.TopicList, self._decode(answer))
+
+    def nack(
+        self,
+        queue: str,
+        receipts: list[str],
+        *,
+        dead: bool | None = None,
+        delay: str | None = None,
+        error: str | None = None,
+    ) -> m.ReceiptResult:
+        """Give records back as failed.
+
+        Each comes again after the backoff, or after its last attempt goes to the dead-letter topic. Safe to repeat.
+
+        Args:
+            queue: The queue's name.
+            receipts: Up to 1,000 receipts of this queue. One that is malformed or another queue's makes the whole request a 400.
+            dead: Give up now.
+            delay: Replaces the backoff, up to `365d`.
+            error: Why. A dead letter has the first 1,024 bytes as `brock-error`.
+        """
+        answer = self._call_blocking(
+            "POST",
+            "/v1/queues/{queue}/nack",
+            path={"queue": queue},
+            body={"receipts": receipts, "dead": dead, "delay": delay, "error": error},
+        )
+        return cast(m.ReceiptResult, self._decode(answer))
 
     def poll(
         self,
@@ -815,6 +1029,56 @@ class Operations(BlockingTransport):
             body={"records": records},
         )
         return cast(m.ProduceResult, self._decode(answer))
+
+    def receive(
+        self,
+        queue: str,
+        *,
+        ack: list[str] | None = None,
+        encoding: str | None = None,
+        lease: str | None = None,
+        limit: int | None = None,
+        wait: str | None = None,
+    ) -> m.ReceiveResult:
+        """Take records to work on.
+
+        Each record is leased to the caller, and is not given again before the lease ends. One that is not acknowledged by then
+        has failed an attempt. A paused queue gives none, and a push queue refuses. A receive that fails may have made its `ack`.
+
+        Args:
+            queue: The queue's name.
+            ack: Up to 1,000 receipts to acknowledge first, which saves a request.
+            encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`.
+            lease: Replaces the queue's `lease` for these records.
+            limit: The most records to return, from 1 (the default) to 1,000.
+            wait: How long to wait for a first record, up to `5m`.
+        """
+        answer = self._call_blocking(
+            "POST",
+            "/v1/queues/{queue}/receive",
+            path={"queue": queue},
+            body={"ack": ack, "encoding": encoding, "lease": lease, "limit": limit, "wait": wait},
+        )
+        return cast(m.ReceiveResult, self._decode(answer))
+
+    def redrive(
+        self,
+        queue: str,
+    ) -> m.RedriveResult:
+        """Try the dead letters again.
+
+        Gives this queue the letters that it wrote, each once, from attempt 1 and behind the waiting records of its key. They
+        stay in the dead-letter topic, and no other reader of the queue's topic gets them.
+
+        Args:
+            queue: The queue's name.
+        """
+        answer = self._call_blocking(
+            "POST",
+            "/v1/queues/{queue}/redrive",
+            path={"queue": queue},
+        )
+        return cast(m.RedriveResult, self._decode(answer))
 
     def remove_node(
         self,
