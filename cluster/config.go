@@ -17,7 +17,7 @@ type Config struct {
 	// MaxOpenStores bounds the sealed segments that are open at once.
 	MaxOpenStores   int
 	CleanupInterval time.Duration
-	// ScrubInterval is the time within which all stored data is read and checked. 0 turns that off.
+	// ScrubInterval is how often all stored data is read and checked. 0 turns that off.
 	ScrubInterval time.Duration
 	// MaxPartitions bounds the partition replicas on one node.
 	MaxPartitions int

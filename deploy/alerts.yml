@@ -53,6 +53,20 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} leads partitions with a replica out of sync. One more failure may stop them."
 
+      - alert: BrockScrubFoundDamage
+        # A cluster may heal it before BrockDataDamaged fires.
+        expr: increase(brock_scrub_findings_total[1h]) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} found damage in its files. Read its log, and check its disk."
+
+      - alert: BrockScrubOverdue
+        expr: brock_scrub_overdue == 1
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.instance }} has not checked all its data in two scrub intervals. Read its log, or raise --scrub-interval."
+
       - alert: BrockDiskFilling
         expr: predict_linear(brock_disk_free_bytes[1h], 4 * 3600) < 0
         for: 15m

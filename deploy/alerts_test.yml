@@ -12,6 +12,10 @@ tests:
       - {series: 'brock_writable{job="brock", instance="good"}', values: 1x240}
       - {series: 'brock_replicas_damaged{job="brock", instance="bad"}', values: 1x240}
       - {series: 'brock_replicas_damaged{job="brock", instance="good"}', values: 0x240}
+      - {series: 'brock_scrub_findings_total{job="brock", instance="bad"}', values: 0x200 1x40}
+      - {series: 'brock_scrub_findings_total{job="brock", instance="good"}', values: 0x240}
+      - {series: 'brock_scrub_overdue{job="brock", instance="bad"}', values: 1x240}
+      - {series: 'brock_scrub_overdue{job="brock", instance="good"}', values: 0x240}
       - {series: 'brock_partitions_leaderless{job="brock", instance="bad"}', values: 1x240}
       - {series: 'brock_partitions_leaderless{job="brock", instance="good"}', values: 0x240}
       - {series: 'brock_partitions_under_replicated{job="brock", instance="bad"}', values: 1x240}
@@ -47,6 +51,8 @@ tests:
           - {labels: '{alertname="BrockPartitionsLeaderless", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockServerErrors", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockUnderReplicated", instance="bad"}', value: 1}
+          - {labels: '{alertname="BrockScrubFoundDamage", instance="bad"}', value: 1}
+          - {labels: '{alertname="BrockScrubOverdue", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockDiskFilling", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockSlowDisk", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockFrequentElections", instance="bad"}', value: 1}

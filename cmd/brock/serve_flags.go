@@ -16,6 +16,7 @@ import (
 
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/timeparse"
@@ -54,6 +55,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	dataDirFlag(flags, &o.node.DataDir)
 	flags.BoolVar(&o.broker.AutoCreateTopics, "auto-create-topics", false, "create a topic, with the default settings, when it is first produced to")
 	durationFlag(flags, &o.node.CleanupInterval, "cleanup-interval", 10*time.Second, "how often retention and compaction run")
+	intervalFlag(flags, &o.node.ScrubInterval, "scrub-interval", engine.DefaultScrubInterval, "how often all stored data is read in the background, to find damage; or off")
 	sizeFlag(flags, &o.node.SegmentBytes, "segment-bytes", 128<<20, 1<<20, math.MaxInt64, "the size at which a segment is sealed")
 	sizeFlag(flags, &o.node.MinFreeBytes, "min-free-bytes", 0, 0, math.MaxInt64, "refuse to produce below this much free disk (default: derived from --segment-bytes)")
 
@@ -178,6 +180,21 @@ func durationFlag(flags *pflag.FlagSet, value *time.Duration, name string, fallb
 			err = errors.New("it must be longer than 0")
 		}
 		return d, err
+	}, timeparse.FormatDuration}, name, usage)
+}
+
+// intervalFlag takes a duration of at least a second, or off, which is 0.
+func intervalFlag(flags *pflag.FlagSet, value *time.Duration, name string, fallback time.Duration, usage string) {
+	*value = fallback
+	flags.Var(checked[time.Duration]{value, "duration", func(text string) (time.Duration, error) {
+		if text == "off" {
+			return 0, nil
+		}
+		d, err := timeparse.Duration(text)
+		if err != nil || d < time.Second {
+			return 0, errors.New("give a duration of at least 1s, such as 7d, or off")
+		}
+		return d, nil
 	}, timeparse.FormatDuration}, name, usage)
 }
 

@@ -21,6 +21,7 @@ func TestBadSettingsGetOneLine(t *testing.T) {
 		"serve --admin-token secret":                          "--admin-token",
 		"serve --segment-bytes 1000":                          "at least 1048576",
 		"BROCK_SEGMENT_BYTES=lots serve":                      "BROCK_SEGMENT_BYTES",
+		"serve --scrub-interval 0s":                           "or off",
 		"serve --cleanup-interval 10":                         "unit",
 		"serve --max-waits 0":                                 "--max-waits",
 		"serve --log-format xml":                              "text or json",

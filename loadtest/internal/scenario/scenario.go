@@ -37,6 +37,7 @@ var All = []Scenario{
 	{"erase", "Deleted records leave the disk of a small store", false, 1, erase},
 	{"expired", "Reading from the start after a million records expire", false, 2, expired},
 	{"retention", "Steady writes under a 500 MB cap", false, 3, retention},
+	{"scrub", "Steady writes beside the scrub", false, 3, scrub},
 	{"compaction", "Key compaction", false, 8, compaction},
 	{"scale", "10 GB stored against 1 GB", false, 20, scale},
 }
