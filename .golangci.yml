@@ -15,27 +15,97 @@ linters:
           files: ["$all", "!**/engine/internal/store/*.go"]
           deny: [{pkg: github.com/dgraph-io/badger, desc: only engine/internal/store imports Badger}]
         raft:
-          files: ["$all", "!**/cluster/**"]
-          deny: [{pkg: go.etcd.io/raft, desc: only cluster imports Raft}]
+          files: ["$all", "!${base-path}/cluster/replica/*.go"]
+          deny: [{pkg: go.etcd.io/raft, desc: only cluster/replica imports Raft}]
         echo:
           files: ["$all", "!**/server/**", "!**/loadtest/**"]
           deny: [{pkg: github.com/labstack/echo, desc: only server imports Echo}]
-        below-server:
-          files: ["**/groups/**", "**/cluster/**", "**/engine/**", "**/internal/**", "!$test"]
-          deny: [{pkg: github.com/brocklog/brock/server, desc: imports point from server down to engine}]
-        below-groups:
-          files: ["**/cluster/**", "**/engine/**"]
-          deny: [{pkg: github.com/brocklog/brock/groups, desc: imports point from server down to engine}]
-        below-cluster:
-          files: ["**/engine/**"]
-          deny: [{pkg: github.com/brocklog/brock/cluster, desc: imports point from server down to engine}]
+        # Each of these lists all that a layer may import of Brock. A name that ends in $ leaves out the packages below it.
+        listeners:
+          files: ["${base-path}/server/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock$
+            - github.com/brocklog/brock/server
+            - github.com/brocklog/brock/broker
+            - github.com/brocklog/brock/telemetry
+            - github.com/brocklog/brock/cluster/meta
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "a listener reaches data only through broker"}]
+        broker:
+          files: ["${base-path}/broker/**", "${base-path}/telemetry/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/broker
+            - github.com/brocklog/brock/telemetry
+            - github.com/brocklog/brock/groups
+            - github.com/brocklog/brock/cluster
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "the broker knows no listener, and reaches the engine through cluster"}]
+        groups:
+          files: ["${base-path}/groups/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/groups
+            - github.com/brocklog/brock/cluster
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "groups stand on cluster"}]
+        cluster:
+          files: ["${base-path}/cluster/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/cluster
+            - github.com/brocklog/brock/engine
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "cluster knows nothing of groups, the broker or listeners"}]
+        replica:
+          files: ["${base-path}/cluster/replica/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/cluster/replica
+            - github.com/brocklog/brock/cluster/directory
+            - github.com/brocklog/brock/cluster/meta
+            - github.com/brocklog/brock/cluster/partition
+            - github.com/brocklog/brock/cluster/peer
+            - github.com/brocklog/brock/cluster/roster
+            - github.com/brocklog/brock/engine
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "the loop cannot call the router in package cluster"}]
+        meta:
+          files: ["${base-path}/cluster/meta/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/cluster/meta
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "the metadata is pure"}]
+        partition:
+          files: ["${base-path}/cluster/partition/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/cluster/partition
+            - github.com/brocklog/brock/engine
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "a partition's rules know nothing of replicas or routing"}]
+        engine:
+          files: ["${base-path}/engine/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/engine
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "the engine is the lowest layer"}]
+        leaves:
+          files: ["${base-path}/internal/**"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "internal holds only leaves"}]
         client:
-          files: ["**/clients/go/**", "!$test"]
-          deny:
-            - {pkg: github.com/brocklog/brock/server, desc: the SDK stands alone}
-            - {pkg: github.com/brocklog/brock/groups, desc: the SDK stands alone}
-            - {pkg: github.com/brocklog/brock/cluster, desc: the SDK stands alone}
-            - {pkg: github.com/brocklog/brock/engine, desc: the SDK stands alone}
+          files: ["${base-path}/clients/go/**", "!$test"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/clients/go
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "the SDK stands alone"}]
         connectors:
           files: ["$all", "!${base-path}/connect/**"]
           deny:

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
@@ -48,10 +49,10 @@ func (r *rig) as(p Principal, work func(*Call) error) error {
 
 // signIn makes a token whose grants are given as "action resource".
 func (r *rig) signIn(name string, grants ...string) Principal {
-	var list []cluster.Grant
+	var list []meta.Grant
 	for _, grant := range grants {
 		action, resource, _ := strings.Cut(grant, " ")
-		list = append(list, cluster.Grant{Action: action, Resource: resource})
+		list = append(list, meta.Grant{Action: action, Resource: resource})
 	}
 	c := r.Begin(r.t.Context(), r.admin)
 	defer c.End()
@@ -97,8 +98,8 @@ var entrances = map[string]struct {
 	"Topics.List":              {nil, func(c *Call) error { return failure2(c.Topics().List(Page{Limit: 1})) }},
 	"Topics.Describe":          {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Describe("orders")) }},
 	"Topics.DescribePartition": {[]string{"produce orders"}, func(c *Call) error { return failure(c.Topics().DescribePartition("orders", 0)) }},
-	"Topics.Create":            {[]string{"manage orders"}, func(c *Call) error { return failure2(c.Topics().Create("orders", cluster.SettingsPatch{})) }},
-	"Topics.Alter":             {[]string{"manage orders"}, func(c *Call) error { return failure(c.Topics().Alter("orders", cluster.SettingsPatch{})) }},
+	"Topics.Create":            {[]string{"manage orders"}, func(c *Call) error { return failure2(c.Topics().Create("orders", meta.SettingsPatch{})) }},
+	"Topics.Alter":             {[]string{"manage orders"}, func(c *Call) error { return failure(c.Topics().Alter("orders", meta.SettingsPatch{})) }},
 	"Topics.Delete":            {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Delete("orders") }},
 	"Topics.Trim":              {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Trim("orders", 0, 0) }},
 	"Tokens.Create":            {[]string{"admin *"}, func(c *Call) error { return failure2(c.Tokens().Create("made", nil)) }},

@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/brocklog/brock/broker/memory"
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 )
 
 // Call is one request, from Begin to End. One goroutine at a time may use it.
@@ -30,7 +30,7 @@ type Call struct {
 	// detached is client without its end. It is nil until it is needed.
 	detached context.Context
 	// current is nil until the metadata is needed.
-	current *cluster.Metadata
+	current *meta.Metadata
 	// records keeps the records that were read.
 	records memory.Arena
 	// endWait is nil unless the call has a wait.
@@ -72,11 +72,11 @@ func (c *Call) ctx() context.Context {
 }
 
 // metadata asks a majority the first time, and refuses a principal whose token has been revoked.
-func (c *Call) metadata() (*cluster.Metadata, error) {
+func (c *Call) metadata() (*meta.Metadata, error) {
 	if c.current != nil {
 		return c.current, nil
 	}
-	current, err := c.broker.node.Sync(c.ctx())
+	current, err := c.broker.node.CurrentMetadata(c.ctx())
 	if err != nil {
 		return nil, err
 	}
@@ -89,8 +89,8 @@ func (c *Call) metadata() (*cluster.Metadata, error) {
 }
 
 // topic looks a topic up. Check grants first, so that a refusal does not tell what exists.
-func (c *Call) topic(name string) (*cluster.Topic, error) {
-	if err := cluster.CheckName("topic", name); err != nil {
+func (c *Call) topic(name string) (*meta.Topic, error) {
+	if err := meta.CheckName("topic", name); err != nil {
 		return nil, err
 	}
 	current, err := c.metadata()
@@ -101,7 +101,7 @@ func (c *Call) topic(name string) (*cluster.Topic, error) {
 }
 
 // allowedTopic looks a topic up for a principal that has one of the actions on it.
-func (c *Call) allowedTopic(name string, actions ...Action) (*cluster.Topic, error) {
+func (c *Call) allowedTopic(name string, actions ...Action) (*meta.Topic, error) {
 	if err := c.Require(name, actions...); err != nil {
 		return nil, err
 	}

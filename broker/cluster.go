@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 
-	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
@@ -22,7 +21,7 @@ func (c *Call) Cluster() Cluster { return Cluster{c} }
 type ClusterState struct {
 	ID      string
 	Version meta.ClusterVersion
-	Self    cluster.NodeID
+	Self    meta.NodeID
 	Nodes   []NodeState
 }
 
@@ -46,7 +45,7 @@ func (cl Cluster) RemoveNode(id int) error {
 	if id < 1 || int64(id) > math.MaxUint32 {
 		return problem.New(problem.NotFound, "there is no node %d", id).WithHint(problem.HintListNodes, "")
 	}
-	return c.broker.node.RemoveNode(c.ctx(), cluster.NodeID(id))
+	return c.broker.node.RemoveNode(c.ctx(), meta.NodeID(id))
 }
 
 // Backup writes an archive of the whole cluster to w. It needs admin, and takes the call's wait.

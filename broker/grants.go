@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -86,7 +86,7 @@ func covers(resource, name string) bool {
 	return resource == name
 }
 
-func checkGrants(grants []cluster.Grant) error {
+func checkGrants(grants []meta.Grant) error {
 	if len(grants) > maxGrants {
 		return problem.Invalid("grants has %d entries, over the limit of %d; a prefix such as orders* covers many names", len(grants), maxGrants)
 	}
@@ -110,5 +110,5 @@ func validResource(resource string) bool {
 	if isPrefix {
 		name += "x"
 	}
-	return cluster.CheckName("resource", name) == nil
+	return meta.CheckName("resource", name) == nil
 }

@@ -7,7 +7,7 @@ import (
 	"encoding/hex"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -17,10 +17,10 @@ const outageTimeout = 500 * time.Millisecond
 // Principal is who makes a call. The zero Principal has shown no credential: it may do
 // everything while authentication is off, and nothing while it is on. A listener may keep
 // a Principal for a connection's life, since each call checks that its token still exists.
-type Principal struct{ token *cluster.Token }
+type Principal struct{ token *meta.Token }
 
 // adminToken stands for Config.AdminToken. No stored token has an empty name.
-var adminToken = &cluster.Token{Grants: []cluster.Grant{{Action: string(ActionAdmin), Resource: Everything}}}
+var adminToken = &meta.Token{Grants: []meta.Grant{{Action: string(ActionAdmin), Resource: Everything}}}
 
 // HashSecret gives the stored form of a token. Secrets are random and long,
 // so a slow or salted hash would add nothing.
@@ -47,10 +47,10 @@ func (c *Call) Authenticate(secret string) error { return c.authenticate(secret,
 // AuthenticateDuringOutage is Authenticate for what an operator needs when there
 // is no majority. If it finds none, it accepts the tokens that this node last knew.
 func (c *Call) AuthenticateDuringOutage(secret string) error {
-	return c.authenticate(secret, func() (*cluster.Metadata, error) {
+	return c.authenticate(secret, func() (*meta.Metadata, error) {
 		ctx, cancel := context.WithTimeout(c.ctx(), outageTimeout)
 		defer cancel()
-		current, err := c.broker.node.Sync(ctx)
+		current, err := c.broker.node.CurrentMetadata(ctx)
 		if err != nil {
 			return c.broker.node.Metadata(), nil
 		}
@@ -58,7 +58,7 @@ func (c *Call) AuthenticateDuringOutage(secret string) error {
 	})
 }
 
-func (c *Call) authenticate(secret string, metadata func() (*cluster.Metadata, error)) error {
+func (c *Call) authenticate(secret string, metadata func() (*meta.Metadata, error)) error {
 	c.principal = Principal{}
 	if !c.broker.RequiresToken() {
 		return nil
@@ -104,7 +104,7 @@ func (p Principal) String() string {
 // revocable reports whether the principal's token is a stored one.
 func (p Principal) revocable() bool { return p.token != nil && p.token != adminToken }
 
-func (p Principal) checkNotRevoked(m *cluster.Metadata) error {
+func (p Principal) checkNotRevoked(m *meta.Metadata) error {
 	if !p.revocable() {
 		return nil
 	}

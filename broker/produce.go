@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -42,7 +43,7 @@ type Produce struct {
 // Producer is the right to store records in one topic, until its Call ends.
 type Producer struct {
 	call  *Call
-	topic *cluster.Topic
+	topic *meta.Topic
 }
 
 // Producer needs produce on the topic. It creates a missing one if the broker is set to,
@@ -50,7 +51,7 @@ type Producer struct {
 func (c *Call) Producer(topic string) (Producer, error) {
 	t, err := c.allowedTopic(topic, ActionProduce)
 	if c.broker.autoCreateTopics && problem.Is(err, problem.TopicNotFound) {
-		t, _, _, err = c.broker.node.CreateTopic(c.ctx(), topic, cluster.SettingsPatch{})
+		t, _, _, err = c.broker.node.CreateTopic(c.ctx(), topic, meta.SettingsPatch{})
 	}
 	if err != nil {
 		return Producer{}, err
@@ -59,7 +60,7 @@ func (c *Call) Producer(topic string) (Producer, error) {
 }
 
 // Topic returns the topic's settings.
-func (p Producer) Topic() *cluster.Topic { return p.topic }
+func (p Producer) Topic() *meta.Topic { return p.topic }
 
 // Produce returns once the records are synced on a majority of their replicas.
 func (p Producer) Produce(request Produce) (Produced, error) {

@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -20,7 +22,7 @@ const (
 // Reader is the right to read one topic, until its Call ends. The records that it returns are valid until then.
 type Reader struct {
 	call  *Call
-	topic *cluster.Topic
+	topic *meta.Topic
 }
 
 // Reader needs consume on the topic.
@@ -142,5 +144,5 @@ func (r Reader) SkewReport(sample int) (SkewReport, error) {
 		return SkewReport{}, problem.New(problem.Overloaded, "this node is busy with other skew reports; try again shortly")
 	}
 	defer b.skewReports.release()
-	return b.node.SkewReport(r.call.ctx(), r.topic, sample)
+	return skew.Analyse(r.call.ctx(), b.node, r.topic, sample)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -26,7 +27,7 @@ const (
 
 // streamPosition says which records a stream sends next.
 type streamPosition struct {
-	topicID   cluster.TopicID
+	topicID   meta.TopicID
 	topicName string
 	partition int
 	// next is a cursor, or a partition's next offset.
@@ -172,7 +173,7 @@ func (s *sharedBatches) fetch(ctx context.Context, at streamPosition, budget clu
 		return nil, "", err
 	}
 	fetched, err := node.Fetch(ctx, cluster.Fetch{
-		Partition: cluster.Partition{Topic: topic, Index: at.partition},
+		Partition: meta.Partition{Topic: topic, Index: at.partition},
 		Offset:    new(record.Offset(offset)),
 		Budget:    budget,
 		Wait:      wait,

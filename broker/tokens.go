@@ -4,7 +4,7 @@ import (
 	"crypto/rand"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -21,12 +21,12 @@ type Tokens struct{ call *Call }
 func (c *Call) Tokens() Tokens { return Tokens{c} }
 
 // Create makes a token, and returns the only copy of its secret.
-func (ts Tokens) Create(name string, grants []cluster.Grant) (token *cluster.Token, secret string, err error) {
+func (ts Tokens) Create(name string, grants []meta.Grant) (token *meta.Token, secret string, err error) {
 	c := ts.call
 	if err := c.Require(Everything, ActionAdmin); err != nil {
 		return nil, "", err
 	}
-	if err := cluster.CheckName("token", name); err != nil {
+	if err := meta.CheckName("token", name); err != nil {
 		return nil, "", err
 	}
 	if err := checkGrants(grants); err != nil {
@@ -41,7 +41,7 @@ func (ts Tokens) Create(name string, grants []cluster.Grant) (token *cluster.Tok
 	}
 
 	secret = secretPrefix + rand.Text()
-	token = &cluster.Token{Name: name, Hash: HashSecret(secret), Grants: grants, CreatedAtMs: time.Now().UnixMilli()}
+	token = &meta.Token{Name: name, Hash: HashSecret(secret), Grants: grants, CreatedAtMs: time.Now().UnixMilli()}
 	if err := c.broker.node.CreateToken(c.ctx(), *token); err != nil {
 		return nil, "", err
 	}
@@ -53,7 +53,7 @@ func (ts Tokens) Create(name string, grants []cluster.Grant) (token *cluster.Tok
 }
 
 // List returns all tokens, by name. They are shared, and must not be changed.
-func (ts Tokens) List() ([]*cluster.Token, error) {
+func (ts Tokens) List() ([]*meta.Token, error) {
 	if err := ts.call.Require(Everything, ActionAdmin); err != nil {
 		return nil, err
 	}
@@ -70,7 +70,7 @@ func (ts Tokens) Revoke(name string) error {
 	if err := c.Require(Everything, ActionAdmin); err != nil {
 		return err
 	}
-	if err := cluster.CheckName("token", name); err != nil {
+	if err := meta.CheckName("token", name); err != nil {
 		return err
 	}
 	if err := c.broker.node.DeleteToken(c.ctx(), name); err != nil {

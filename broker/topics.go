@@ -1,7 +1,8 @@
 package broker
 
 import (
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -16,7 +17,7 @@ func (c *Call) Topics() Topics { return Topics{c} }
 
 // TopicState is a topic, and how each of its partitions stands.
 type TopicState struct {
-	*cluster.Topic
+	*meta.Topic
 	// States has an entry for each partition. One that could not be asked has an Err, and fails nothing else.
 	States []PartitionState
 	// Warnings are about a change that was just made.
@@ -29,7 +30,7 @@ func (t TopicState) Skew() Skew {
 	for i, state := range t.States {
 		depths[i] = int64(state.End - state.Start)
 	}
-	return cluster.SkewOf(depths)
+	return skew.Of(depths)
 }
 
 // List describes a page of the topics that the principal may see, and says whether more follow.
@@ -43,7 +44,7 @@ func (ts Topics) List(page Page) (states []TopicState, more bool, err error) {
 		return nil, false, err
 	}
 	topics, more := pageOf(current.Topics(), page,
-		func(t *cluster.Topic) string { return t.Name },
+		func(t *meta.Topic) string { return t.Name },
 		func(name string) bool { return c.may(name, TopicActions...) })
 	partitions := 0
 	for _, t := range topics {
@@ -73,12 +74,12 @@ func (ts Topics) DescribePartition(topic string, index int) (PartitionState, err
 	if err != nil {
 		return PartitionState{}, err
 	}
-	state := ts.call.broker.node.Describe(ts.call.ctx(), []cluster.Partition{p})[0]
+	state := ts.call.broker.node.Describe(ts.call.ctx(), []meta.Partition{p})[0]
 	return state, state.Err
 }
 
 // Create creates a topic, or confirms that it exists with the settings given.
-func (ts Topics) Create(name string, settings cluster.SettingsPatch) (state TopicState, created bool, err error) {
+func (ts Topics) Create(name string, settings meta.SettingsPatch) (state TopicState, created bool, err error) {
 	if err := ts.prepareChange(name, settings); err != nil {
 		return TopicState{}, false, err
 	}
@@ -92,7 +93,7 @@ func (ts Topics) Create(name string, settings cluster.SettingsPatch) (state Topi
 }
 
 // Alter changes the settings given.
-func (ts Topics) Alter(name string, settings cluster.SettingsPatch) (TopicState, error) {
+func (ts Topics) Alter(name string, settings meta.SettingsPatch) (TopicState, error) {
 	if err := ts.prepareChange(name, settings); err != nil {
 		return TopicState{}, err
 	}
@@ -122,10 +123,10 @@ func (ts Topics) Trim(topic string, index int, before record.Offset) error {
 	return ts.call.broker.node.Trim(ts.call.ctx(), p, before)
 }
 
-func (ts Topics) partition(topic string, index int, actions ...Action) (cluster.Partition, error) {
+func (ts Topics) partition(topic string, index int, actions ...Action) (meta.Partition, error) {
 	t, err := ts.call.allowedTopic(topic, actions...)
 	if err != nil {
-		return cluster.Partition{}, err
+		return meta.Partition{}, err
 	}
 	return t.Partition(index)
 }
@@ -134,17 +135,17 @@ func (ts Topics) requireManage(name string) error {
 	if err := ts.call.Require(name, ActionManage); err != nil {
 		return err
 	}
-	return cluster.CheckName("topic", name)
+	return meta.CheckName("topic", name)
 }
 
 // prepareChange also reserves memory for the description that follows, which cannot be refused once the change is made.
-func (ts Topics) prepareChange(name string, settings cluster.SettingsPatch) error {
+func (ts Topics) prepareChange(name string, settings meta.SettingsPatch) error {
 	if err := ts.requireManage(name); err != nil {
 		return err
 	}
 	partitions := 1
 	if settings.Partitions != nil {
-		partitions = min(*settings.Partitions, cluster.MaxPartitions)
+		partitions = min(*settings.Partitions, meta.MaxPartitions)
 	}
 	existing, err := ts.call.broker.node.Metadata().Topic(name)
 	if err == nil {
@@ -158,8 +159,8 @@ func (ts Topics) reserve(partitions int) error {
 }
 
 // describe asks about all the topics' partitions in one round.
-func (ts Topics) describe(topics ...*cluster.Topic) []TopicState {
-	var partitions []cluster.Partition
+func (ts Topics) describe(topics ...*meta.Topic) []TopicState {
+	var partitions []meta.Partition
 	for _, t := range topics {
 		partitions = append(partitions, t.All()...)
 	}

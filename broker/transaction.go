@@ -2,6 +2,7 @@ package broker
 
 import (
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -67,7 +68,7 @@ func (c *Call) authorizeTransaction(t Transaction) error {
 		return err
 	}
 	if t.Commit != nil {
-		if err := cluster.CheckName("group", t.Commit.Group); err != nil {
+		if err := meta.CheckName("group", t.Commit.Group); err != nil {
 			return err
 		}
 		if err := c.Require(t.Commit.Group, ActionGroup); err != nil {

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/groups"
 )
 
@@ -30,14 +31,14 @@ const (
 type (
 	PartitionState = cluster.PartitionState
 	NodeState      = cluster.NodeState
-	Skew           = cluster.Skew
-	SkewReport     = cluster.SkewReport
+	Skew           = skew.Skew
+	SkewReport     = skew.Report
 )
 
 // The records that a skew report samples.
 const (
-	DefaultSkewSample = cluster.DefaultSkewSample
-	MaxSkewSample     = cluster.MaxSkewSample
+	DefaultSkewSample = skew.DefaultSample
+	MaxSkewSample     = skew.MaxSample
 )
 
 // What groups and transactions take and give.

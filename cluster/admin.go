@@ -104,7 +104,7 @@ func (a *Admin) DeleteToken(ctx context.Context, name string) error {
 		}
 		t := m.Token(name)
 		if t == nil {
-			return nil, problem.New(problem.NotFound, "there is no token named %s; GET /v1/tokens lists them", name)
+			return nil, problem.New(problem.NotFound, "there is no token named %s", name).WithHint(problem.HintListTokens, "")
 		}
 		hash = t.Hash
 		return &meta.Change{DeleteToken: hash}, nil

@@ -70,7 +70,7 @@ func (b *barrier) errNoMajority() error {
 	if b.ctx.Err() != nil {
 		return errStopping
 	}
-	return problem.New(problem.Unavailable, "this node cannot reach a majority of its cluster; try another node, and see GET /v1/cluster")
+	return problem.New(problem.Unavailable, "this node cannot reach a majority of its cluster; try another node").WithHint(problem.HintCheckNodes, "")
 }
 
 // pass reports whether the metadata is now current as of some moment during the call.

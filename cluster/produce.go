@@ -62,7 +62,7 @@ func (w *Writer) Produce(ctx context.Context, request Produce) (Produced, error)
 	// Any other error promises that nothing was stored.
 	if err != nil && p.stored && !problem.Is(err, problem.TopicNotFound) && !problem.Is(err, problem.OutcomeUnknown) {
 		err = problem.New(problem.OutcomeUnknown, "some partitions stored their records and others did not (%v); "+
-			"a repeat under the same Idempotency-Key stores the rest", err)
+			"a repeat under the same idempotency key stores the rest", err)
 	}
 	return done, err
 }

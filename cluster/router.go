@@ -115,6 +115,6 @@ func (r *router) explain(log meta.LogName, err error, mayHaveApplied bool) error
 	case errors.Is(err, context.Canceled):
 		return errCancelled
 	}
-	return problem.New(problem.Unavailable, "%s has no leader that node %d can reach; try again, and see GET /v1/cluster for nodes that are down",
-		r.Metadata().Describe(log), r.self())
+	return problem.New(problem.Unavailable, "%s has no leader that node %d can reach; try again",
+		r.Metadata().Describe(log), r.self()).WithHint(problem.HintCheckNodes, "")
 }

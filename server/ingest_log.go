@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/server/api"
 )
 
@@ -27,7 +27,7 @@ func (rq *request) logRefusedIngest(answer api.Problem) {
 		return
 	}
 	topic := rq.Param("topic")
-	if cluster.CheckName("topic", topic) != nil {
+	if meta.CheckName("topic", topic) != nil {
 		topic = ""
 	}
 	allowed, unlogged := rq.server.refusedIngests.allow(topic+" "+answer.Code, time.Now())

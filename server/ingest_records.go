@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"unsafe"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/ingest"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
@@ -92,7 +92,7 @@ func (d *ingested) keep(data []byte) []byte {
 }
 
 // assign points the records at a partition, if one is given, and names the line of any that the topic refuses.
-func (d *ingested) assign(t *cluster.Topic, partition *int) error {
+func (d *ingested) assign(t *meta.Topic, partition *int) error {
 	if partition != nil {
 		if err := notNegative("partition", new(int64(*partition))); err != nil {
 			return err

@@ -9,7 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/brocklog/brock/broker"
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/server/api"
@@ -100,7 +100,7 @@ func (rq *request) produce(producer broker.Producer, p broker.Produce) error {
 }
 
 // nameLine words the refusal of an NDJSON record again, with its line for its index.
-func (rq *request) nameLine(topic *cluster.Topic, records []record.Input, err error) error {
+func (rq *request) nameLine(topic *meta.Topic, records []record.Input, err error) error {
 	if !isNDJSON(rq.mediaType()) {
 		return err
 	}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/timeparse"
 	"github.com/brocklog/brock/server/api"
 )
@@ -17,7 +17,7 @@ func (s *Server) CreateToken(c echo.Context) error {
 	if err := rq.decode(&body); err != nil {
 		return err
 	}
-	grants := converted(body.Grants, func(g api.Grant) cluster.Grant { return cluster.Grant{Action: g.Action, Resource: g.Resource} })
+	grants := converted(body.Grants, func(g api.Grant) meta.Grant { return meta.Grant{Action: g.Action, Resource: g.Resource} })
 	token, secret, err := rq.call.Tokens().Create(body.Name, grants)
 	if err != nil {
 		return err
@@ -50,10 +50,10 @@ func (s *Server) DeleteToken(c echo.Context, name api.Name) error {
 	return c.NoContent(http.StatusNoContent)
 }
 
-func tokenAnswer(t *cluster.Token) api.Token {
+func tokenAnswer(t *meta.Token) api.Token {
 	return api.Token{
 		Name:      t.Name,
-		Grants:    converted(t.Grants, func(g cluster.Grant) api.Grant { return api.Grant{Action: g.Action, Resource: g.Resource} }),
+		Grants:    converted(t.Grants, func(g meta.Grant) api.Grant { return api.Grant{Action: g.Action, Resource: g.Resource} }),
 		CreatedAt: new(timeparse.FormatTime(t.CreatedAtMs)),
 	}
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/brocklog/brock/broker"
-	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/timeparse"
@@ -103,12 +103,12 @@ func (s *Server) TrimPartition(c echo.Context, topic api.TopicName, index api.Pa
 }
 
 // readSettings reads the body of a request that creates or alters a topic.
-func (rq *request) readSettings() (patch cluster.SettingsPatch, err error) {
+func (rq *request) readSettings() (patch meta.SettingsPatch, err error) {
 	var given api.TopicSettings
 	if err := rq.decode(&given); err != nil {
 		return patch, err
 	}
-	patch = cluster.SettingsPatch{
+	patch = meta.SettingsPatch{
 		Partitions:        given.Partitions,
 		ReplicationFactor: given.ReplicationFactor,
 		Partitioner:       (*record.Partitioner)(given.Partitioner),
@@ -132,7 +132,7 @@ func (rq *request) readSettings() (patch cluster.SettingsPatch, err error) {
 
 func retentionSetting(text *string) (*time.Duration, error) {
 	if orZero(text) == forever {
-		return new(cluster.Forever), nil
+		return new(meta.Forever), nil
 	}
 	d, err := durationSetting("retention_time", text)
 	if err != nil {
@@ -178,7 +178,7 @@ func topicSummary(t broker.TopicState) api.Topic {
 		DedupeWindow:       timeparse.FormatDuration(t.DedupeWindow),
 		Skew:               api.Skew{MaxDepth: skew.MaxDepth, AvgDepth: skew.AvgDepth, Ratio: skew.Ratio, Skewed: skew.Skewed, HotPartition: skew.HotPartition},
 	}
-	if t.RetentionTime != cluster.Forever {
+	if t.RetentionTime != meta.Forever {
 		answer.RetentionTime = timeparse.FormatDuration(t.RetentionTime)
 	}
 	var silent []int
@@ -215,4 +215,4 @@ func partitionAnswer(index int, state broker.PartitionState) api.PartitionState 
 	return answer
 }
 
-func nodeNumber(id cluster.NodeID) int { return int(id) }
+func nodeNumber(id meta.NodeID) int { return int(id) }

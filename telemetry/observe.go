@@ -10,6 +10,8 @@ import (
 	"go.opentelemetry.io/otel/metric"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/groups"
 )
 
@@ -123,7 +125,7 @@ func observeNode(meter metric.Meter, node *cluster.Node) error {
 		o.ObserveInt64(down, nodesDown(node))
 		o.ObserveInt64(writable, oneIf(node.Writable() == nil))
 
-		var topics []*cluster.Topic
+		var topics []*meta.Topic
 		for _, led := range stats.Led {
 			p := led.Partition
 			labels := metric.WithAttributes(ofTopic(p.Topic.Name), attribute.Int("partition", p.Index))
@@ -133,10 +135,10 @@ func observeNode(meter metric.Meter, node *cluster.Node) error {
 				topics = append(topics, p.Topic)
 			}
 		}
-		for topic, skew := range skewsOf(ctx, node, topics) {
+		for topic, depths := range skewsOf(ctx, node, topics) {
 			labels := metric.WithAttributes(ofTopic(topic))
-			o.ObserveFloat64(ratio, skew.Ratio, labels)
-			o.ObserveInt64(skewed, oneIf(skew.Skewed), labels)
+			o.ObserveFloat64(ratio, depths.Ratio, labels)
+			o.ObserveInt64(skewed, oneIf(depths.Skewed), labels)
 		}
 		readiness.Wait()
 		o.ObserveInt64(ready, oneIf(notReady == nil))
@@ -144,13 +146,13 @@ func observeNode(meter metric.Meter, node *cluster.Node) error {
 }
 
 // skewsOf leaves out a topic with a partition that did not answer.
-func skewsOf(ctx context.Context, node *cluster.Node, topics []*cluster.Topic) map[string]cluster.Skew {
-	var partitions []cluster.Partition
+func skewsOf(ctx context.Context, node *cluster.Node, topics []*meta.Topic) map[string]skew.Skew {
+	var partitions []meta.Partition
 	for _, topic := range topics {
 		partitions = append(partitions, topic.All()...)
 	}
 	bounds := node.Bounds(ctx, partitions)
-	skews := make(map[string]cluster.Skew, len(topics))
+	skews := make(map[string]skew.Skew, len(topics))
 	for _, topic := range topics {
 		var depths []int64
 		for _, b := range bounds[:topic.Partitions] {
@@ -159,7 +161,7 @@ func skewsOf(ctx context.Context, node *cluster.Node, topics []*cluster.Topic) m
 			}
 		}
 		if bounds = bounds[topic.Partitions:]; len(depths) == topic.Partitions {
-			skews[topic.Name] = cluster.SkewOf(depths)
+			skews[topic.Name] = skew.Of(depths)
 		}
 	}
 	return skews

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -248,7 +249,7 @@ func TestTraceHeaders(t *testing.T) {
 		records[1].Headers = []record.Header{{Name: []byte("Traceparent"), Value: []byte("mine")}}
 		records[2].Headers = make([]record.Header, record.MaxHeaders)
 		records[3].Value = make([]byte, 990)
-		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &cluster.Topic{Settings: cluster.Settings{MaxRecordBytes: 1000}}, Records: records})
+		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &meta.Topic{Settings: meta.Settings{MaxRecordBytes: 1000}}, Records: records})
 		tel.Close()
 		if h := records[0].Headers; len(h) != c.added || c.added == 1 && !bytes.Contains(h[0].Value, []byte(traceID)) {
 			t.Errorf("%+v: the plain record has headers %q", c, h)
@@ -270,7 +271,7 @@ func TestPropagatorsChooseWhichContextIsContinued(t *testing.T) {
 		r.Header.Set("b3", b3+"-e457b5a2e4d86bd1-1")
 		_, r = tel.Begin(r, "/", true)
 		records := make([]record.Input, 2)
-		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &cluster.Topic{Settings: cluster.Settings{MaxRecordBytes: 1000}}, Records: records})
+		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &meta.Topic{Settings: meta.Settings{MaxRecordBytes: 1000}}, Records: records})
 		tel.Close()
 		headers := records[0].Headers
 		got := strings.Split(string(headers[0].Value), "-")[1]

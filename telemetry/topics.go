@@ -5,6 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -46,7 +47,7 @@ type topicFlows struct{ in, out flow }
 type topicCounters struct {
 	byName   sync.Map // of *topicFlows
 	added    atomic.Int64
-	metadata func() *cluster.Metadata
+	metadata func() *meta.Metadata
 }
 
 const pruneEvery = 1000

@@ -82,7 +82,7 @@ func (m *Metadata) PlanLeave(id NodeID) (*Change, error) {
 	remaining := len(m.Staying()) - 1
 	switch {
 	case !listed:
-		return nil, problem.New(problem.NotFound, "there is no node %d; GET /v1/cluster lists the nodes", id)
+		return nil, problem.New(problem.NotFound, "there is no node %d", id).WithHint(problem.HintListNodes, "")
 	case leaver.Leaving:
 		return nil, nil
 	case remaining == 0:

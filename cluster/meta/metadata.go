@@ -117,7 +117,7 @@ func (m *Metadata) Topic(name string) (*Topic, error) {
 	if err := cmp.Or(CheckName("topic", name), m.incomplete); err != nil {
 		return nil, err
 	}
-	return nil, problem.New(problem.TopicNotFound, "there is no topic %s; create it with PUT /v1/topics/%[1]s", name)
+	return nil, problem.New(problem.TopicNotFound, "there is no topic %s", name).WithHint(problem.HintCreateTopic, name)
 }
 
 // TopicByID returns a topic unless it has been deleted.

@@ -138,6 +138,6 @@ func (s Settings) Warnings() []string {
 }
 
 func errTopicExists(name string, differing []string) error {
-	return problem.New(problem.TopicExists, "topic %s exists with another %s; change it with PATCH /v1/topics/%[1]s, or choose another name",
-		name, strings.Join(differing, ", "))
+	return problem.New(problem.TopicExists, "topic %s exists with another %s",
+		name, strings.Join(differing, ", ")).WithHint(problem.HintAlterTopic, name)
 }

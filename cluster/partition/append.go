@@ -32,7 +32,7 @@ func (id *Idempotency) firstTry(l *Leader, probe *engine.Probe, nowMs int64) (Re
 	}
 	if first.Request != id.Request {
 		return Result{}, problem.New(problem.IdempotencyConflict,
-			"this Idempotency-Key was used for a different request; repeat that one exactly, or use a new key")
+			"this idempotency key was used for a different request; repeat that one exactly, or use a new key")
 	}
 	return Result{Offset: first.First, Duplicate: true, SplitAmong: first.Partitions}, nil
 }

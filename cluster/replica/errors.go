@@ -22,6 +22,6 @@ var (
 
 // ErrOutcomeUnknown answers a write that may yet commit.
 var ErrOutcomeUnknown = problem.New(problem.OutcomeUnknown,
-	"the write was not confirmed, and may or may not be stored; repeating it is safe with an Idempotency-Key or expected_offset")
+	"the write was not confirmed, and may or may not be stored").WithHint(problem.HintRepeatSafely, "")
 
 var errLoopAway = problem.New(problem.Unavailable, "a node is stopping, or is too busy with its disk to answer; try again")

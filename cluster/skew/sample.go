@@ -1,4 +1,4 @@
-package cluster
+package skew
 
 import (
 	"context"
@@ -8,80 +8,82 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
 
 // The number of records that a skew report reads.
 const (
-	DefaultSkewSample = 20_000
-	MaxSkewSample     = 1_000_000
+	DefaultSample = 20_000
+	MaxSample     = 1_000_000
 )
 
 const (
-	// skewReadBytes bounds what one report reads, however large the records are.
-	skewReadBytes = 64 << 20
+	// maxReadBytes bounds what one report reads, however large the records are.
+	maxReadBytes = 64 << 20
 	// It holds only a step of that for each of its readers.
-	skewStepBytes = 2 << 20
-	skewReaders   = 8
+	stepBytes  = 2 << 20
+	maxReaders = 8
 	// The shares of one request are stored at slightly different moments, and a window that
 	// held only some would show skew that is not there. So the window's start moves back to
-	// a pause of skewPauseMs, trying up to skewPauseTries times.
-	skewPauseMs    = 100
-	skewPauseTries = 3
+	// a pause of pauseMs, trying up to pauseTries times.
+	pauseMs    = 100
+	pauseTries = 3
 )
 
-// skewSource is the part of Node that sampling needs.
-type skewSource interface {
-	Bounds(ctx context.Context, ps []Partition) []Bounds
-	StoredAt(ctx context.Context, p Partition, offset record.Offset) (int64, error)
-	Read(ctx context.Context, p Partition, from, end record.Offset, b Budget) (Slice, error)
+// Source is the part of a cluster.Node that sampling needs.
+type Source interface {
+	Bounds(ctx context.Context, ps []meta.Partition) []cluster.Bounds
+	StoredAt(ctx context.Context, p meta.Partition, offset record.Offset) (int64, error)
+	Read(ctx context.Context, p meta.Partition, from, end record.Offset, b cluster.Budget) (cluster.Slice, error)
 }
 
-// SkewReport analyses up to about sample of the topic's newest records. It reads
+// Analyse reports on up to about sample of the topic's newest records. It reads
 // them from the log, so producing pays nothing for it and a restart forgets nothing.
-func (n *Node) SkewReport(ctx context.Context, t *Topic, sample int) (SkewReport, error) {
-	if sample < 1 || sample > MaxSkewSample {
-		return SkewReport{}, problem.Invalid("sample is %d; use 1 to %d records", sample, MaxSkewSample)
+func Analyse(ctx context.Context, source Source, t *meta.Topic, sample int) (Report, error) {
+	if sample < 1 || sample > MaxSample {
+		return Report{}, problem.Invalid("sample is %d; use 1 to %d records", sample, MaxSample)
 	}
-	s, err := sampleTopic(ctx, n, t, int64(sample), time.Now().UnixMilli())
+	s, err := sampleTopic(ctx, source, t, int64(sample), time.Now().UnixMilli())
 	if err != nil {
-		return SkewReport{}, err
+		return Report{}, err
 	}
 	return s.report(), nil
 }
 
-// skewTail is the end of one partition. The window holds its last recent records.
-type skewTail struct {
-	source    skewSource
-	partition Partition
+// partitionTail is the end of one partition. The window holds its last recent records.
+type partitionTail struct {
+	source    Source
+	partition meta.Partition
 	end       record.Offset
 	depth     int64
 	recent    int64
 }
 
-type skewTails []*skewTail
+type partitionTails []*partitionTail
 
 // sampleTopic finds the window of time that holds the newest records, counts each
 // partition's records in it, and reads from each in proportion.
-func sampleTopic(ctx context.Context, source skewSource, t *Topic, sample, nowMs int64) (*skewSample, error) {
+func sampleTopic(ctx context.Context, source Source, t *meta.Topic, sample, nowMs int64) (*topicSample, error) {
 	all := t.All()
-	s := &skewSample{topic: t, tallies: make([]keyTally, len(all))}
-	tails := make(skewTails, len(all))
+	s := &topicSample{topic: t, tallies: make([]keyTally, len(all))}
+	tails := make(partitionTails, len(all))
 	for p, b := range source.Bounds(ctx, all) {
 		if b.Err != nil {
 			return nil, b.Err
 		}
-		tails[p] = &skewTail{source: source, partition: all[p], end: b.End, depth: int64(b.End - b.Start)}
+		tails[p] = &partitionTail{source: source, partition: all[p], end: b.End, depth: int64(b.End - b.Start)}
 		s.depths = append(s.depths, tails[p].depth)
 	}
 	sinceMs, err := tails.reach(ctx, sample, nowMs)
 	if err != nil {
 		return nil, err
 	}
-	for range skewPauseTries {
+	for range pauseTries {
 		before := sumCounts(tails.recent())
-		sinceMs -= skewPauseMs
+		sinceMs -= pauseMs
 		if err := tails.widen(ctx, sinceMs); err != nil {
 			return nil, err
 		}
@@ -100,33 +102,33 @@ func sampleTopic(ctx context.Context, source skewSource, t *Topic, sample, nowMs
 		if err := tails.widen(ctx, grownMs); err != nil {
 			return nil, err
 		}
-		if s.predatesGrowth = sumCounts(tails.recent()) < skewMinRecords; !s.predatesGrowth {
+		if s.predatesGrowth = sumCounts(tails.recent()) < minRecords; !s.predatesGrowth {
 			s.recent, sinceMs = tails.recent(), grownMs
 		}
 	}
-	s.windowMs = max(nowMs-sinceMs, skewPauseMs)
+	s.windowMs = max(nowMs-sinceMs, pauseMs)
 
 	total := float64(max(sumCounts(s.recent), 1))
-	return s, tails.each(ctx, func(ctx context.Context, p int, tail *skewTail) (err error) {
+	return s, tails.each(ctx, func(ctx context.Context, p int, tail *partitionTail) (err error) {
 		if s.recent[p] > 0 {
 			share := float64(s.recent[p]) / total
 			records := min(s.recent[p], int64(share*float64(sample))+1)
-			s.tallies[p], err = tail.tally(ctx, records, int64(share*skewReadBytes)+1)
+			s.tallies[p], err = tail.tally(ctx, records, int64(share*maxReadBytes)+1)
 		}
 		return err
 	})
 }
 
-func (tails skewTails) each(ctx context.Context, do func(context.Context, int, *skewTail) error) error {
+func (tails partitionTails) each(ctx context.Context, do func(context.Context, int, *partitionTail) error) error {
 	g, ctx := errgroup.WithContext(ctx)
-	g.SetLimit(skewReaders)
+	g.SetLimit(maxReaders)
 	for p, tail := range tails {
 		g.Go(func() error { return do(ctx, p, tail) })
 	}
 	return g.Wait()
 }
 
-func (tails skewTails) recent() []int64 {
+func (tails partitionTails) recent() []int64 {
 	counts := make([]int64, len(tails))
 	for p, tail := range tails {
 		counts[p] = tail.recent
@@ -136,11 +138,11 @@ func (tails skewTails) recent() []int64 {
 
 // reach walks back through all partitions in steps, newest first, until the window
 // holds sample records or all that there are. It returns when the oldest was stored.
-func (tails skewTails) reach(ctx context.Context, sample, nowMs int64) (sinceMs int64, err error) {
+func (tails partitionTails) reach(ctx context.Context, sample, nowMs int64) (sinceMs int64, err error) {
 	step := max(1, sample/int64(2*len(tails)))
 	// nextMs is when the oldest record of each partition's next step was stored; 0 if there is none.
 	nextMs := make([]int64, len(tails))
-	look := func(ctx context.Context, p int, tail *skewTail) (err error) {
+	look := func(ctx context.Context, p int, tail *partitionTail) (err error) {
 		nextMs[p] = 0
 		if tail.recent < tail.depth {
 			nextMs[p], err = tail.storedAt(ctx, min(tail.recent+step, tail.depth))
@@ -165,8 +167,8 @@ func (tails skewTails) reach(ctx context.Context, sample, nowMs int64) (sinceMs 
 }
 
 // widen extends the window to every record stored at or after sinceMs.
-func (tails skewTails) widen(ctx context.Context, sinceMs int64) error {
-	return tails.each(ctx, func(ctx context.Context, _ int, tail *skewTail) error {
+func (tails partitionTails) widen(ctx context.Context, sinceMs int64) error {
+	return tails.each(ctx, func(ctx context.Context, _ int, tail *partitionTail) error {
 		// The stride doubles until it overshoots, and from then on the gap is halved.
 		tooFar := tail.depth + 1
 		for stride := int64(1); tail.recent+1 < tooFar; stride = min(2*stride, tail.depth) {
@@ -186,7 +188,7 @@ func (tails skewTails) widen(ctx context.Context, sinceMs int64) error {
 }
 
 // storedAt is when the record back places from the end was stored, or 0 if it is gone.
-func (t *skewTail) storedAt(ctx context.Context, back int64) (int64, error) {
+func (t *partitionTail) storedAt(ctx context.Context, back int64) (int64, error) {
 	ms, err := t.source.StoredAt(ctx, t.partition, t.end-record.Offset(back))
 	if problem.Is(err, problem.OffsetExpired) {
 		return 0, nil
@@ -195,10 +197,10 @@ func (t *skewTail) storedAt(ctx context.Context, back int64) (int64, error) {
 }
 
 // tally counts the keys of the partition's last records.
-func (t *skewTail) tally(ctx context.Context, records, maxBytes int64) (keyTally, error) {
+func (t *partitionTail) tally(ctx context.Context, records, maxBytes int64) (keyTally, error) {
 	tally := keyTally{keys: map[string]*keyCount{}}
 	for next := t.end - record.Offset(records); next < t.end && maxBytes > 0; {
-		slice, err := t.source.Read(ctx, t.partition, next, t.end, Budget{Records: int(t.end - next), Bytes: min(maxBytes, skewStepBytes)})
+		slice, err := t.source.Read(ctx, t.partition, next, t.end, cluster.Budget{Records: int(t.end - next), Bytes: min(maxBytes, stepBytes)})
 		if problem.Is(err, problem.OffsetExpired) {
 			// Retention is at the reader's heels, so settle for the newer half.
 			next += (t.end - next + 1) / 2

@@ -1,4 +1,4 @@
-package cluster
+package skew
 
 import (
 	"math"
@@ -6,10 +6,10 @@ import (
 )
 
 const (
-	// skewRatio is the multiple of the average above which a partition is hot.
-	skewRatio = 2
-	// skewMinRecords is the fewest records from which anything is concluded.
-	skewMinRecords = 100
+	// hotRatio is the multiple of the average above which a partition is hot.
+	hotRatio = 2
+	// minRecords is the fewest records from which anything is concluded.
+	minRecords = 100
 )
 
 // Skew says how unevenly a topic's records lie over its partitions.
@@ -22,8 +22,8 @@ type Skew struct {
 	HotPartition *int
 }
 
-// SkewOf summarises the depths of a topic's partitions, given in partition order.
-func SkewOf(depths []int64) Skew {
+// Of summarises the depths of a topic's partitions, given in partition order.
+func Of(depths []int64) Skew {
 	total := sumCounts(depths)
 	if total == 0 {
 		return Skew{}
@@ -32,7 +32,7 @@ func SkewOf(depths []int64) Skew {
 	avg := float64(total) / float64(len(depths))
 	ratio := float64(deepest) / avg
 	s := Skew{MaxDepth: deepest, AvgDepth: roundTo(avg, 2), Ratio: roundTo(ratio, 2)}
-	if s.Skewed = ratio > skewRatio && total >= skewMinRecords; s.Skewed {
+	if s.Skewed = ratio > hotRatio && total >= minRecords; s.Skewed {
 		s.HotPartition = new(slices.Index(depths, deepest))
 	}
 	return s

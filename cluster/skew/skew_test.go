@@ -1,4 +1,4 @@
-package cluster
+package skew
 
 import (
 	"context"
@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -26,16 +28,16 @@ func TestSkewOf(t *testing.T) {
 		{[]int64{0, 0}, 0, -1},
 		{nil, 0, -1},
 	} {
-		s := SkewOf(c.depths)
+		s := Of(c.depths)
 		if s.Ratio != c.ratio || s.Skewed != (c.hot >= 0) || (s.HotPartition != nil) != s.Skewed || s.Skewed && *s.HotPartition != c.hot {
-			t.Errorf("SkewOf(%v) = %+v, want ratio %v and hot partition %d", c.depths, s, c.ratio, c.hot)
+			t.Errorf("Of(%v) = %+v, want ratio %v and hot partition %d", c.depths, s, c.ratio, c.hot)
 		}
 	}
 }
 
 // skewModel is a topic whose clock the test moves.
 type skewModel struct {
-	topic   *Topic
+	topic   *meta.Topic
 	logs    [][]skewModelRecord
 	nowMs   int64
 	random  *rand.Rand
@@ -50,7 +52,7 @@ type skewModelRecord struct {
 
 func newSkewModel(partitions int) *skewModel {
 	return &skewModel{
-		topic: &Topic{Name: "t", Settings: Settings{Partitions: partitions, Partitioner: record.Murmur2}},
+		topic: &meta.Topic{Name: "t", Settings: meta.Settings{Partitions: partitions, Partitioner: record.Murmur2}},
 		logs:  make([][]skewModelRecord, partitions), nowMs: 1e12, random: rand.New(rand.NewPCG(1, 2)),
 	}
 }
@@ -73,34 +75,34 @@ func (m *skewModel) send(records int, key func(*rand.Rand) string) {
 }
 
 func (m *skewModel) grow(to int) {
-	m.topic.Growths = append(m.topic.Growths, Growth{From: len(m.logs), AtMs: m.nowMs})
+	m.topic.Growths = append(m.topic.Growths, meta.Growth{From: len(m.logs), AtMs: m.nowMs})
 	m.logs = append(m.logs, make([][]skewModelRecord, to-len(m.logs))...)
 	m.topic.Partitions = to
 }
 
-func (m *skewModel) Bounds(context.Context, []Partition) (all []Bounds) {
+func (m *skewModel) Bounds(context.Context, []meta.Partition) (all []cluster.Bounds) {
 	for _, log := range m.logs {
-		all = append(all, Bounds{End: record.Offset(len(log))})
+		all = append(all, cluster.Bounds{End: record.Offset(len(log))})
 	}
 	return all
 }
 
-func (m *skewModel) StoredAt(_ context.Context, p Partition, offset record.Offset) (int64, error) {
+func (m *skewModel) StoredAt(_ context.Context, p meta.Partition, offset record.Offset) (int64, error) {
 	m.lookups.Add(1)
 	return m.logs[p.Index][offset].ms, nil
 }
 
-func (m *skewModel) Read(_ context.Context, p Partition, from, end record.Offset, _ Budget) (Slice, error) {
+func (m *skewModel) Read(_ context.Context, p meta.Partition, from, end record.Offset, _ cluster.Budget) (cluster.Slice, error) {
 	run := record.Run{Base: from}
 	for _, r := range m.logs[p.Index][from:end] {
 		run.Data = record.Append(run.Data, &record.Record{Key: r.key}, 0)
 	}
-	return Slice{Runs: []record.Run{run}, Next: end}, nil
+	return cluster.Slice{Runs: []record.Run{run}, Next: end}, nil
 }
 
-func (m *skewModel) report(t *testing.T) SkewReport {
+func (m *skewModel) report(t *testing.T) Report {
 	t.Helper()
-	s, err := sampleTopic(t.Context(), m, m.topic, DefaultSkewSample, m.nowMs)
+	s, err := sampleTopic(t.Context(), m, m.topic, DefaultSample, m.nowMs)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -138,7 +140,7 @@ func TestSkewCauses(t *testing.T) {
 		name       string
 		partitions int
 		load       func(*skewModel)
-		cause      SkewCause
+		cause      Cause
 		advice     string
 	}{
 		{"empty", 6, func(*skewModel) {}, CauseNone, "too few"},

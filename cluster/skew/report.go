@@ -1,4 +1,4 @@
-package cluster
+package skew
 
 import (
 	"bytes"
@@ -6,32 +6,34 @@ import (
 	"fmt"
 	"math"
 	"slices"
+
+	"github.com/brocklog/brock/cluster/meta"
 )
 
-// SkewCause names why a topic is uneven.
-type SkewCause string
+// Cause names why a topic is uneven.
+type Cause string
 
 // The causes. They are part of the API.
 const (
-	CauseNone              SkewCause = "none"
-	CauseHotKey            SkewCause = "hot_key"
-	CauseFewKeys           SkewCause = "few_keys"
-	CauseExplicitPartition SkewCause = "explicit_partition"
-	CauseAddedPartitions   SkewCause = "added_partitions"
+	CauseNone              Cause = "none"
+	CauseHotKey            Cause = "hot_key"
+	CauseFewKeys           Cause = "few_keys"
+	CauseExplicitPartition Cause = "explicit_partition"
+	CauseAddedPartitions   Cause = "added_partitions"
 )
 
 const maxHotKeys = 10
 
-// SkewReport says which partition is hot, which keys make it so, and what to do.
+// Report says which partition is hot, which keys make it so, and what to do.
 // Skew describes all that the topic holds; the rest describes its newest records,
 // so a cause is found before the depths show it.
-type SkewReport struct {
+type Report struct {
 	Skew
 	Partitions   []PartitionLoad
 	HotKeys      []HotKey
 	DistinctKeys int64
 	KeylessShare float64
-	Cause        SkewCause
+	Cause        Cause
 	Advice       string
 }
 
@@ -50,9 +52,9 @@ type HotKey struct {
 	Share     float64
 }
 
-// skewSample is all that the analysis knows. Its slices have an entry for each partition.
-type skewSample struct {
-	topic  *Topic
+// topicSample is all that the analysis knows. Its slices have an entry for each partition.
+type topicSample struct {
+	topic  *meta.Topic
 	depths []int64
 	// recent counts the records stored in the last windowMs. tallies describe some of them.
 	recent   []int64
@@ -85,10 +87,10 @@ type traffic struct {
 	seenOnce, twice int64
 }
 
-func (s *skewSample) report() SkewReport {
+func (s *topicSample) report() Report {
 	t := s.traffic()
-	r := SkewReport{
-		Skew:         SkewOf(s.depths),
+	r := Report{
+		Skew:         Of(s.depths),
 		Partitions:   make([]PartitionLoad, len(s.depths)),
 		HotKeys:      make([]HotKey, min(len(t.keys), maxHotKeys)),
 		DistinctKeys: t.distinctKeys(sumCounts(s.depths)),
@@ -111,7 +113,7 @@ func (s *skewSample) report() SkewReport {
 	return r
 }
 
-func (s *skewSample) traffic() traffic {
+func (s *topicSample) traffic() traffic {
 	n := len(s.depths)
 	t := traffic{shares: make([]float64, n), keyless: make([]float64, n), misplaced: make([]float64, n)}
 	type total struct {
@@ -175,14 +177,14 @@ func (t *traffic) hotPartition() (int, bool) {
 	share := slices.Max(t.shares)
 	fair := 1 / float64(len(t.shares))
 	// Of two partitions neither can pass twice the average, so three quarters is hot too.
-	large := share > min(skewRatio*fair, 0.75)
+	large := share > min(hotRatio*fair, 0.75)
 	records := float64(t.sampled)
 	chance := records*fair + 5*math.Sqrt(records*fair*(1-fair)) + 3
-	return slices.Index(t.shares, share), large && t.sampled >= skewMinRecords && share*records > chance
+	return slices.Index(t.shares, share), large && t.sampled >= minRecords && share*records > chance
 }
 
 // explain blames whatever accounts for at least half of what the hot partition takes beyond its fair share.
-func (t *traffic) explain(hot int) (SkewCause, string) {
+func (t *traffic) explain(hot int) (Cause, string) {
 	n := len(t.shares)
 	half := (t.shares[hot] - 1/float64(n)) / 2
 	takes := fmt.Sprintf("Partition %d takes %.0f%% of new records", hot, 100*t.shares[hot])
@@ -214,21 +216,21 @@ func (t *traffic) dominates(k HotKey) bool {
 }
 
 // explainDepths speaks of a topic whose new records show no hot partition.
-func (s *skewSample) explainDepths(skew Skew, sampled int64) (SkewCause, string) {
+func (s *topicSample) explainDepths(skew Skew, sampled int64) (Cause, string) {
 	n := len(s.depths)
 	if n == 1 {
 		return CauseNone, "The topic has one partition, so it cannot be uneven."
 	}
 	for _, g := range slices.Backward(s.topic.Growths) {
 		older, added := sumCounts(s.depths[:g.From]), sumCounts(s.depths[g.From:])
-		if older >= skewMinRecords && 2*added*int64(g.From) < older*int64(n-g.From) {
+		if older >= minRecords && 2*added*int64(g.From) < older*int64(n-g.From) {
 			return CauseAddedPartitions, fmt.Sprintf("The topic grew from %d to %d partitions and older records stay where they were; "+
 				"do nothing, as the depths even out while new records arrive and old ones expire.", g.From, n)
 		}
 	}
 	switch {
-	case sampled < skewMinRecords || s.predatesGrowth:
-		return CauseNone, fmt.Sprintf("There are too few new records to judge by; at least %d are needed.", skewMinRecords)
+	case sampled < minRecords || s.predatesGrowth:
+		return CauseNone, fmt.Sprintf("There are too few new records to judge by; at least %d are needed.", minRecords)
 	case skew.Skewed && sampled < sumCounts(s.depths):
 		return CauseNone, fmt.Sprintf("Partition %d is deep from older records, but new ones spread evenly; "+
 			"wait for retention to even it out, or raise the sample to look further back.", *skew.HotPartition)
