@@ -98,7 +98,7 @@ func open(opts Options) (*Engine, error) {
 		return nil, err
 	}
 	e := newEngine(dir, dirLock, opts)
-	if err := recoverDir(e); err != nil {
+	if err := recoverDir(e, opts.KeepFormat); err != nil {
 		_ = e.closeFiles() // the reason to report is err
 		return nil, err
 	}

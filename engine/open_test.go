@@ -42,8 +42,8 @@ func TestNewerFormatIsRefusedUntouched(t *testing.T) {
 	dir := t.TempDir()
 	unknown := filepath.Join(dir, segment.DirName, "0000000007")
 	check(t, os.MkdirAll(unknown, 0o700))
-	check(t, twin.Write(filepath.Join(dir, catalogue.FileName), []byte(`{"format":2,"segments":"something new"}`)))
-	wantRefusal(t, dir, "it has format version 2, and this Brock reads up to 1; run a newer Brock")
+	check(t, twin.Write(filepath.Join(dir, catalogue.FileName), []byte(`{"format":3,"segments":"something new"}`)))
+	wantRefusal(t, dir, "it has format version 3, and this Brock reads up to 2; run a newer Brock")
 	must(os.Stat(unknown))
 }
 

@@ -37,7 +37,10 @@ type Options struct {
 	MaxOpenStores int
 	// ScrubInterval is how often a pass of the background scrub begins. With 0 there is none.
 	ScrubInterval time.Duration
-	Logger        *slog.Logger
+	// KeepFormat leaves an older directory at its version, so that its own release can still open it.
+	// It is for offline tools, which must then store nothing that the version lacks.
+	KeepFormat bool
+	Logger     *slog.Logger
 
 	// onStep lets a test look at the directory between the steps of a change.
 	onStep func(name string)

@@ -21,12 +21,13 @@ import (
 //  2. Damage does not stop a start, unless it is to the catalogue. It is recorded, so that nothing missing is passed over in silence.
 //  3. What the machine merely refuses does stop a start, and is never recorded as damage.
 type recovery struct {
-	engine *Engine
-	mark   catalogue.CommitMark
+	engine     *Engine
+	keepFormat bool
+	mark       catalogue.CommitMark
 }
 
-func recoverDir(e *Engine) error {
-	r := recovery{engine: e}
+func recoverDir(e *Engine, keepFormat bool) error {
+	r := recovery{engine: e, keepFormat: keepFormat}
 	for _, step := range []func() error{r.loadCatalogue, r.loadSegments, r.beginWriting, r.tidy} {
 		if err := step(); err != nil {
 			return err
@@ -230,6 +231,10 @@ func (r *recovery) beginWriting() error {
 			seq = old.Store().Seq()
 		}
 		e.progressAtOpen = progressAt(old.ID, seq)
+	}
+	// The roll writes the catalogue before any commit, so an older release refuses the directory before it holds anything new.
+	if !r.keepFormat {
+		e.catalogueFile.Upgrade()
 	}
 	applied, err := w.activate(nil)
 	if err != nil {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"archive/tar"
+	"bytes"
 	"compress/gzip"
 	"errors"
 	"flag"
@@ -11,6 +12,9 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/twin"
 )
 
 var writeSample = flag.Bool("write-sample", false, "store a sample directory of the current format, if there is none")
@@ -34,6 +38,24 @@ func TestEveryFormatStillOpens(t *testing.T) {
 		}
 		r.pass(tombstoneRetention + 3*MaxDeadAge)
 		wantThreeLogs(t, r, false)
+	}
+}
+
+func TestOlderDirectoryIsUpgradedUnlessItsFormatIsKept(t *testing.T) {
+	opts := testOptions(unpack(t, samplePath(1)))
+	for _, c := range []struct {
+		keep bool
+		want int
+	}{{true, 1}, {false, FormatVersion}, {true, FormatVersion}} {
+		opts.KeepFormat = c.keep
+		r := openRig(t, opts)
+		content, _, err := twin.Read(filepath.Join(r.dir, catalogue.FileName))
+		if want := fmt.Sprintf(`{"format":%d,`, c.want); err != nil || !bytes.HasPrefix(content, []byte(want)) {
+			t.Fatalf("with KeepFormat %v the catalogue begins %.12s (%v), want %s", c.keep, content, err, want)
+		}
+		r.catchUp()
+		wantThreeLogs(t, r, false)
+		r.close()
 	}
 }
 

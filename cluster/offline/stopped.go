@@ -22,9 +22,9 @@ type stopped struct {
 	metadataErr error
 }
 
-// openOffline keeps the engine quiet, since the commands report what it finds.
+// openOffline keeps the engine quiet, since the commands report what it finds. Only serving a directory upgrades it.
 func openOffline(dir string) (*engine.Engine, error) {
-	return engine.Open(engine.Options{Dir: dir, Logger: slog.New(slog.DiscardHandler)})
+	return engine.Open(engine.Options{Dir: dir, KeepFormat: true, Logger: slog.New(slog.DiscardHandler)})
 }
 
 func withStopped(dir string, use func(*stopped) error) (err error) {

@@ -16,7 +16,7 @@ import (
 )
 
 // FormatVersion is the version of the data directory that this code writes.
-const FormatVersion = 1
+const FormatVersion = 2
 
 // FileName is the catalogue's name in the data directory.
 const FileName = "catalogue"
@@ -80,14 +80,19 @@ func (l *Listing) MayHide(log entry.LogID) bool { return log < l.IndexLostBefore
 type File struct {
 	path  string
 	space *disk.Space
+	// format is the version that the next update writes.
+	format int
 	// contentBytes is the catalogue's size when it was last read or written.
 	contentBytes int64
 }
 
 // NewFile touches nothing on disk.
 func NewFile(dir string, space *disk.Space) *File {
-	return &File{path: filepath.Join(dir, FileName), space: space}
+	return &File{path: filepath.Join(dir, FileName), space: space, format: FormatVersion}
 }
+
+// Upgrade makes the next update say FormatVersion, whatever Load found. Older formats are part of it, so nothing else changes.
+func (f *File) Upgrade() { f.format = FormatVersion }
 
 // Load returns the catalogue, and whether both of its copies were whole. A new directory has an empty one.
 func (f *File) Load(segmentsDir string) (c Catalogue, whole bool, err error) {
@@ -111,6 +116,7 @@ func (f *File) Load(segmentsDir string) (c Catalogue, whole bool, err error) {
 	}
 	f.contentBytes = int64(len(content))
 	c, err = parse(content)
+	f.format = c.Format
 	return c, whole, err
 }
 
@@ -148,7 +154,7 @@ func (f *File) BeginUpdate() (Update, error) {
 
 // Finish durably replaces the catalogue.
 func (u Update) Finish(c Catalogue) error {
-	c.Format = FormatVersion
+	c.Format = u.file.format
 	content, err := json.Marshal(c)
 	if err == nil {
 		u.file.contentBytes = int64(len(content))
