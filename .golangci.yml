@@ -22,7 +22,7 @@ linters:
           deny: [{pkg: github.com/labstack/echo, desc: only server imports Echo}]
         # Each of these lists all that a layer may import of Brock. A name that ends in $ leaves out the packages below it.
         listeners:
-          files: ["${base-path}/server/**", "!$test"]
+          files: ["${base-path}/server/**", "${base-path}/kafka/**", "!$test"]
           list-mode: lax
           allow:
             - github.com/brocklog/brock$

@@ -23,6 +23,8 @@ type Config struct {
 	MaxPartitions int
 	// URL is where clients reach this node.
 	URL string
+	// Kafka is where Kafka's clients do, in the form of meta.Member.Kafka.
+	Kafka string
 	// Release is the version of Brock, which the node tells its peers.
 	Release string
 

@@ -68,6 +68,9 @@ func (u *upkeep) announce(m *meta.Metadata) *meta.Change {
 	current := stored
 	current.Address = u.link.ownAddress()
 	current.URL = u.cfg.URL
+	if m.ClusterVersion() >= meta.VersionStrict {
+		current.Kafka = u.cfg.Kafka
+	}
 	if !listed || current.Address == "" || current == stored {
 		return nil
 	}

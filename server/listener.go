@@ -32,12 +32,31 @@ func (s *Server) limit(inner net.Listener) net.Listener {
 	l := &listener{
 		Listener:  inner,
 		server:    s,
-		sockets:   make(chan struct{}, s.cfg.MaxConnections+s.cfg.SpareConnections),
+		sockets:   s.sockets,
 		closed:    make(chan struct{}),
 		evictable: map[*conn]struct{}{},
 	}
 	l.close = sync.OnceFunc(func() { close(l.closed) })
 	return l
+}
+
+// Admit counts a connection of another protocol against the same limit, until release is called. The spare ones stay HTTP's.
+func (s *Server) Admit() (release func(), ok bool) {
+	select {
+	case s.sockets <- struct{}{}:
+	default:
+		return nil, false
+	}
+	release = func() {
+		s.connections.Add(-1)
+		<-s.sockets
+	}
+	open := s.connections.Add(1)
+	if open > int64(s.cfg.MaxConnections) {
+		release()
+		return nil, false
+	}
+	return release, true
 }
 
 // crowded reports whether most of the connections that the node allows are open.

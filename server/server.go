@@ -82,6 +82,8 @@ type Server struct {
 	// pages are the console and the reference page, by path.
 	pages map[string]http.Handler
 
+	// sockets has an element for each one that is open.
+	sockets chan struct{}
 	// connections counts those that are open, and each HTTP/2 request as one more.
 	connections    atomic.Int64
 	scrapes        *semaphore.Weighted
@@ -108,6 +110,7 @@ func New(cfg Config) (*Server, error) {
 		return nil, fmt.Errorf("load the console: %w", err)
 	}
 	s := &Server{cfg: cfg, broker: cfg.Broker, log: cfg.Logger, pages: pages, scrapes: semaphore.NewWeighted(maxScrapes)}
+	s.sockets = make(chan struct{}, cfg.MaxConnections+cfg.SpareConnections)
 	// There is no WriteTimeout, which would cut waits: each connection times its
 	// own writes. ReadTimeout stops running once the body has been read.
 	s.http = &http.Server{

@@ -59,7 +59,6 @@ func (m *Metadata) Alone(clusterID string) *Metadata {
 
 // NewULID returns an id for a cluster or a topic: 48 bits of time and 80 of chance, in Crockford's base 32.
 func NewULID(now time.Time) string {
-	const digits = "0123456789ABCDEFGHJKMNPQRSTVWXYZ"
 	const timeDigits = 10
 	var id [26]byte
 	_, _ = rand.Read(id[timeDigits:]) // it never fails
@@ -69,7 +68,7 @@ func NewULID(now time.Time) string {
 		ms >>= 5
 	}
 	for i, b := range id {
-		id[i] = digits[b&31]
+		id[i] = ulidDigits[b&31]
 	}
 	return string(id[:])
 }

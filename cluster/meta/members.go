@@ -12,6 +12,8 @@ type Member struct {
 	// Address is where other nodes reach it, and URL where clients do.
 	Address string `json:"address,omitempty"`
 	URL     string `json:"url,omitempty"`
+	// Kafka is where Kafka's clients reach it on each network, with commas between. An address may lack its host. It needs VersionStrict.
+	Kafka string `json:"kafka,omitempty"`
 	// Leaving says that its replicas are being moved away.
 	Leaving bool `json:"leaving,omitempty"`
 }

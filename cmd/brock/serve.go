@@ -12,6 +12,7 @@ import (
 	"os/signal"
 	"runtime"
 	"strconv"
+	"sync"
 	"syscall"
 	"time"
 
@@ -20,6 +21,7 @@ import (
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/kafka"
 	"github.com/brocklog/brock/server"
 	"github.com/brocklog/brock/telemetry"
 )
@@ -78,11 +80,16 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 
 	// Listening comes first, so that a start which must fail leaves no directory behind.
-	listener, err := o.openListener()
+	listener, err := o.openListener("--listen", o.listen, defaultListen)
 	if err != nil {
 		return err
 	}
 	defer listener.Close()
+	kafkaListeners, err := o.openKafkaListeners()
+	if err != nil {
+		return err
+	}
+	defer closeAll(kafkaListeners)
 	localURL := o.adoptAddress(listener.Addr().(*net.TCPAddr))
 	stopProfiles, err := serveProfiles(o.pprofListen)
 	if err != nil {
@@ -123,10 +130,26 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	if err != nil {
 		return err
 	}
+	kafkaAPI := kafka.New(kafka.Config{
+		Broker:          b,
+		Logger:          log,
+		Telemetry:       measures,
+		TLS:             o.http.TLS,
+		Admit:           api.Admit,
+		MaxRequestBytes: o.http.MaxBodyBytes,
+		ClientTimeout:   o.http.ClientTimeout,
+	})
 	o.announce(log, localURL)
 	files.announce(log, o)
 	memory.announce(log)
-	return run(ctx, log, node, b, api, listener)
+
+	served := make(chan error, 1+len(kafkaListeners))
+	go func() { served <- api.Serve(listener) }()
+	for network, l := range kafkaListeners {
+		log.Info("Kafka's clients are served", "address", l.Addr().String())
+		go func() { served <- kafkaAPI.Serve(l, network) }()
+	}
+	return run(ctx, log, node, b, served, api.Shutdown, kafkaAPI.Shutdown)
 }
 
 // surviveHangups keeps the server going when its terminal or the reader of its log goes away,
@@ -148,9 +171,7 @@ func surviveHangups(ctx context.Context, log *slog.Logger) {
 }
 
 // run serves until a signal or a failure, and then stops in the order that fails the fewest requests.
-func run(ctx context.Context, log *slog.Logger, node *cluster.Node, b *broker.Broker, api *server.Server, listener net.Listener) (err error) {
-	served := make(chan error, 1)
-	go func() { served <- api.Serve(listener) }()
+func run(ctx context.Context, log *slog.Logger, node *cluster.Node, b *broker.Broker, served <-chan error, shutdowns ...func(context.Context)) (err error) {
 	select {
 	case <-ctx.Done():
 		log.Info("stopping")
@@ -164,24 +185,28 @@ func run(ctx context.Context, log *slog.Logger, node *cluster.Node, b *broker.Br
 	drain, cancel := context.WithTimeout(context.Background(), drainTime)
 	defer cancel()
 	b.Stop()
-	api.Shutdown(drain)
+	var draining sync.WaitGroup
+	for _, shutdown := range shutdowns {
+		draining.Go(func() { shutdown(drain) })
+	}
+	draining.Wait()
 	return err
 }
 
-func (o *serveOptions) openListener() (net.Listener, error) {
-	address, err := net.ResolveTCPAddr("tcp", o.listen)
-	if err != nil || o.listen == "" {
-		return nil, fmt.Errorf("--listen takes a host and a port, such as 127.0.0.1:7092, not %q", o.listen)
+func (o *serveOptions) openListener(flag, given, example string) (net.Listener, error) {
+	address, err := net.ResolveTCPAddr("tcp", given)
+	if err != nil || given == "" {
+		return nil, fmt.Errorf("%s takes a host and a port, such as %s, not %q", flag, example, given)
 	}
 	if !address.IP.IsLoopback() && o.broker.AdminToken == "" && !o.noAuth {
-		return nil, fmt.Errorf("--listen %s would let other machines read and write everything; set BROCK_ADMIN_TOKEN, or pass --no-auth if that is meant", o.listen)
+		return nil, fmt.Errorf("%s %s would let other machines read and write everything; set BROCK_ADMIN_TOKEN, or pass --no-auth if that is meant", flag, given)
 	}
 	listener, err := net.ListenTCP("tcp", address)
 	if errors.Is(err, syscall.EADDRINUSE) {
-		return nil, fmt.Errorf("the address %s is already in use; stop what listens there, or choose another with --listen", o.listen)
+		return nil, fmt.Errorf("the address %s is already in use; stop what listens there, or choose another with %s", given, flag)
 	}
 	if err != nil {
-		return nil, fmt.Errorf("cannot serve HTTP: %w", err)
+		return nil, fmt.Errorf("cannot use %s: %w", flag, err)
 	}
 	return listener, nil
 }

@@ -27,15 +27,16 @@ const defaultListen = "127.0.0.1:7092"
 
 // serveOptions is what the flags and variables of `brock serve` say.
 type serveOptions struct {
-	listen          string
-	noAuth          bool
-	tlsCert, tlsKey string
-	adminTokenFile  string
-	secretFile      string
-	logLevel        string
-	logFormat       string
-	pprofListen     string
-	traceHeaders    bool
+	listen                      string
+	kafkaListen, kafkaAdvertise []string
+	noAuth                      bool
+	tlsCert, tlsKey             string
+	adminTokenFile              string
+	secretFile                  string
+	logLevel                    string
+	logFormat                   string
+	pprofListen                 string
+	traceHeaders                bool
 	// bufferGiven says that --buffer-bytes was set, and must not be fitted to a container.
 	bufferGiven bool
 
@@ -65,6 +66,9 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `file` of the certificate's private key")
 	flags.StringSliceVar(&o.http.CORSOrigins, "cors-origin", nil, "web `origins` whose pages may call the API, such as https://shop.example")
 	flags.StringSliceVar(&o.http.AllowHosts, "allow-host", nil, "host `names` to answer to without a token, besides localhost and IP addresses")
+
+	flags.StringSliceVar(&o.kafkaListen, "kafka-listen", nil, "the `addresses` to serve Kafka's protocol on, such as 127.0.0.1:9092")
+	flags.StringSliceVar(&o.kafkaAdvertise, "kafka-advertise", nil, "the `addresses` that Kafka's clients are told to dial, one for each of --kafka-listen (default: from those)")
 
 	flags.StringVar(&o.node.PeerListen, "peer-listen", "", "the `address` to serve the other nodes of a cluster on")
 	flags.StringSliceVar(&o.node.Peers, "peers", nil, "the peer `addresses` of all the nodes, the same on each")
@@ -97,7 +101,7 @@ func (o *serveOptions) complete() (err error) {
 	if o.node.Secret, err = secret("BROCK_CLUSTER_SECRET", o.secretFile); err != nil {
 		return err
 	}
-	for _, list := range []*[]string{&o.node.Peers, &o.http.AllowHosts, &o.http.CORSOrigins} {
+	for _, list := range []*[]string{&o.node.Peers, &o.http.AllowHosts, &o.http.CORSOrigins, &o.kafkaListen, &o.kafkaAdvertise} {
 		*list = strings.Fields(strings.Join(*list, " "))
 	}
 	for _, host := range o.http.AllowHosts {

@@ -1,0 +1,95 @@
+package kafka
+
+import (
+	"fmt"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+)
+
+// api is one kind of request, and the versions of it that are announced.
+type api struct {
+	key      kmsg.Key
+	min, max int16
+	// start runs in the reader, once the frame is read. It sets the request's finish.
+	start func(*request) error
+	// pipelined says that the next request may start before this one is answered.
+	pipelined bool
+	// beforeSignIn says that it needs no token.
+	beforeSignIn bool
+}
+
+// apis is all that is served. It is set in init, since one of its handlers lists it.
+var apis []api
+
+func init() {
+	apis = []api{
+		{key: kmsg.ApiVersions, min: 0, max: 4, start: inTurn(apiVersions), beforeSignIn: true},
+		{key: kmsg.SASLHandshake, min: 0, max: 1, start: inTurn(saslHandshake), beforeSignIn: true},
+		{key: kmsg.SASLAuthenticate, min: 0, max: 2, start: inTurn(saslAuthenticate), beforeSignIn: true},
+		{key: kmsg.Metadata, min: 0, max: 12, start: inTurn(metadata)},
+		{key: kmsg.DescribeCluster, min: 0, max: 1, start: inTurn(describeCluster)},
+
+		// Records.
+
+		// Topics.
+
+		// Groups.
+	}
+}
+
+// message is a pointer to one of kmsg's requests.
+type message[Q any] interface {
+	*Q
+	kmsg.Request
+}
+
+// inTurn makes a start from a handler that runs once all earlier requests are answered, and may wait. The handler may keep
+// its message. Its answer is given the request's version. Its error closes the connection, after the answer if there is one.
+func inTurn[Q any, P message[Q]](handle func(*request, P) (kmsg.Response, error)) func(*request) error {
+	return func(r *request) error {
+		decoded := P(new(Q))
+		r.finish = func() (kmsg.Response, error) { return handle(r, decoded) }
+		return r.decode(decoded)
+	}
+}
+
+func apiFor(key kmsg.Key, version int16) (*api, error) {
+	for i := range apis {
+		a := &apis[i]
+		switch {
+		case a.key != key:
+		case version >= a.min && version <= a.max:
+			return a, nil
+		case key == kmsg.ApiVersions:
+			return &newerVersionsAPI, nil
+		}
+	}
+	return nil, fmt.Errorf("version %d of request %d (%s) is not served", version, key, key.Name())
+}
+
+func apiVersions(r *request, _ *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
+	if r.conn.session.signedIn {
+		r.conn.session.signInTimer.Stop()
+	}
+	return announce(), nil
+}
+
+func announce() *kmsg.ApiVersionsResponse {
+	response := kmsg.NewPtrApiVersionsResponse()
+	for _, a := range apis {
+		response.ApiKeys = append(response.ApiKeys, kmsg.ApiVersionsResponseApiKey{ApiKey: int16(a.key), MinVersion: a.min, MaxVersion: a.max})
+	}
+	return response
+}
+
+// newerVersionsAPI answers a too-new ApiVersions in the layout of version 0, from which the client learns what to ask in.
+var newerVersionsAPI = api{key: kmsg.ApiVersions, beforeSignIn: true, start: func(r *request) error {
+	r.version = 0
+	r.finish = func() (kmsg.Response, error) {
+		response := announce()
+		response.ErrorCode = kerr.UnsupportedVersion.Code
+		return response, nil
+	}
+	return nil
+}}
