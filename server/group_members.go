@@ -23,7 +23,7 @@ func (s *Server) Poll(c echo.Context, name api.GroupName, member api.MemberName)
 	if err != nil {
 		return err
 	}
-	o, err := rq.readOptions(body.Limit, body.MaxBytes, body.Wait, (*string)(body.Encoding))
+	o, err := rq.readOptions(body.Limit, body.MaxBytes, body.Wait, body.Encoding)
 	if err != nil {
 		return err
 	}
