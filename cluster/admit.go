@@ -6,7 +6,7 @@ import (
 )
 
 // admit lets the node speak to its peers and serve requests, once their answers show nothing against its directory.
-// A directory that was copied or rolled back must not vote or answer a probe even once.
+// A peer that does not answer in time cannot object here, but its heartbeats still do.
 func (e *enrolment) admit(answers hellos, silence error) error {
 	if e.self() != 0 {
 		if err := e.checkDirectory(answers, silence); err != nil {
@@ -25,7 +25,7 @@ func (e *enrolment) checkDirectory(answers hellos, silence error) error {
 	othersAnswered, rolledBack := false, false
 	for _, h := range answers {
 		othersAnswered = othersAnswered || !e.isOwn(h)
-		rolledBack = rolledBack || e.link.rolledBack(h.Remembered, e.engine.ProgressAtOpen())
+		rolledBack = rolledBack || e.link.rolledBack(h.Remembered)
 	}
 	// A lone node needs no majority, so only this keeps it from taking writes among another cluster's peers.
 	members := e.Metadata().Members

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -43,7 +44,7 @@ func TestRolledBackNodeRenewsItsReplicas(t *testing.T) {
 	c.awaitOwnCopy(n, "t", numbered(10))
 	reached := n.link.progressAt(n.engine.Progress())
 	c.eventually(func() error {
-		if heard, _ := c.nodes[c.others(victim)[0]].peers.Recall(roster.Greeting{Node: n.self()}); reached.After(heard) {
+		if heard, _ := c.nodes[c.others(victim)[0]].peers.Recall(roster.Greeting{Node: n.self()}); reached.After(heard[0]) {
 			return errors.New("no heartbeat has told of the writes")
 		}
 		return nil
@@ -58,6 +59,63 @@ func TestRolledBackNodeRenewsItsReplicas(t *testing.T) {
 	}
 }
 
+func raftMessage(log meta.LogName, kind uint64, from, to meta.ReplicaID, term, index, commit uint64) []byte {
+	var parcel wire.Writer
+	for _, field := range []uint64{uint64(log), 0, kind, uint64(to), uint64(from), term, 0, index, commit, 0, 0, 0, 0} {
+		parcel.Uint(field)
+	}
+	return parcel.B
+}
+
+func TestRollbackIsSeenAfterTheNodeHasSpoken(t *testing.T) {
+	c := startCluster(t, 1)
+	c.create("t", meta.SettingsPatch{})
+	c.stop(0)
+	c.start(0)
+	n := c.nodes[0]
+	earlier := n.link.progressAt(n.engine.ProgressAtOpen())
+	earlier.Incarnation++
+	now := n.link.progressAt(n.engine.Progress())
+	if n.link.rolledBack(roster.Memory{now, earlier}) || n.link.rolledBack(roster.Memory{earlier, now}) {
+		t.Error("a sound restart was taken for a rollback")
+	}
+	earlier.Commits++
+	if !now.After(earlier) || !n.link.rolledBack(roster.Memory{now, earlier}) {
+		t.Error("this run's progress hid that the run before had come further")
+	}
+}
+
+func TestDirectoryFromBeforeTheClusterGrewIsRefused(t *testing.T) {
+	c := startCluster(t, 1)
+	c.create("t", meta.SettingsPatch{})
+	old := c.copyOfDirectory(0)
+	c.stop(0)
+	c.start(0, c.add(), c.add())
+	c.awaitWhole()
+	c.stop(0)
+	c.configs[0].DataDir = old
+	c.open(0)
+	if err := c.awaitFailure(0); !strings.Contains(err.Error(), "empty data directory") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestRejectedMetadataReplicaIsReplaced(t *testing.T) {
+	c := startCluster(t, 3)
+	p := c.awaitWhole().Internal[0]
+	n := c.nodes[c.placeOf(p.Replicas[0].Node())]
+	const acknowledgement = 4
+	c.eventually(func() error {
+		if r := n.host.Leading(p.Log); r != nil && r.ID == p.Replicas[0] {
+			n.host.Deliver(raftMessage(p.Log, acknowledgement, p.Replicas[1], r.ID, r.Status().Term, 1000, 0))
+		}
+		if n.Metadata().Internal[0].Lists(p.Replicas[0]) {
+			return errors.New("the replica is still listed")
+		}
+		return n.Ready(t.Context())
+	})
+}
+
 func TestHeartbeatBeyondTheLogRenewsReplicas(t *testing.T) {
 	c := startCluster(t, 3)
 	p := c.create("t", meta.SettingsPatch{}).Placements[0]
@@ -65,12 +123,8 @@ func TestHeartbeatBeyondTheLogRenewsReplicas(t *testing.T) {
 	c.awaitWhole()
 	follower := p.Replicas[1]
 	n := c.nodes[c.placeOf(follower.Node())]
-	const heartbeat, term, commit = 8, 99, 1000
-	var parcel wire.Writer
-	for _, field := range []uint64{uint64(p.Log), 0, heartbeat, uint64(follower), uint64(p.Replicas[0]), term, 0, 0, commit, 0, 0, 0, 0} {
-		parcel.Uint(field)
-	}
-	n.host.Deliver(parcel.B)
+	const heartbeat = 8
+	n.host.Deliver(raftMessage(p.Log, heartbeat, p.Replicas[0], follower, 99, 0, 1000))
 	c.eventually(func() error {
 		if now := c.awaitWhole().TopicList[0].Placements[0]; now.Lists(follower) {
 			return fmt.Errorf("the replica is still in %v", now.Replicas)

@@ -21,7 +21,7 @@ const (
 )
 
 // cleaner enforces retention, and runs the engine's compactor. It runs on a goroutine of its own,
-// and never depends on the loop, which may be waiting for the very room that a pass frees.
+// and goes on without the loop if that does not answer, since it may be waiting for the very room that a pass frees.
 type cleaner struct {
 	*local
 	router      *router

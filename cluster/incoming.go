@@ -15,8 +15,8 @@ type incoming struct{ *Node }
 
 var errNotMember = fmt.Errorf("the caller is no member of this node's cluster, so %w", replica.ErrNotServed)
 
-// admit refuses a connection from a node that is too old for the cluster. The reason reaches that node.
-func (in incoming) admit(greeting []byte) error {
+// checkConnection refuses a connection from a node that is too old for the cluster. The reason reaches that node.
+func (in incoming) checkConnection(greeting []byte) error {
 	from := roster.ParseGreeting(greeting)
 	err := in.Metadata().CheckPeerVersion(from.Version)
 	if err != nil && from.Cluster == in.dir.Identity().Cluster {
@@ -50,7 +50,7 @@ func (in incoming) heartbeat(from roster.Greeting, h roster.Heartbeat) {
 	if hasNews {
 		in.host.ReviewPeers()
 	}
-	rolledBack := func() bool { return in.link.rolledBack(h.Yours, in.engine.Progress()) }
+	rolledBack := func() bool { return in.link.rolledBack(h.Yours) }
 	if rolledBack() {
 		_ = in.host.RenewReplicasIf(in.ctx, rolledBack) // the next heartbeat says the same
 	}

@@ -70,7 +70,7 @@ func (k *link) listen(in incoming) (err error) {
 		Greeting: func() []byte { return k.greeting().Encode() },
 		Admit: func(greeting []byte) error {
 			<-listening
-			return in.admit(greeting)
+			return in.checkConnection(greeting)
 		},
 		OnMessage: in.message,
 		OnCall:    in.call,
@@ -144,16 +144,22 @@ func (k *link) SendHeartbeats(stopping bool) {
 
 func (k *link) progressAt(commits engine.Progress) roster.Progress {
 	id := k.dir.Identity()
-	return roster.Progress{Node: id.Node, Since: id.Since, Commits: uint64(commits)}
+	return roster.Progress{Node: id.Node, Incarnation: k.incarnation, Since: id.Since, Commits: uint64(commits)}
 }
 
-// rolledBack reports whether a peer has seen this node further on than commits. A loss that is already known does not count.
-func (k *link) rolledBack(remembered roster.Progress, commits engine.Progress) bool {
+// rolledBack reports whether a peer has seen this directory further on than it is, or than it was when this run
+// began. A loss that is already known does not count.
+func (k *link) rolledBack(remembered roster.Memory) bool {
 	if k.engine.Loss() != "" {
 		return false
 	}
-	own := k.progressAt(commits)
-	return remembered.Node == own.Node && remembered.After(own)
+	return slices.ContainsFunc(remembered[:], func(seen roster.Progress) bool {
+		own := k.progressAt(k.engine.ProgressAtOpen())
+		if seen.Incarnation == k.incarnation {
+			own = k.progressAt(k.engine.Progress())
+		}
+		return seen.Node == own.Node && seen.After(own)
+	})
 }
 
 // call's error wraps replica.ErrNotServed if the other node surely did nothing, and is errNoAnswer if that is not known.

@@ -108,6 +108,10 @@ func (p *production) try(ctx context.Context) (Produced, error) {
 		if p.completing {
 			return p.try(ctx)
 		}
+		if p.stored && p.Topic.DedupeWindow < safeRepeatWindow {
+			// The receipt of the share that is stored may have expired, and a new split would store its records again.
+			return Produced{}, replica.ErrOutcomeUnknown
+		}
 	}
 	if err := p.checkAcrossNodes(ctx, appends); err != nil {
 		return Produced{}, err

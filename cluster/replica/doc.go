@@ -13,6 +13,7 @@
 //  1. Only a leader that has applied an entry of its own term gives out offsets, and Raft forwards no proposal. (apply.go)
 //  2. A vote or an acknowledgement leaves only after the sync that it promises. (ready.go)
 //  3. A write is answered only when its own entry is applied, not another that took its index. (apply.go)
-//  4. An answer that was drawn from uncommitted entries waits until they commit. (propose.go)
+//  4. An answer that was drawn from uncommitted entries waits until they commit. Only the refusal of
+//     an idempotency key that another request is using goes at once, since it promises no more than that nothing is stored. (propose.go)
 //  5. A replica that may have forgotten a vote or an entry never speaks again under its id. (amnesia.go)
 package replica

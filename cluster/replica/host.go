@@ -47,7 +47,7 @@ type Config struct {
 	WantCopy func(meta.LogName, meta.ReplicaID)
 	// WantUpkeep says that the metadata may need a change: a replica is damaged, a move is over, or a node has come or gone.
 	WantUpkeep func()
-	// WantRejoin says that the node has given up all its replicas, and must join its cluster again.
+	// WantRejoin says that the node has given up its replica of the metadata, and must join its cluster again.
 	WantRejoin func()
 	// Fail says why the node cannot go on.
 	Fail func(error)

@@ -88,6 +88,9 @@ func (r *Replica) isRoutineAnswer(m *pb.Message) bool {
 
 // step hands Raft a peer's message. One that contradicts the log is an error, and leaves Raft's state unusable.
 func (r *Replica) step(m *pb.Message) (err error) {
+	if err := r.checkAcknowledgement(m); err != nil {
+		return err
+	}
 	defer func() {
 		cause := recover()
 		if broken, ok := cause.(raftPanic); ok {

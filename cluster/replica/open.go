@@ -127,6 +127,9 @@ func (l *loop) disable(r *Replica) {
 	placeholder.status.Store(&Status{Voters: r.Status().Voters, Leading: placeholder.Condition == Frozen})
 	l.replicas.replace(r.Log, r, placeholder)
 	l.WantUpkeep()
+	if r.Log == meta.MetadataLog {
+		l.WantRejoin() // without it the node can change no metadata, so another must ask for its new replica
+	}
 }
 
 // reject ends a replica that has met an entry or a message that it cannot take.

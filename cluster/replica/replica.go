@@ -18,7 +18,7 @@ const (
 	Running Condition = iota
 	// Frozen replicas are the only copy, and may lack writes. They serve what they have until a repair.
 	Frozen
-	// AwaitingCopy replicas may have forgotten something. They are silent until a copy replaces them.
+	// AwaitingCopy replicas may have forgotten something. They are silent until a copy under a new id replaces them.
 	AwaitingCopy
 )
 

@@ -64,7 +64,7 @@ type pendingWrite struct {
 func (h *Host) Submit(writes []Write) (*Pending, error) { return h.shared.submit(writes, false) }
 
 // SubmitTogether is Submit for the shares of one request: if a leader refuses one, none is stored.
-// A log that this node does not lead is no refusal, and an expected offset is judged later.
+// Two failures concern only their own write: a log that this node does not lead, and an expected offset that is wrong.
 func (h *Host) SubmitTogether(writes []Write) (*Pending, error) { return h.shared.submit(writes, true) }
 
 func (s *shared) submit(writes []Write, together bool) (*Pending, error) {

@@ -49,8 +49,8 @@ func readGreeting(r *wire.Reader) (g Greeting) {
 // Hello is the answer to a node that is starting: who answers, and what it knows of the asker.
 type Hello struct {
 	Greeting
-	// Remembered is the most progress that the asker has ever reported.
-	Remembered Progress
+	// Remembered is what the asker's node has reported.
+	Remembered Memory
 	// HeardAt is where another process with the asker's node id is heard, if one is.
 	HeardAt string
 }
@@ -67,7 +67,7 @@ func (h Hello) Encode() []byte {
 func ParseHello(b []byte) (h Hello) {
 	r := wire.Reader{B: b}
 	h.Greeting = readGreeting(&r)
-	h.Remembered = readProgress(&r)
+	h.Remembered = readMemory(&r)
 	h.HeardAt = r.Text()
 	return h
 }
@@ -77,8 +77,9 @@ type Heartbeat struct {
 	HearsYou bool
 	// Stopping says that the sender is on its way down, and Full that its disk takes no more records.
 	Stopping, Full bool
-	// Own is the sender's progress, and Yours the most that it has heard from the receiver.
-	Own, Yours Progress
+	// Own is the sender's progress, and Yours what it has heard of the receiver's.
+	Own   Progress
+	Yours Memory
 }
 
 // Encode returns the heartbeat as it is sent.
@@ -99,7 +100,7 @@ func ParseHeartbeat(b []byte) (h Heartbeat) {
 	h.Stopping = r.Bool()
 	h.Full = r.Bool()
 	h.Own = readProgress(&r)
-	h.Yours = readProgress(&r)
+	h.Yours = readMemory(&r)
 	return h
 }
 
@@ -107,8 +108,11 @@ func ParseHeartbeat(b []byte) (h Heartbeat) {
 // unless the directory is replaced by an older copy.
 type Progress struct {
 	Node meta.NodeID
-	// Since is when the node last joined with an empty or incomplete directory. Commits counts anew from then.
-	Since   uint64
+	// Incarnation is the run of the node that reported it.
+	Incarnation uint64
+	// Since is the version of the metadata at which the node last joined with an empty or incomplete directory.
+	Since uint64
+	// Commits is the engine's Progress, which begins anew with Since.
 	Commits uint64
 }
 
@@ -122,13 +126,41 @@ func (p Progress) After(other Progress) bool {
 
 func (p Progress) write(w *wire.Writer) {
 	w.Uint(uint64(p.Node))
+	w.Uint(p.Incarnation)
 	w.Uint(p.Since)
 	w.Uint(p.Commits)
 }
 
 func readProgress(r *wire.Reader) (p Progress) {
 	p.Node = meta.NodeID(r.Uint())
+	p.Incarnation = r.Uint()
 	p.Since = r.Uint()
 	p.Commits = r.Uint()
 	return p
+}
+
+// Memory is the furthest progress of the last two runs of a node that were heard, the newer first. The earlier run
+// is kept apart because every start moves a directory on, and would so hide that it had gone back before.
+type Memory [2]Progress
+
+func (m *Memory) add(p Progress) {
+	if p.Incarnation != m[0].Incarnation {
+		m[0], m[1] = m[1], m[0]
+	}
+	if p.Incarnation != m[0].Incarnation || p.After(m[0]) {
+		m[0] = p
+	}
+}
+
+func (m Memory) write(w *wire.Writer) {
+	for _, p := range m {
+		p.write(w)
+	}
+}
+
+func readMemory(r *wire.Reader) (m Memory) {
+	for i := range m {
+		m[i] = readProgress(r)
+	}
+	return m
 }

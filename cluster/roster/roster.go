@@ -43,9 +43,8 @@ type peer struct {
 	release        string
 	stopping, full bool
 	// tooOld says that it has been refused, and must be sent nothing.
-	tooOld bool
-	// furthest is the most progress that it has ever reported.
-	furthest Progress
+	tooOld   bool
+	progress Memory
 
 	// heardAt is its last heartbeat, and mutualAt the last that said that it hears this node too.
 	heardAt, mutualAt time.Time
@@ -102,9 +101,7 @@ func (r *Roster) Heard(from Greeting, h Heartbeat) bool {
 	if p.full && !h.Full {
 		p.freed = true
 	}
-	if h.Own.After(p.furthest) {
-		p.furthest = h.Own
-	}
+	p.progress.add(h.Own)
 	p.address = cmp.Or(from.Address, p.address)
 	p.incarnation = from.Incarnation
 	p.version = from.Version
@@ -194,7 +191,7 @@ func (r *Roster) Heartbeats(listed []string) map[string]Heartbeat {
 	}
 	for _, p := range r.peers {
 		if !beats[p.address].HearsYou {
-			beats[p.address] = Heartbeat{HearsYou: time.Since(p.heardAt) < silenceLimit, Yours: p.furthest}
+			beats[p.address] = Heartbeat{HearsYou: time.Since(p.heardAt) < silenceLimit, Yours: p.progress}
 		}
 	}
 	delete(beats, "")
@@ -202,15 +199,15 @@ func (r *Roster) Heartbeats(listed []string) map[string]Heartbeat {
 }
 
 // Recall returns what a starting node must know about its own id. See Hello.
-func (r *Roster) Recall(asker Greeting) (furthest Progress, heardAt string) {
+func (r *Roster) Recall(asker Greeting) (remembered Memory, heardAt string) {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	p := r.peers[asker.Node]
 	if p == nil {
-		return Progress{}, ""
+		return Memory{}, ""
 	}
 	if p.up && p.incarnation != 0 && p.incarnation != asker.Incarnation {
 		heardAt = p.address
 	}
-	return p.furthest, heardAt
+	return p.progress, heardAt
 }
