@@ -39,9 +39,15 @@ linters:
             - github.com/brocklog/brock/broker
             - github.com/brocklog/brock/telemetry
             - github.com/brocklog/brock/groups
+            - github.com/brocklog/brock/hooks
             - github.com/brocklog/brock/cluster
             - github.com/brocklog/brock/internal
           deny: [{pkg: github.com/brocklog/brock, desc: "the broker knows no listener, and reaches the engine through cluster"}]
+        hooks:
+          files: ["${base-path}/hooks/**"]
+          list-mode: lax
+          allow: [github.com/brocklog/brock/cluster/meta, github.com/brocklog/brock/internal]
+          deny: [{pkg: github.com/brocklog/brock, desc: "the senders' rules do no I/O"}]
         groups:
           files: ["${base-path}/groups/**"]
           list-mode: lax

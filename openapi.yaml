@@ -43,6 +43,8 @@ tags:
     description: Records for several topics and a group's commit, made together or not at all.
   - name: queues
     description: A queue hands out one topic's records one by one to any number of workers, with leases, retries, delays and dead letters.
+  - name: hooks
+    description: A hook verifies the webhooks of one sender, such as GitHub or Stripe, and stores each event once in a topic.
   - name: tokens
     description: Bearer tokens and their grants.
   - name: operating
@@ -1291,6 +1293,147 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
         default: {$ref: "#/components/responses/Failure"}
 
+  /v1/hooks:
+    get:
+      operationId: listHooks
+      tags: [hooks]
+      summary: List hooks
+      description: Sorted by name, without secrets.
+      parameters:
+        - $ref: "#/components/parameters/ListLimit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: One page of hooks.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HookList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/hooks/{hook}:
+    parameters:
+      - $ref: "#/components/parameters/HookName"
+    put:
+      operationId: putHook
+      tags: [hooks]
+      summary: Create or replace a hook
+      description: |
+        Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+        once, delete the hook first. The topic must exist, and cannot be compacted.
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/HookSettings"
+      responses:
+        "200":
+          description: The hook was replaced.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Hook"
+        "201":
+          description: The hook was created.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Hook"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: getHook
+      x-example: {before: [{operation: putHook}]}
+      tags: [hooks]
+      summary: Describe a hook
+      description: The secret is never shown.
+      responses:
+        "200":
+          description: The hook.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Hook"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: deleteHook
+      x-example: {before: [{operation: putHook}]}
+      tags: [hooks]
+      summary: Delete a hook
+      description: Its topic and records stay.
+      responses:
+        "204":
+          description: The hook is deleted.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/hooks/{hook}/events:
+    parameters:
+      - $ref: "#/components/parameters/HookName"
+    post:
+      operationId: deliverEvent
+      x-example:
+        before: [{operation: putHook}]
+        parameters: {X-Hub-Signature-256: sha256=230cd7dc06d721e76a9323e2afedfe61124631e332a80477106786593375835e}
+        body: {zen: Hello}
+      tags: [hooks]
+      summary: Deliver a webhook
+      description: |
+        This is the URL to give the sender. It takes no token: the sender's signature is checked, and a bad one is 401.
+        The event becomes one record, with the headers `brock-event-type` and `brock-event-id`. A redelivery within 3 days,
+        or the topic's `dedupe_window` if that is longer, is a duplicate. The query and `Authorization` are ignored.
+      security: []
+      parameters:
+        - name: X-Hub-Signature-256
+          in: header
+          description: GitHub's signature. Each other sender has headers of its own.
+          schema: {type: string}
+      requestBody:
+        required: true
+        description: The event as the sender sends it, whatever its type.
+        content:
+          application/json:
+            schema: {}
+      responses:
+        "200":
+          description: The event is stored, or was a handshake. The answer to a form from Slack has no body, which Slack would show to its user.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/EventResult"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
+        default: {$ref: "#/components/responses/Failure"}
+
   /v1/tokens:
     post:
       operationId: createToken
@@ -1557,6 +1700,14 @@ components:
       example: mailer
       schema:
         $ref: "#/components/schemas/Name"
+    HookName:
+      name: hook
+      in: path
+      required: true
+      description: The hook's name.
+      example: github
+      schema:
+        $ref: "#/components/schemas/Name"
     MemberName:
       name: member
       in: path
@@ -1676,7 +1827,7 @@ components:
           schema:
             $ref: "#/components/schemas/Problem"
     NotFound:
-      description: "`topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found` or `not_found`."
+      description: "`topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found`, `hook_not_found` or `not_found`."
       content:
         application/problem+json:
           schema:
@@ -2870,6 +3021,75 @@ components:
           type: array
           items:
             $ref: "#/components/schemas/Token"
+
+    HookSettings:
+      type: object
+      description: What a hook takes, and where it stores it.
+      additionalProperties: false
+      required: [topic, sender, secret]
+      example: {topic: orders, sender: github, secret: change-me, key_field: /repository/id}
+      properties:
+        topic:
+          x-order: 1
+          $ref: "#/components/schemas/Name"
+        sender:
+          x-order: 2
+          type: string
+          description: "`github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks."
+        secret:
+          x-order: 3
+          type: string
+          format: password
+          description: The secret that the sender signs with. It is never shown again.
+        key_field:
+          x-order: 4
+          type: string
+          description: The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+    Hook:
+      type: object
+      description: A hook, without its secret.
+      required: [name, topic, sender]
+      properties:
+        name:
+          x-order: 1
+          $ref: "#/components/schemas/Name"
+        topic:
+          x-order: 2
+          $ref: "#/components/schemas/Name"
+        sender: {type: string, x-order: 3}
+        key_field: {type: string, x-order: 4}
+        old_secret_until:
+          x-order: 5
+          type: string
+          description: While the secret before this one still verifies, the time at which that ends.
+    HookList:
+      type: object
+      description: One page of hooks.
+      required: [hooks, has_more]
+      properties:
+        hooks:
+          x-order: 1
+          type: array
+          items:
+            $ref: "#/components/schemas/Hook"
+        has_more:
+          x-order: 2
+          type: boolean
+          description: If true, ask again with the last name as `after`.
+    EventResult:
+      type: object
+      description: Where an event is stored, or the answer to a handshake.
+      properties:
+        partition: {type: integer, x-order: 1}
+        offset: {type: integer, format: int64, x-order: 2}
+        duplicate:
+          x-order: 3
+          type: boolean
+          description: An earlier delivery had stored the event.
+        challenge:
+          x-order: 4
+          type: string
+          description: Slack's challenge. Nothing was stored.
 
     Cluster:
       type: object

@@ -22,6 +22,8 @@
 //	Call.ListGroups group.go
 //	Call.Topics     topics.go        list, describe and change topics
 //	Call.Tokens     tokens.go        make, list and revoke tokens
+//	Call.Hooks      hooks.go         make, describe and delete hooks
+//	Call.Receiver   hook_events.go   store the webhooks that a hook's sender has signed
 //	Call.Cluster    cluster.go       nodes and backups
 //
 // A new feature is a new part: a small type that only a Call can make, after a check

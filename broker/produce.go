@@ -65,18 +65,21 @@ func (p Producer) Topic() *meta.Topic { return p.topic }
 // Produce returns once the records are synced on a majority of their replicas.
 func (p Producer) Produce(request Produce) (Produced, error) {
 	c := p.call
-	write := cluster.Produce{
+	return c.produce(cluster.Produce{
 		Topic:          p.topic,
 		Records:        request.Records,
 		Idempotency:    request.Idempotency.hashed(c.principal),
 		ExpectedOffset: request.ExpectedOffset,
-	}
+	})
+}
+
+func (c *Call) produce(write cluster.Produce) (Produced, error) {
 	if err := c.prepareWrites(write); err != nil {
 		return Produced{}, err
 	}
 	produced, err := c.broker.node.Produce(c.ctx(), write)
 	if err == nil && !produced.Duplicate {
-		c.broker.telemetry.Produced(p.topic.Name, request.Records)
+		c.broker.telemetry.Produced(write.Topic.Name, write.Records)
 	}
 	return produced, err
 }

@@ -21,7 +21,18 @@ type Writer struct {
 }
 
 // Idempotency holds the hashes of a request's key and of the request itself.
-type Idempotency struct{ Key, Request [16]byte }
+type Idempotency struct {
+	Key, Request [16]byte
+	// MinWindow is how long the key is remembered if the topic's dedupe window is shorter.
+	MinWindow time.Duration
+}
+
+func (id Idempotency) window(t *meta.Topic) time.Duration { return max(t.DedupeWindow, id.MinWindow) }
+
+// stored returns what a partition keeps of a request that is split among that many partitions.
+func (id Idempotency) stored(t *meta.Topic, partitions int) partition.Idempotency {
+	return partition.Idempotency{Key: id.Key, Request: id.Request, Partitions: partitions, KeepMs: max(id.window(t).Milliseconds(), 1)}
+}
 
 // Produce is a request to store records.
 type Produce struct {
@@ -156,7 +167,7 @@ func (p *production) split(partitions int) ([]*appendCall, []Placed, error) {
 		common.ExpectedOffset = *p.ExpectedOffset
 	}
 	if id := p.Idempotency; id != nil {
-		common.Idempotency = partition.Idempotency{Key: id.Key, Request: id.Request, Partitions: partitions, KeepMs: max(t.DedupeWindow.Milliseconds(), 1)}
+		common.Idempotency = id.stored(t, partitions)
 	}
 	appends := appendOp.newCalls(len(shares))
 	for i, share := range shares {
@@ -201,7 +212,7 @@ const clockMargin = time.Hour
 // findFirstTry looks for the request where it would have gone before the topic grew. The
 // fence makes those partitions refuse a first try that is still on its way, so a miss is final.
 func (p *production) findFirstTry(ctx context.Context) error {
-	sinceMs := time.Now().Add(-p.Topic.DedupeWindow - clockMargin).UnixMilli()
+	sinceMs := time.Now().Add(-p.Idempotency.window(p.Topic) - clockMargin).UnixMilli()
 	for _, growth := range p.Topic.Growths {
 		if growth.AtMs < sinceMs {
 			continue

@@ -13,6 +13,8 @@ import (
 // The zero rule admits only an admin, so an operation that is missing from accessRules is closed.
 type accessRule struct {
 	public, anyToken bool
+	// anyQuery ignores the query, where the caller is not ours to instruct.
+	anyQuery bool
 	// The token needs one of actions on the name in the path parameter.
 	parameter string
 	actions   []broker.Action
@@ -42,6 +44,9 @@ var accessRules = map[string]accessRule{
 	"getSpec":      {public: true},
 	"getDocs":      {public: true},
 	"getConsole":   {public: true},
+
+	// The broker verifies its signature.
+	"deliverEvent": {public: true, anyQuery: true},
 
 	"getMetrics": {anyToken: true, duringOutage: true},
 	"getCluster": {anyToken: true, duringOutage: true},

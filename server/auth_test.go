@@ -44,8 +44,9 @@ var neededGrants = map[string][]string{
 	"getRecord": {"consume orders"}, "getRecordValue": {"consume orders"}, "getLatestRecord": {"consume orders"},
 	"getGroup": {"group billing"}, "deleteGroup": {"group billing"}, "heartbeat": {"group billing"}, "leaveGroup": {"group billing"},
 	"commit": {"group billing"}, "listCommits": {"group billing"}, "resetGroup": {"group billing"},
-	"poll":        {"group billing", "consume orders", "consume refunds"},
-	"transact":    {"group billing", "produce orders", "produce refunds"},
+	"poll":     {"group billing", "consume orders", "consume refunds"},
+	"transact": {"group billing", "produce orders", "produce refunds"},
+	"putHook":  {"admin *"}, "getHook": {"admin *"}, "listHooks": {"admin *"}, "deleteHook": {"admin *"},
 	"createToken": {"admin *"}, "listTokens": {"admin *"}, "deleteToken": {"admin *"}, "removeNode": {"admin *"}, "backup": {"admin *"},
 }
 
@@ -56,7 +57,7 @@ func TestEveryOperationChecksItsGrants(t *testing.T) {
 		t.Fatal(err)
 	}
 	public := []string{"/", "/docs", "/openapi.yaml", "/healthz", "/readyz"}
-	names := strings.NewReplacer("{topic}", "orders", "{partition}", "0", "{offset}", "0", "{group}", "billing", "{member}", "w", "{name}", "n", "{id}", "9")
+	names := strings.NewReplacer("{topic}", "orders", "{partition}", "0", "{offset}", "0", "{group}", "billing", "{member}", "w", "{name}", "n", "{id}", "9", "{hook}", "h")
 	bodies := map[string]string{
 		"poll":     `{"topics":["orders","refunds"]}`,
 		"transact": `{"produce":[{"topic":"orders","records":[{"value":1}]},{"topic":"refunds","records":[{"value":1}]}],"commit":{"group":"billing","cursor":"x"}}`,
@@ -77,6 +78,10 @@ func TestEveryOperationChecksItsGrants(t *testing.T) {
 					t.Helper()
 					tokens++
 					return s.as(s.newToken(fmt.Sprint(op.OperationID, tokens), grants...)).do(method, path, body)
+				}
+				if op.OperationID == "deliverEvent" {
+					s.do(method, path, "{}").fails(404, "hook_not_found") // It takes a signature, and no token.
+					return
 				}
 				if open := op.Security != nil && len(*op.Security) == 0; open != slices.Contains(public, path) {
 					t.Fatalf("the spec says public is %v", open)

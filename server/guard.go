@@ -26,6 +26,8 @@ func (s *Server) guard(next echo.HandlerFunc) echo.HandlerFunc {
 		case surplus:
 			return problem.New(problem.Overloaded,
 				"this node has its limit of %d connections open; try again shortly, or raise --max-connections, which the limit on open files must allow", s.cfg.MaxConnections)
+		case c.Path() == hookEventsRoute:
+			// No page can sign, so a tunnel may bring webhooks under a name that opens nothing else.
 		case !s.broker.RequiresToken() && !s.knowsHost(r.Host):
 			return problem.New(problem.Forbidden,
 				"the Host %.300q is not one of this server's names; start it with --allow-host for that name, or set BROCK_ADMIN_TOKEN", r.Host)

@@ -23,18 +23,28 @@ var quotedText = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 // logRefusedIngest tells the operator of a webhook that was not stored, since its sender seldom does.
 // The line has no URL, header value or part of the body, any of which may hold a secret.
 func (rq *request) logRefusedIngest(answer api.Problem) {
-	if rq.Path() != ingestRoute || rq.Request().Method != http.MethodPost {
+	if rq.Request().Method != http.MethodPost {
 		return
 	}
-	topic := rq.Param("topic")
-	if meta.CheckName("topic", topic) != nil {
-		topic = ""
+	switch rq.Path() {
+	case ingestRoute:
+		rq.logRefusal("an ingest request was refused", "topic", answer)
+	case hookEventsRoute:
+		rq.logRefusal("a webhook was refused", "hook", answer)
 	}
-	allowed, unlogged := rq.server.refusedIngests.allow(topic+" "+answer.Code, time.Now())
+}
+
+// logRefusal names the request by its path parameter.
+func (rq *request) logRefusal(message, parameter string, answer api.Problem) {
+	name := rq.Param(parameter)
+	if meta.CheckName(parameter, name) != nil {
+		name = ""
+	}
+	allowed, unlogged := rq.server.refusedIngests.allow(parameter+" "+name+" "+answer.Code, time.Now())
 	if !allowed {
 		return
 	}
-	rq.server.log.Warn("an ingest request was refused", "topic", topic, "status", answer.Status, "code", answer.Code,
+	rq.server.log.Warn(message, parameter, name, "status", answer.Status, "code", answer.Code,
 		"detail", quotedText.ReplaceAllString(answer.Detail, "…"), "from", rq.Request().RemoteAddr, "unlogged_before", unlogged)
 }
 

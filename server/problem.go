@@ -24,6 +24,7 @@ var problemKinds = map[problem.Code]struct {
 	problem.RecordNotFound:       {http.StatusNotFound, "Record not found"},
 	problem.GroupNotFound:        {http.StatusNotFound, "Group not found"},
 	problem.QueueNotFound:        {http.StatusNotFound, "Queue not found"},
+	problem.HookNotFound:         {http.StatusNotFound, "Hook not found"},
 	problem.NotFound:             {http.StatusNotFound, "Not found"},
 	problem.MethodNotAllowed:     {http.StatusMethodNotAllowed, "Method not allowed"},
 	problem.RequestTimeout:       {http.StatusRequestTimeout, "Request timeout"},

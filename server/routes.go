@@ -90,7 +90,7 @@ func (op *operation) admit(next echo.HandlerFunc) echo.HandlerFunc {
 // checkQuery refuses a query parameter that is malformed, unknown or repeated.
 func (op *operation) checkQuery(rq *request) error {
 	raw := rq.Request().URL.RawQuery
-	if raw == "" {
+	if raw == "" || op.access.anyQuery {
 		return nil
 	}
 	// Echo drops a pair that it cannot decode, which would quietly change the request.

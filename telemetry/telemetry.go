@@ -61,6 +61,8 @@ type Telemetry struct {
 	requests     requestMetrics
 	topics       topicCounters
 	prometheus   http.Handler
+
+	hookDeliveries metric.Int64Counter
 }
 
 // Start installs the process's OpenTelemetry providers; call it before opening the
@@ -131,6 +133,9 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, lo
 	t.meters = sdkmetric.NewMeterProvider(options...)
 	t.meter = t.meters.Meter(scope)
 	otel.SetMeterProvider(t.meters)
+	if err := t.registerHooks(); err != nil {
+		return err
+	}
 	return t.requests.register(t.meter)
 }
 

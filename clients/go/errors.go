@@ -27,6 +27,7 @@ const (
 	ErrPartitionNotFound    Code = "partition_not_found"
 	ErrRecordNotFound       Code = "record_not_found"
 	ErrGroupNotFound        Code = "group_not_found"
+	ErrHookNotFound         Code = "hook_not_found"
 	ErrNotFound             Code = "not_found"
 	ErrMethodNotAllowed     Code = "method_not_allowed"
 	ErrRequestTimeout       Code = "request_timeout"

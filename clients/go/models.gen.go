@@ -318,6 +318,38 @@ type Problem struct {
 	Cursor *string `json:"cursor,omitempty"`
 }
 
+// Hook A hook, without its secret.
+type Hook struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name string `json:"name"`
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic    string  `json:"topic"`
+	Sender   string  `json:"sender"`
+	KeyField *string `json:"key_field,omitempty"`
+	// OldSecretUntil While the secret before this one still verifies, the time at which that ends.
+	OldSecretUntil *string `json:"old_secret_until,omitempty"`
+}
+
+// HookSettings What a hook takes, and where it stores it.
+//
+// Example: {"key_field":"/repository/id","secret":"change-me","sender":"github","topic":"orders"}
+type HookSettings struct {
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic string `json:"topic"`
+	// Sender `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks.
+	Sender string `json:"sender"`
+	// Secret The secret that the sender signs with. It is never shown again.
+	Secret string `json:"secret"`
+	// KeyField The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+	KeyField *string `json:"key_field,omitempty"`
+}
+
 // Skew How unevenly a topic's records are spread.
 //
 // Example: {"avg_depth":635,"hot_partition":4,"max_depth":1600,"ratio":2.52,"skewed":true}

@@ -32,6 +32,10 @@ type Change struct {
 	Token *Token `json:"token,omitempty"`
 	// DeleteToken is a token's hash.
 	DeleteToken string `json:"delete_token,omitempty"`
+
+	// Hook is added, or replaces the one of its name.
+	Hook       *Hook  `json:"hook,omitempty"`
+	DeleteHook string `json:"delete_hook,omitempty"`
 }
 
 // Moving returns the change that makes those moves, or nil if there are none.
@@ -68,7 +72,7 @@ func (m *Metadata) Apply(index uint64, entry []byte) (*Metadata, error) {
 
 // conflicts reports whether something that the change relied on has changed since its base.
 func (m *Metadata) conflicts(c *Change) bool {
-	return m.membersConflict(c) || m.topicConflicts(c) || m.placementsConflict(c) || m.tokenConflicts(c)
+	return m.membersConflict(c) || m.topicConflicts(c) || m.placementsConflict(c) || m.tokenConflicts(c) || m.hooksConflict(c)
 }
 
 func (m *Metadata) membersConflict(c *Change) bool {
@@ -134,6 +138,7 @@ func (m *Metadata) with(c *Change, version uint64) *Metadata {
 	}
 	next.changeMembers(c)
 	next.changeTokens(c)
+	next.changeHooks(c)
 	if c.Topic != nil {
 		next.putTopic(c.Topic)
 	}

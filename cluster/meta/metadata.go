@@ -25,6 +25,9 @@ type Contents struct {
 	Members  []Member `json:"members"`
 	// MembersChanged is the version that last changed a member, or what is asked of members.
 	MembersChanged uint64 `json:"members_changed"`
+	// HooksChanged is the version that last changed a hook.
+	HooksChanged uint64  `json:"hooks_changed,omitempty"`
+	HookList     []*Hook `json:"hooks,omitempty"`
 	// Internal places the metadata log, and then each service's logs, in the order of their names.
 	Internal  []Placement `json:"internal"`
 	TopicList []*Topic    `json:"topics"`
@@ -91,6 +94,9 @@ func Parse(snapshot []byte) (*Metadata, error) {
 func (c *Contents) check() error {
 	if err := checkReadable(c.RaisedTo); err != nil {
 		return err
+	}
+	if slices.Contains(c.HookList, nil) {
+		return errors.New("a hook is incomplete")
 	}
 	badTopic := slices.ContainsFunc(c.TopicList, func(t *Topic) bool { return t == nil || !t.complete() })
 	if badTopic || slices.Contains(c.TokenList, nil) || len(c.Internal) < foundingLogs {

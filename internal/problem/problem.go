@@ -20,6 +20,7 @@ const (
 	RecordNotFound       Code = "record_not_found"
 	GroupNotFound        Code = "group_not_found"
 	QueueNotFound        Code = "queue_not_found"
+	HookNotFound         Code = "hook_not_found"
 	NotFound             Code = "not_found"
 	MethodNotAllowed     Code = "method_not_allowed"
 	RequestTimeout       Code = "request_timeout"

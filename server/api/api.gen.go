@@ -191,6 +191,18 @@ type CommittedOffset struct {
 // Example: 30s
 type Duration = string
 
+// EventResult Where an event is stored, or the answer to a handshake.
+type EventResult struct {
+	Partition *int   `json:"partition,omitempty"`
+	Offset    *int64 `json:"offset,omitempty"`
+
+	// Duplicate An earlier delivery had stored the event.
+	Duplicate *bool `json:"duplicate,omitempty"`
+
+	// Challenge Slack's challenge. Nothing was stored.
+	Challenge *string `json:"challenge,omitempty"`
+}
+
 // EventStream Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
 // `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
 // 15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
@@ -303,6 +315,51 @@ type HeartbeatRequest struct {
 // HeartbeatResult The partitions that a member reads.
 type HeartbeatResult struct {
 	Assignment []TopicPartition `json:"assignment"`
+}
+
+// Hook A hook, without its secret.
+type Hook struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name Name `json:"name"`
+
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic    Name    `json:"topic"`
+	Sender   string  `json:"sender"`
+	KeyField *string `json:"key_field,omitempty"`
+
+	// OldSecretUntil While the secret before this one still verifies, the time at which that ends.
+	OldSecretUntil *string `json:"old_secret_until,omitempty"`
+}
+
+// HookList One page of hooks.
+type HookList struct {
+	Hooks []Hook `json:"hooks"`
+
+	// HasMore If true, ask again with the last name as `after`.
+	HasMore bool `json:"has_more"`
+}
+
+// HookSettings What a hook takes, and where it stores it.
+//
+// Example: {"key_field":"/repository/id","secret":"change-me","sender":"github","topic":"orders"}
+type HookSettings struct {
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic Name `json:"topic"`
+
+	// Sender `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks.
+	Sender string `json:"sender"`
+
+	// Secret The secret that the sender signs with. It is never shown again.
+	Secret string `json:"secret"`
+
+	// KeyField The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+	KeyField *string `json:"key_field,omitempty"`
 }
 
 // HotKey A frequent key, as `key` or, if it is not text, as `key_base64`.
@@ -1089,6 +1146,11 @@ type From = Position
 // Example: orders
 type GroupName = Name
 
+// HookName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+//
+// Example: orders
+type HookName = Name
+
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
@@ -1226,6 +1288,24 @@ type ListCommitsParams struct {
 type LeaveGroupParams struct {
 	// Cursor The member's cursor. With it, the leave of a member that has been replaced changes nothing.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListHooksParams defines parameters for ListHooks.
+type ListHooksParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
+}
+
+// DeliverEventJSONBody defines body for DeliverEvent for application/json ContentType.
+type DeliverEventJSONBody = any
+
+// DeliverEventParams defines parameters for DeliverEvent.
+type DeliverEventParams struct {
+	// XHubSignature256 GitHub's signature. Each other sender has headers of its own.
+	XHubSignature256 *string `json:"X-Hub-Signature-256,omitempty"`
 }
 
 // ListTopicsParams defines parameters for ListTopics.
@@ -1472,6 +1552,12 @@ type PollJSONRequestBody = PollRequest
 // ResetGroupJSONRequestBody defines body for ResetGroup for application/json ContentType.
 type ResetGroupJSONRequestBody = ResetRequest
 
+// PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
+type PutHookJSONRequestBody = HookSettings
+
+// DeliverEventJSONRequestBody defines body for DeliverEvent for application/json ContentType.
+type DeliverEventJSONRequestBody = DeliverEventJSONBody
+
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = TokenRequest
 
@@ -1552,6 +1638,21 @@ type ServerInterface interface {
 	// ResetGroup Move a group's offsets
 	// (POST /v1/groups/{group}/reset)
 	ResetGroup(ctx echo.Context, group GroupName) error
+	// ListHooks List hooks
+	// (GET /v1/hooks)
+	ListHooks(ctx echo.Context, params ListHooksParams) error
+	// DeleteHook Delete a hook
+	// (DELETE /v1/hooks/{hook})
+	DeleteHook(ctx echo.Context, hook HookName) error
+	// GetHook Describe a hook
+	// (GET /v1/hooks/{hook})
+	GetHook(ctx echo.Context, hook HookName) error
+	// PutHook Create or replace a hook
+	// (PUT /v1/hooks/{hook})
+	PutHook(ctx echo.Context, hook HookName) error
+	// DeliverEvent Deliver a webhook
+	// (POST /v1/hooks/{hook}/events)
+	DeliverEvent(ctx echo.Context, hook HookName, params DeliverEventParams) error
 	// ListTokens List tokens
 	// (GET /v1/tokens)
 	ListTokens(ctx echo.Context) error
@@ -1908,6 +2009,115 @@ func (w *ServerInterfaceWrapper) ResetGroup(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.ResetGroup(ctx, group)
+	return err
+}
+
+// ListHooks converts echo context to params.
+func (w *ServerInterfaceWrapper) ListHooks(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListHooksParams
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListHooks(ctx, params)
+	return err
+}
+
+// DeleteHook converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "hook" -------------
+	var hook HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "hook", ctx.Param("hook"), &hook, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter hook: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteHook(ctx, hook)
+	return err
+}
+
+// GetHook converts echo context to params.
+func (w *ServerInterfaceWrapper) GetHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "hook" -------------
+	var hook HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "hook", ctx.Param("hook"), &hook, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter hook: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetHook(ctx, hook)
+	return err
+}
+
+// PutHook converts echo context to params.
+func (w *ServerInterfaceWrapper) PutHook(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "hook" -------------
+	var hook HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "hook", ctx.Param("hook"), &hook, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter hook: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.PutHook(ctx, hook)
+	return err
+}
+
+// DeliverEvent converts echo context to params.
+func (w *ServerInterfaceWrapper) DeliverEvent(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "hook" -------------
+	var hook HookName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "hook", ctx.Param("hook"), &hook, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter hook: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params DeliverEventParams
+
+	headers := ctx.Request().Header
+	// ------------- Optional header parameter "X-Hub-Signature-256" -------------
+	if valueList, found := headers[http.CanonicalHeaderKey("X-Hub-Signature-256")]; found {
+		var XHubSignature256 string
+		n := len(valueList)
+		if n != 1 {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Expected one value for X-Hub-Signature-256, got %d", n))
+		}
+
+		err = runtime.BindStyledParameterWithOptions("simple", "X-Hub-Signature-256", valueList[0], &XHubSignature256, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationHeader, Explode: false, Required: false, Type: "string", Format: ""})
+		if err != nil {
+			return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter X-Hub-Signature-256: %s", err))
+		}
+
+		params.XHubSignature256 = &XHubSignature256
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeliverEvent(ctx, hook, params)
 	return err
 }
 
@@ -2781,6 +2991,11 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/groups/:group/commits", wrapper.Commit, options.OperationMiddlewares["commit"]...)
 	router.POST(options.BaseURL+"/v1/groups/:group/reset", wrapper.ResetGroup, options.OperationMiddlewares["resetGroup"]...)
 	router.POST(options.BaseURL+"/v1/transactions", wrapper.Transact, options.OperationMiddlewares["transact"]...)
+	router.GET(options.BaseURL+"/v1/hooks", wrapper.ListHooks, options.OperationMiddlewares["listHooks"]...)
+	router.DELETE(options.BaseURL+"/v1/hooks/:hook", wrapper.DeleteHook, options.OperationMiddlewares["deleteHook"]...)
+	router.GET(options.BaseURL+"/v1/hooks/:hook", wrapper.GetHook, options.OperationMiddlewares["getHook"]...)
+	router.PUT(options.BaseURL+"/v1/hooks/:hook", wrapper.PutHook, options.OperationMiddlewares["putHook"]...)
+	router.POST(options.BaseURL+"/v1/hooks/:hook/events", wrapper.DeliverEvent, options.OperationMiddlewares["deliverEvent"]...)
 	router.GET(options.BaseURL+"/v1/tokens", wrapper.ListTokens, options.OperationMiddlewares["listTokens"]...)
 	router.POST(options.BaseURL+"/v1/tokens", wrapper.CreateToken, options.OperationMiddlewares["createToken"]...)
 	router.DELETE(options.BaseURL+"/v1/tokens/:name", wrapper.DeleteToken, options.OperationMiddlewares["deleteToken"]...)

@@ -25,8 +25,8 @@ import (
 //go:embed *.tmpl
 var templates embed.FS
 
-// skipped are the web pages, and the backup, which the hand-written client streams.
-var skipped = []string{"getConsole", "getDocs", "backup"}
+// skipped are the web pages, the route that only senders of webhooks call, and the backup, which the hand-written client streams.
+var skipped = []string{"getConsole", "getDocs", "deliverEvent", "backup"}
 
 // field is a model's member or an operation's argument.
 type field struct {

@@ -9,6 +9,7 @@ export type ErrorCode =
   | "partition_not_found"
   | "record_not_found"
   | "group_not_found"
+  | "hook_not_found"
   | "not_found"
   | "method_not_allowed"
   | "request_timeout"

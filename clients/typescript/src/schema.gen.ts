@@ -736,6 +736,89 @@ export interface paths {
         patch?: never;
         trace?: never;
     };
+    "/v1/hooks": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        /**
+         * List hooks
+         * @description Sorted by name, without secrets.
+         */
+        get: operations["listHooks"];
+        put?: never;
+        post?: never;
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hooks/{hook}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        /**
+         * Describe a hook
+         * @description The secret is never shown.
+         */
+        get: operations["getHook"];
+        /**
+         * Create or replace a hook
+         * @description Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+         *     once, delete the hook first. The topic must exist, and cannot be compacted.
+         */
+        put: operations["putHook"];
+        post?: never;
+        /**
+         * Delete a hook
+         * @description Its topic and records stay.
+         */
+        delete: operations["deleteHook"];
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/hooks/{hook}/events": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        /**
+         * Deliver a webhook
+         * @description This is the URL to give the sender. It takes no token: the sender's signature is checked, and a bad one is 401.
+         *     The event becomes one record, with the headers `brock-event-type` and `brock-event-id`. A redelivery within 3 days,
+         *     or the topic's `dedupe_window` if that is longer, is a duplicate. The query and `Authorization` are ignored.
+         */
+        post: operations["deliverEvent"];
+        delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
     "/v1/tokens": {
         parameters: {
             query?: never;
@@ -1904,6 +1987,52 @@ export interface components {
         TokenList: {
             tokens: components["schemas"]["Token"][];
         };
+        /**
+         * @description What a hook takes, and where it stores it.
+         * @example {
+         *       "topic": "orders",
+         *       "sender": "github",
+         *       "secret": "change-me",
+         *       "key_field": "/repository/id"
+         *     }
+         */
+        HookSettings: {
+            topic: components["schemas"]["Name"];
+            /** @description `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks. */
+            sender: string;
+            /**
+             * Format: password
+             * @description The secret that the sender signs with. It is never shown again.
+             */
+            secret: string;
+            /** @description The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key. */
+            key_field?: string;
+        };
+        /** @description A hook, without its secret. */
+        Hook: {
+            name: components["schemas"]["Name"];
+            topic: components["schemas"]["Name"];
+            sender: string;
+            key_field?: string;
+            /** @description While the secret before this one still verifies, the time at which that ends. */
+            old_secret_until?: string;
+        };
+        /** @description One page of hooks. */
+        HookList: {
+            hooks: components["schemas"]["Hook"][];
+            /** @description If true, ask again with the last name as `after`. */
+            has_more: boolean;
+        };
+        /** @description Where an event is stored, or the answer to a handshake. */
+        EventResult: {
+            partition?: number;
+            /** Format: int64 */
+            offset?: number;
+            /** @description An earlier delivery had stored the event. */
+            duplicate?: boolean;
+            /** @description Slack's challenge. Nothing was stored. */
+            challenge?: string;
+        };
         /** @description A cluster, as one node sees it. */
         Cluster: {
             id: string;
@@ -1970,7 +2099,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description `topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found` or `not_found`. */
+        /** @description `topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found`, `hook_not_found` or `not_found`. */
         NotFound: {
             headers: {
                 [name: string]: unknown;
@@ -2076,6 +2205,11 @@ export interface components {
          * @example mailer
          */
         QueueName: components["schemas"]["Name"];
+        /**
+         * @description The hook's name.
+         * @example github
+         */
+        HookName: components["schemas"]["Name"];
         /**
          * @description The member's name, which the client chooses. No two running consumers of a group may share one.
          * @example w1
@@ -3615,6 +3749,191 @@ export interface operations {
             404: components["responses"]["NotFound"];
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    listHooks: {
+        parameters: {
+            query?: {
+                /** @description The most entries to return. The default is 1,000. */
+                limit?: components["parameters"]["ListLimit"];
+                /** @description Return only names that sort after this one. */
+                after?: components["parameters"]["After"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of hooks. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["HookList"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    getHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The hook. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    putHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody: {
+            content: {
+                "application/json": components["schemas"]["HookSettings"];
+            };
+        };
+        responses: {
+            /** @description The hook was replaced. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            /** @description The hook was created. */
+            201: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["Hook"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            415: components["responses"]["UnsupportedMediaType"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deleteHook: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The hook is deleted. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    deliverEvent: {
+        parameters: {
+            query?: never;
+            header?: {
+                /** @description GitHub's signature. Each other sender has headers of its own. */
+                "X-Hub-Signature-256"?: string;
+            };
+            path: {
+                /**
+                 * @description The hook's name.
+                 * @example github
+                 */
+                hook: components["parameters"]["HookName"];
+            };
+            cookie?: never;
+        };
+        /** @description The event as the sender sends it, whatever its type. */
+        requestBody: {
+            content: {
+                "application/json": unknown;
+            };
+        };
+        responses: {
+            /** @description The event is stored, or was a handshake. The answer to a form from Slack has no body, which Slack would show to its user. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["EventResult"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            404: components["responses"]["NotFound"];
+            413: components["responses"]["TooLarge"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            507: components["responses"]["DiskFull"];
             default: components["responses"]["Failure"];
         };
     };

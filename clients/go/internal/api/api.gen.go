@@ -309,6 +309,51 @@ type HeartbeatResult struct {
 	Assignment []TopicPartition `json:"assignment"`
 }
 
+// Hook A hook, without its secret.
+type Hook struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name Name `json:"name"`
+
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic    Name    `json:"topic"`
+	Sender   string  `json:"sender"`
+	KeyField *string `json:"key_field,omitempty"`
+
+	// OldSecretUntil While the secret before this one still verifies, the time at which that ends.
+	OldSecretUntil *string `json:"old_secret_until,omitempty"`
+}
+
+// HookList One page of hooks.
+type HookList struct {
+	Hooks []Hook `json:"hooks"`
+
+	// HasMore If true, ask again with the last name as `after`.
+	HasMore bool `json:"has_more"`
+}
+
+// HookSettings What a hook takes, and where it stores it.
+//
+// Example: {"key_field":"/repository/id","secret":"change-me","sender":"github","topic":"orders"}
+type HookSettings struct {
+	// Topic Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Topic Name `json:"topic"`
+
+	// Sender `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks.
+	Sender string `json:"sender"`
+
+	// Secret The secret that the sender signs with. It is never shown again.
+	Secret string `json:"secret"`
+
+	// KeyField The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+	KeyField *string `json:"key_field,omitempty"`
+}
+
 // HotKey A frequent key, as `key` or, if it is not text, as `key_base64`.
 type HotKey struct {
 	Key       *string `json:"key,omitempty"`
@@ -1093,6 +1138,11 @@ type From = Position
 // Example: orders
 type GroupName = Name
 
+// HookName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+//
+// Example: orders
+type HookName = Name
+
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
@@ -1230,6 +1280,15 @@ type ListCommitsParams struct {
 type LeaveGroupParams struct {
 	// Cursor The member's cursor. With it, the leave of a member that has been replaced changes nothing.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
+}
+
+// ListHooksParams defines parameters for ListHooks.
+type ListHooksParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
 }
 
 // ListQueuesParams defines parameters for ListQueues.
@@ -1484,6 +1543,9 @@ type PollJSONRequestBody = PollRequest
 
 // ResetGroupJSONRequestBody defines body for ResetGroup for application/json ContentType.
 type ResetGroupJSONRequestBody = ResetRequest
+
+// PutHookJSONRequestBody defines body for PutHook for application/json ContentType.
+type PutHookJSONRequestBody = HookSettings
 
 // AlterQueueJSONRequestBody defines body for AlterQueue for application/json ContentType.
 type AlterQueueJSONRequestBody = QueueSettings
@@ -1792,6 +1854,47 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/groups/{group}/reset (the `ResetGroup` operationId).
 	ResetGroup(ctx context.Context, group GroupName, body ResetGroupJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// ListHooks List hooks
+	//
+	// Sorted by name, without secrets.
+	//
+	// Corresponds with GET /v1/hooks (the `ListHooks` operationId).
+	ListHooks(ctx context.Context, params *ListHooksParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// DeleteHook Delete a hook
+	//
+	// Its topic and records stay.
+	//
+	// Corresponds with DELETE /v1/hooks/{hook} (the `DeleteHook` operationId).
+	DeleteHook(ctx context.Context, hook HookName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// GetHook Describe a hook
+	//
+	// The secret is never shown.
+	//
+	// Corresponds with GET /v1/hooks/{hook} (the `GetHook` operationId).
+	GetHook(ctx context.Context, hook HookName, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutHookWithBody Create or replace a hook
+	//
+	// Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+	// once, delete the hook first. The topic must exist, and cannot be compacted.
+	//
+	// Takes any type of body and a specified content type.
+	//
+	// Corresponds with PUT /v1/hooks/{hook} (the `PutHook` operationId).
+	PutHookWithBody(ctx context.Context, hook HookName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// PutHook Create or replace a hook
+	//
+	// Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+	// once, delete the hook first. The topic must exist, and cannot be compacted.
+	//
+	// Takes a body of the `application/json` content type.
+	//
+	// Corresponds with PUT /v1/hooks/{hook} (the `PutHook` operationId).
+	PutHook(ctx context.Context, hook HookName, body PutHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
 
 	// ListQueues List queues
 	//
@@ -2610,6 +2713,97 @@ func (c *Client) ResetGroupWithBody(ctx context.Context, group GroupName, conten
 // Corresponds with POST /v1/groups/{group}/reset (the `ResetGroup` operationId).
 func (c *Client) ResetGroup(ctx context.Context, group GroupName, body ResetGroupJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewResetGroupRequest(c.Server, group, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// ListHooks List hooks
+//
+// Sorted by name, without secrets.
+//
+// Corresponds with GET /v1/hooks (the `ListHooks` operationId).
+func (c *Client) ListHooks(ctx context.Context, params *ListHooksParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListHooksRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// DeleteHook Delete a hook
+//
+// Its topic and records stay.
+//
+// Corresponds with DELETE /v1/hooks/{hook} (the `DeleteHook` operationId).
+func (c *Client) DeleteHook(ctx context.Context, hook HookName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewDeleteHookRequest(c.Server, hook)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// GetHook Describe a hook
+//
+// The secret is never shown.
+//
+// Corresponds with GET /v1/hooks/{hook} (the `GetHook` operationId).
+func (c *Client) GetHook(ctx context.Context, hook HookName, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewGetHookRequest(c.Server, hook)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutHookWithBody Create or replace a hook
+//
+// Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+// once, delete the hook first. The topic must exist, and cannot be compacted.
+//
+// Takes any type of body and a specified content type.
+//
+// Corresponds with PUT /v1/hooks/{hook} (the `PutHook` operationId).
+func (c *Client) PutHookWithBody(ctx context.Context, hook HookName, contentType string, body io.Reader, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutHookRequestWithBody(c.Server, hook, contentType, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// PutHook Create or replace a hook
+//
+// Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+// once, delete the hook first. The topic must exist, and cannot be compacted.
+//
+// Takes a body of the `application/json` content type.
+//
+// Corresponds with PUT /v1/hooks/{hook} (the `PutHook` operationId).
+func (c *Client) PutHook(ctx context.Context, hook HookName, body PutHookJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewPutHookRequest(c.Server, hook, body)
 	if err != nil {
 		return nil, err
 	}
@@ -4173,6 +4367,187 @@ func NewResetGroupRequestWithBody(server string, group GroupName, contentType st
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)
+	if err != nil {
+		return nil, err
+	}
+
+	req.Header.Add("Content-Type", contentType)
+
+	return req, nil
+}
+
+// NewListHooksRequest constructs an http.Request for the ListHooks method
+func NewListHooksRequest(server string, params *ListHooksParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewDeleteHookRequest constructs an http.Request for the DeleteHook method
+func NewDeleteHookRequest(server string, hook HookName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "hook", hook, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewGetHookRequest constructs an http.Request for the GetHook method
+func NewGetHookRequest(server string, hook HookName) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "hook", hook, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
+// NewPutHookRequest calls the generic PutHook builder with application/json body
+func NewPutHookRequest(server string, hook HookName, body PutHookJSONRequestBody) (*http.Request, error) {
+	var bodyReader io.Reader
+	buf, err := runtime.JSONMarshal(body)
+	if err != nil {
+		return nil, err
+	}
+	bodyReader = bytes.NewReader(buf)
+	return NewPutHookRequestWithBody(server, hook, "application/json", bodyReader)
+}
+
+// NewPutHookRequestWithBody constructs an http.Request for the PutHook method, with any body, and a specified content type
+func NewPutHookRequestWithBody(server string, hook HookName, contentType string, body io.Reader) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "hook", hook, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/hooks/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodPut, queryURL.String(), body)
 	if err != nil {
 		return nil, err
 	}

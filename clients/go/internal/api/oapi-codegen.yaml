@@ -8,6 +8,6 @@ compatibility:
 output-options:
   name-normalizer: ToCamelCaseWithInitialisms
   prefer-skip-optional-pointer-on-container-types: true
-  exclude-operation-ids: [getConsole, getDocs]
+  exclude-operation-ids: [getConsole, getDocs, deliverEvent]
   user-templates:
     client-with-responses.tmpl: "// The SDK decodes answers itself, inside its retry loop.\n"

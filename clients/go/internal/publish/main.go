@@ -22,6 +22,7 @@ var roots = []string{
 	"Topic", "TopicSettings", "SkewReport", "ProduceResult", "IngestParams", "IngestResult",
 	"Group", "TopicPartition", "SkippedRange", "PollRequest", "CommitRequest", "ResetRequest",
 	"TransactionCommit", "TransactionResult", "Token", "Cluster", "Problem",
+	"Hook", "HookSettings",
 }
 
 const header = `// Code generated from openapi.yaml by "make generate". DO NOT EDIT.

@@ -57,6 +57,10 @@ class GroupNotFound(BrockError):
     code = "group_not_found"
 
 
+class HookNotFound(BrockError):
+    code = "hook_not_found"
+
+
 class NotFound(BrockError):
     code = "not_found"
 

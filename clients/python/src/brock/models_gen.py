@@ -78,6 +78,29 @@ class CommittedOffset(_CommittedOffset):
     """The next offset to read."""
 
 
+_EventResult = TypedDict(  # noqa: UP013
+    "_EventResult",
+    {
+        "challenge": "str",
+        "duplicate": "bool",
+        "offset": "int",
+        "partition": "int",
+    },
+    total=False,
+)
+
+
+class EventResult(_EventResult):
+    """Where an event is stored, or the answer to a handshake.
+
+    Optional keys:
+        challenge: Slack's challenge. Nothing was stored.
+        duplicate: An earlier delivery had stored the event.
+        offset
+        partition
+    """
+
+
 _ExtendRequest = TypedDict(  # noqa: UP013
     "_ExtendRequest",
     {
@@ -197,6 +220,63 @@ class HeartbeatResult(TypedDict):
     """The partitions that a member reads."""
 
     assignment: list[TopicPartition]
+
+
+_Hook = TypedDict(  # noqa: UP013
+    "_Hook",
+    {
+        "key_field": "str",
+        "old_secret_until": "str",
+    },
+    total=False,
+)
+
+
+class Hook(_Hook):
+    """A hook, without its secret.
+
+    Optional keys:
+        key_field
+        old_secret_until: While the secret before this one still verifies, the time at which that ends.
+    """
+
+    name: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    topic: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    sender: str
+
+
+class HookList(TypedDict):
+    """One page of hooks."""
+
+    hooks: list[Hook]
+    has_more: bool
+    """If true, ask again with the last name as `after`."""
+
+
+_HookSettings = TypedDict(  # noqa: UP013
+    "_HookSettings",
+    {
+        "key_field": "str",
+    },
+    total=False,
+)
+
+
+class HookSettings(_HookSettings):
+    """What a hook takes, and where it stores it.
+
+    Optional keys:
+        key_field: The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+    """
+
+    topic: str
+    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    sender: str
+    """`github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks."""
+    secret: str
+    """The secret that the sender signs with. It is never shown again."""
 
 
 _HotKey = TypedDict(  # noqa: UP013

@@ -265,6 +265,23 @@ class Operations(BlockingTransport):
             path={"group": group},
         )
 
+    def delete_hook(
+        self,
+        hook: str,
+    ) -> None:
+        """Delete a hook.
+
+        Its topic and records stay.
+
+        Args:
+            hook: The hook's name.
+        """
+        self._call_blocking(
+            "DELETE",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+        )
+
     def delete_queue(
         self,
         queue: str,
@@ -460,6 +477,24 @@ class Operations(BlockingTransport):
             "/healthz",
         )
         return cast(m.Health, self._decode(answer))
+
+    def get_hook(
+        self,
+        hook: str,
+    ) -> m.Hook:
+        """Describe a hook.
+
+        The secret is never shown.
+
+        Args:
+            hook: The hook's name.
+        """
+        answer = self._call_blocking(
+            "GET",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+        )
+        return cast(m.Hook, self._decode(answer))
 
     def get_latest_record(
         self,
@@ -828,6 +863,27 @@ class Operations(BlockingTransport):
         )
         return cast(m.GroupList, self._decode(answer))
 
+    def list_hooks(
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> m.HookList:
+        """List hooks.
+
+        Sorted by name, without secrets.
+
+        Args:
+            limit: The most entries to return. The default is 1,000.
+            after: Return only names that sort after this one.
+        """
+        answer = self._call_blocking(
+            "GET",
+            "/v1/hooks",
+            query={"limit": limit, "after": after},
+        )
+        return cast(m.HookList, self._decode(answer))
+
     def list_queues(
         self,
         *,
@@ -1029,6 +1085,35 @@ class Operations(BlockingTransport):
             body={"records": records},
         )
         return cast(m.ProduceResult, self._decode(answer))
+
+    def put_hook(
+        self,
+        hook: str,
+        topic: str,
+        sender: str,
+        secret: str,
+        *,
+        key_field: str | None = None,
+    ) -> m.Hook:
+        """Create or replace a hook.
+
+        Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+        once, delete the hook first. The topic must exist, and cannot be compacted.
+
+        Args:
+            hook: The hook's name.
+            topic: Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+            sender: `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks.
+            secret: The secret that the sender signs with. It is never shown again.
+            key_field: The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+        """
+        answer = self._call_blocking(
+            "PUT",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+            body={"topic": topic, "sender": sender, "secret": secret, "key_field": key_field},
+        )
+        return cast(m.Hook, self._decode(answer))
 
     def receive(
         self,

@@ -29,7 +29,7 @@ OUTAGE_PAUSE_SECONDS = 1.0
 CONNECT_TIMEOUT_SECONDS = 5.0
 
 # Routes that may act twice if sent twice, so that an attempt that may have arrived is the last.
-_ONCE_ONLY = re.compile(r"POST .*/(reset|tokens)|DELETE .*\{(topic|group|name|id)\}")
+_ONCE_ONLY = re.compile(r"POST .*/(reset|tokens)|DELETE .*\{(topic|group|queue|hook|name|id)\}")
 _NONE: Mapping[str, Any] = {}
 # What a status means that comes without a problem.
 _PROXY_ERRORS: Mapping[int, type[errors.BrockError]] = {

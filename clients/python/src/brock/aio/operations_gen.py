@@ -265,6 +265,23 @@ class Operations(AsyncTransport):
             path={"group": group},
         )
 
+    async def delete_hook(
+        self,
+        hook: str,
+    ) -> None:
+        """Delete a hook.
+
+        Its topic and records stay.
+
+        Args:
+            hook: The hook's name.
+        """
+        await self._call(
+            "DELETE",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+        )
+
     async def delete_queue(
         self,
         queue: str,
@@ -460,6 +477,24 @@ class Operations(AsyncTransport):
             "/healthz",
         )
         return cast(m.Health, self._decode(answer))
+
+    async def get_hook(
+        self,
+        hook: str,
+    ) -> m.Hook:
+        """Describe a hook.
+
+        The secret is never shown.
+
+        Args:
+            hook: The hook's name.
+        """
+        answer = await self._call(
+            "GET",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+        )
+        return cast(m.Hook, self._decode(answer))
 
     async def get_latest_record(
         self,
@@ -828,6 +863,27 @@ class Operations(AsyncTransport):
         )
         return cast(m.GroupList, self._decode(answer))
 
+    async def list_hooks(
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> m.HookList:
+        """List hooks.
+
+        Sorted by name, without secrets.
+
+        Args:
+            limit: The most entries to return. The default is 1,000.
+            after: Return only names that sort after this one.
+        """
+        answer = await self._call(
+            "GET",
+            "/v1/hooks",
+            query={"limit": limit, "after": after},
+        )
+        return cast(m.HookList, self._decode(answer))
+
     async def list_queues(
         self,
         *,
@@ -1029,6 +1085,35 @@ class Operations(AsyncTransport):
             body={"records": records},
         )
         return cast(m.ProduceResult, self._decode(answer))
+
+    async def put_hook(
+        self,
+        hook: str,
+        topic: str,
+        sender: str,
+        secret: str,
+        *,
+        key_field: str | None = None,
+    ) -> m.Hook:
+        """Create or replace a hook.
+
+        Needs `admin`, and is safe to repeat. If the secret changes, the old one verifies for another day; to end that at
+        once, delete the hook first. The topic must exist, and cannot be compacted.
+
+        Args:
+            hook: The hook's name.
+            topic: Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+            sender: `github`, `stripe`, `shopify`, `slack`, or `standard` for Standard Webhooks.
+            secret: The secret that the sender signs with. It is never shown again.
+            key_field: The member or JSON Pointer that holds a record's key. An event that lacks it is stored with no key.
+        """
+        answer = await self._call(
+            "PUT",
+            "/v1/hooks/{hook}",
+            path={"hook": hook},
+            body={"topic": topic, "sender": sender, "secret": secret, "key_field": key_field},
+        )
+        return cast(m.Hook, self._decode(answer))
 
     async def receive(
         self,
