@@ -14,7 +14,7 @@ type change struct {
 // change answers with the commits that the entry reports, if any.
 func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 	var cur *cursor
-	mayCreateGroup := false
+	mayCreateGroup, isLeave := false, false
 	switch e := q.cmd.(type) {
 	case *commit:
 		cur = e.cursor
@@ -22,6 +22,7 @@ func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 	case *reset:
 		mayCreateGroup = true
 	case *leave:
+		isLeave = true
 		if l.checkCluster(e.cursor) != nil {
 			// The cursor's member is gone, and leaving twice is harmless.
 			return new([]Commit), nil
@@ -41,10 +42,13 @@ func (l *leader) change(ctx context.Context, q *change) (*[]Commit, error) {
 			_, _ = g.observeCursor(cur, time.Now())
 		}
 		newGroup = mayCreateGroup && g == nil
+		if cur == nil && !isLeave {
+			return l.checkNoLiveMembers(q.group)
+		}
 		return nil
 	})
 	if err != nil {
-		return nil, err
+		return nil, l.confirm(ctx, err)
 	}
 	if err := l.all.checkRoom(newGroup, false); err != nil {
 		return nil, err

@@ -72,8 +72,8 @@ type Skipped struct {
 	From, To record.Offset
 }
 
-func checkMember(group, member string) error {
-	return cmp.Or(meta.CheckName("group", group), meta.CheckName("member", member))
+func (c Client) checkMember(ctx context.Context, group, member string) error {
+	return cmp.Or(c.checkGroup(ctx, group), meta.CheckName("member", member))
 }
 
 const (
@@ -104,7 +104,7 @@ func (c Client) optionalCursor(s, group, member string) (*cursor, error) {
 // Poll joins if need be, commits if asked, and reads. If ctx ends during the wait, the answer is
 // empty, or ctx's error if the coordinator is another node.
 func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
-	if err := checkMember(p.Group, p.Member); err != nil {
+	if err := c.checkMember(ctx, p.Group, p.Member); err != nil {
 		return nil, err
 	}
 	if len(p.Topics) == 0 || len(p.Topics) > MaxTopics {
@@ -129,7 +129,7 @@ func (c Client) Poll(ctx context.Context, p Poll) (*Polled, error) {
 
 // Heartbeat keeps a member alive, and returns its assignment.
 func (c Client) Heartbeat(ctx context.Context, group, member, cursorText string) ([]TopicPartition, error) {
-	if err := checkMember(group, member); err != nil {
+	if err := c.checkMember(ctx, group, member); err != nil {
 		return nil, err
 	}
 	cur, err := c.cursor(cursorText, group, member)
@@ -149,7 +149,7 @@ func value[T any](v *T, err error) (T, error) {
 
 // Leave removes a member, if there is one and the cursor, unless "", still speaks for it.
 func (c Client) Leave(ctx context.Context, group, member, cursorText string) error {
-	if err := checkMember(group, member); err != nil {
+	if err := c.checkMember(ctx, group, member); err != nil {
 		return err
 	}
 	cur, err := c.optionalCursor(cursorText, group, member)
@@ -162,7 +162,7 @@ func (c Client) Leave(ctx context.Context, group, member, cursorText string) err
 
 // Delete forgets a group that has no members.
 func (c Client) Delete(ctx context.Context, group string) error {
-	if err := meta.CheckName("group", group); err != nil {
+	if err := c.checkGroup(ctx, group); err != nil {
 		return err
 	}
 	_, err := changeRoute.call(ctx, c.node, slotOf(group), &change{group, &deleteGroup{group}})

@@ -11,7 +11,7 @@ import (
 // Commit commits the cursor if offsets is nil, and otherwise offsets, with the cursor (unless "") as proof
 // of ownership. It returns the commits that now stand for those partitions.
 func (c Client) Commit(ctx context.Context, group, cursorText string, offsets []Commit) ([]Commit, error) {
-	if err := meta.CheckName("group", group); err != nil {
+	if err := c.checkGroup(ctx, group); err != nil {
 		return nil, err
 	}
 	cur, err := c.optionalCursor(cursorText, group, "")
@@ -46,7 +46,7 @@ func (c Client) Locate(ctx context.Context, t *meta.Topic, to cluster.Position) 
 
 // Reset moves commits in either direction, also under live members. A dry run only checks.
 func (c Client) Reset(ctx context.Context, group string, offsets []Commit, dryRun bool) ([]Commit, error) {
-	if err := meta.CheckName("group", group); err != nil {
+	if err := c.checkGroup(ctx, group); err != nil {
 		return nil, err
 	}
 	positions, err := c.positions(ctx, offsets, true)

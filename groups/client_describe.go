@@ -96,19 +96,27 @@ func (c Client) Commits(ctx context.Context, group string) ([]Commit, error) {
 
 // reserveFor checks that the group exists, and reserves the memory for an answer about it.
 func (c Client) reserveFor(ctx context.Context, group string) error {
-	if err := meta.CheckName("group", group); err != nil {
+	if err := c.checkGroup(ctx, group); err != nil {
 		return err
 	}
-	listed, err := value(listRoute.call(ctx, c.node, slotOf(group), &listRequest{Sized: true, Only: group}))
+	listed, exists, err := c.lookUp(ctx, group)
 	if err != nil {
 		return err
 	}
+	if !exists {
+		return groupNotFound(group)
+	}
+	return c.memory.ReserveAnswer(listed.SizeBytes)
+}
+
+func (c Client) lookUp(ctx context.Context, group string) (found Listed, exists bool, err error) {
+	listed, err := value(listRoute.call(ctx, c.node, slotOf(group), &listRequest{Sized: true, Only: group}))
 	for _, g := range listed {
 		if g.Name == group {
-			return c.memory.ReserveAnswer(g.SizeBytes)
+			return g, true, nil
 		}
 	}
-	return groupNotFound(group)
+	return Listed{}, false, err
 }
 
 // describe returns those of the groups that exist, by name.

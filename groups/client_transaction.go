@@ -117,9 +117,7 @@ func (c Client) startEntry(t Transaction) (e *transact, slot int, err error) {
 	var scope string
 	switch {
 	case t.Group != "":
-		if err := meta.CheckName("group", t.Group); err != nil {
-			return nil, 0, err
-		}
+		// The name needs no check of its own: it must be that in the cursor.
 		e.cursor, err = c.cursor(t.Cursor, t.Group, "")
 		if err != nil {
 			return nil, 0, err

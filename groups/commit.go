@@ -212,10 +212,14 @@ type reset struct {
 
 // apply gives the new commits, as a []Commit.
 func (e *reset) apply(s *state) (any, error) {
+	if err := s.groups[e.group].checkNoKafkaMembers(); err != nil {
+		return nil, err
+	}
 	if err := s.checkRoomFor(s.groups[e.group], e.positions); err != nil {
 		return nil, err
 	}
 	g := s.ensureGroup(e.group)
+	g.keepForGood()
 	reassign := false
 	for _, want := range e.positions {
 		t, grew := s.ensureTopic(g, want.Topic)

@@ -19,6 +19,8 @@ type coordinator struct {
 	log *cluster.ServiceLog
 	// groups and members mirror the state's counts for readers that do not hold mu.
 	groups, members atomic.Int64
+	// kafkaMembers counts those that the leader holds, if this replica is it.
+	kafkaMembers atomic.Int64
 
 	// mu guards the rest.
 	mu    sync.Mutex

@@ -73,7 +73,7 @@ func (cs *Coordinators) checkRoom(newGroup, newMember bool) error {
 	var groups, members int64
 	for _, c := range cs.replicas() {
 		groups += c.groups.Load()
-		members += c.members.Load()
+		members += c.members.Load() + c.kafkaMembers.Load()
 	}
 	if newGroup && groups >= int64(cs.cfg.MaxGroups) {
 		return problem.New(problem.Overloaded, "the node holds its limit of %d groups; delete unused ones, or raise --max-groups", cs.cfg.MaxGroups)

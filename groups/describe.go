@@ -106,9 +106,12 @@ func (l *leader) describe(ctx context.Context, names *[]string) (*[]Group, error
 		if err := l.syncTopics(ctx, name); err != nil {
 			return nil, err
 		}
+		metadata := l.node.Metadata()
 		err := l.locked(func(s *state) error {
 			if g := s.groups[name]; g != nil {
-				found = append(found, g.describe(time.Now()))
+				d := g.describe(time.Now())
+				d.addKafkaMembers(l.kafkaView(name), metadata)
+				found = append(found, d)
 			}
 			return nil
 		})

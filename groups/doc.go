@@ -15,6 +15,9 @@
 //
 // A Client runs on any node. It checks a request, and takes it to the right leader (forward.go).
 //
+// Kafka's clients share a group's commits, but assign partitions themselves. Their rounds are package classic,
+// which only the leader runs (kafka_leader.go). It stores each finished one (kafka_state.go).
+//
 // # Time
 //
 // Every "when" in the state is a log index. Indexes only rise, so one also serves as the identity of
@@ -30,6 +33,7 @@
 //   - Clean handover: a partition moves once its owner has committed all that it was given, or has run out of time.
 //   - Polls in order: a transaction commits one poll, and only where the commits stand at that poll's start.
 //   - Shares in order: each partition gets a log's transactions in the order of their indexes.
+//   - One kind of member: a group has members that poll, or members that are Kafka clients, never both.
 //   - No stale answer: each answer is backed by an applied entry, or by proof that the node still leads.
 //   - Same result everywhere: no entry is skipped, a refused one changes no group, and what
 //     applying one does can change only with formatVersion.

@@ -7,10 +7,17 @@ import (
 	"github.com/brocklog/brock/internal/wire"
 )
 
-// formatVersion starts every entry and snapshot. It covers their layout and what applying an entry does, and only rises.
-const formatVersion = 1
+// A format version starts every entry and snapshot. It covers their layout and what applying an entry does, and only rises.
+// Each is written in the oldest version that can hold it, so that older nodes read all that they are sent.
+const (
+	firstFormat = 1
+	// kafkaFormat adds what Kafka's clients store. It needs meta.VersionStrict.
+	kafkaFormat = 2
+	// formatVersion is the newest that this release reads.
+	formatVersion = kafkaFormat
+)
 
-// command is the content of one entry, which is: formatVersion, the leader's time, the command's kind, its fields.
+// command is the content of one entry, which is: the format version, the leader's time, the command's kind, its fields.
 type command interface {
 	// apply is deterministic. Same result everywhere: it changes nothing if it returns an error.
 	apply(*state) (any, error)
@@ -32,7 +39,19 @@ const (
 	kindReset
 	kindTransact
 	kindFinish
+	kindSaveGeneration
+	kindKafkaCommit
+	kindRemoveCommits
+	kindExpireGroup
 )
+
+// format returns the version that brought the kind.
+func (k kind) format() uint64 {
+	if k >= kindSaveGeneration {
+		return kafkaFormat
+	}
+	return firstFormat
+}
 
 var commands = map[kind]func() command{
 	kindUpdateMember: func() command { return new(updateMember) },
@@ -45,6 +64,11 @@ var commands = map[kind]func() command{
 	kindReset:        func() command { return new(reset) },
 	kindTransact:     func() command { return new(transact) },
 	kindFinish:       func() command { return new(finish) },
+
+	kindSaveGeneration: func() command { return new(saveGeneration) },
+	kindKafkaCommit:    func() command { return new(kafkaCommit) },
+	kindRemoveCommits:  func() command { return new(removeCommits) },
+	kindExpireGroup:    func() command { return new(expireGroup) },
 }
 
 func (*updateMember) kind() kind { return kindUpdateMember }
@@ -58,9 +82,14 @@ func (*reset) kind() kind        { return kindReset }
 func (*transact) kind() kind     { return kindTransact }
 func (*finish) kind() kind       { return kindFinish }
 
+func (*saveGeneration) kind() kind { return kindSaveGeneration }
+func (*kafkaCommit) kind() kind    { return kindKafkaCommit }
+func (*removeCommits) kind() kind  { return kindRemoveCommits }
+func (*expireGroup) kind() kind    { return kindExpireGroup }
+
 func encodeEntry(cmd command, atMs int64) []byte {
 	return encode(func(c *codec) {
-		c.w.Uint(formatVersion)
+		c.w.Uint(cmd.kind().format())
 		c.w.Int(atMs)
 		codeCommand(c, &cmd)
 	})
@@ -84,21 +113,21 @@ func codeCommand(c *codec, cmd *command) {
 	(*cmd).code(c)
 }
 
-// afterVersion returns what follows the format version.
-func afterVersion(b []byte) ([]byte, error) {
+// splitVersion returns the format version, and what follows it.
+func splitVersion(b []byte) (version uint64, rest []byte, err error) {
 	r := wire.Reader{B: b}
-	version := r.Uint()
+	version = r.Uint()
 	switch {
 	case version > formatVersion:
-		return nil, fmt.Errorf("group format %d: %w", version, problem.ErrNewerFormat)
+		return 0, nil, fmt.Errorf("group format %d: %w", version, problem.ErrNewerFormat)
 	case version == 0:
-		return nil, wire.ErrMalformed
+		return 0, nil, wire.ErrMalformed
 	}
-	return r.B, nil
+	return version, r.B, nil
 }
 
 func decodeEntry(b []byte) (cmd command, atMs int64, err error) {
-	b, err = afterVersion(b)
+	_, b, err = splitVersion(b)
 	if err != nil {
 		return nil, 0, err
 	}

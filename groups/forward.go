@@ -54,6 +54,9 @@ var (
 		id: 8, repeatable: true, serve: (*leader).commits, question: text[string], answer: asJSON[[]Commit],
 		answerBytes: (*leader).commitsBytes,
 	}
+	locateRoute = route[struct{}, meta.NodeID]{
+		id: 9, repeatable: true, serve: (*leader).locate, question: asJSON[struct{}], answer: asJSON[meta.NodeID],
+	}
 
 	handlers = map[byte]func(context.Context, *leader, []byte) ([]byte, error){
 		pollRoute.id:      pollRoute.handle,
@@ -64,6 +67,7 @@ var (
 		listRoute.id:      listRoute.handle,
 		describeRoute.id:  describeRoute.handle,
 		commitsRoute.id:   commitsRoute.handle,
+		locateRoute.id:    locateRoute.handle,
 	}
 )
 

@@ -20,6 +20,8 @@ type group struct {
 	rebalances int64
 	topics     []*topic
 	members    []*member
+	// kafka is nil unless a Kafka client has used the group.
+	kafka *kafkaPart
 
 	// The rest is derived, and is not stored.
 	byID   map[meta.TopicID]*topic
@@ -39,7 +41,7 @@ type topic struct {
 //
 //  1. If it has an owner, it has a position.
 //  2. owner != target exactly while movingSince != 0.
-//  3. Only a reset moves a commit back, and that starts a new epoch.
+//  3. While it has an owner, only a reset moves its commit back, and that starts a new epoch.
 type partition struct {
 	topic *topic
 	index int

@@ -130,7 +130,7 @@ func (l *leader) checkUpdate(e *updateMember) (effect, error) {
 		if e.cursor == nil {
 			newGroup = g == nil
 			newMember = g.member(e.member) == nil
-			return nil
+			return l.checkNoLiveMembers(e.group)
 		}
 		_, err := g.observeCursor(e.cursor, time.Now())
 		if err != nil {

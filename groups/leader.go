@@ -12,7 +12,7 @@ import (
 
 // leader is a coordinator during one term as its log's leader. It serves all requests.
 //
-//  1. The coordinator's mu guards waits, writes and queues.
+//  1. The coordinator's mu guards waits, writes, queues, live and liveBytes.
 //  2. No stale answer: each is backed by an applied entry, or else by confirm: another node may lead by now.
 //  3. Work that no request waits for runs in background, and ends with term.
 type leader struct {
@@ -31,6 +31,9 @@ type leader struct {
 	writes map[uint64]*transactionWrite
 	// queues holds the shares that are yet to be written, by partition.
 	queues map[partitionID]*shareQueue
+	// live holds the groups that have Kafka members, by name, and liveBytes is the sum of their sizes.
+	live      map[string]*liveGroup
+	liveBytes int
 }
 
 // Lead serves as the log's leader until ctx ends.
@@ -43,6 +46,7 @@ func (c *coordinator) Lead(ctx context.Context) {
 		waits:       map[*member][]*wait{},
 		writes:      map[uint64]*transactionWrite{},
 		queues:      map[partitionID]*shareQueue{},
+		live:        map[string]*liveGroup{},
 	}
 	l.begin()
 	l.sweep()
@@ -54,6 +58,7 @@ func (l *leader) begin() {
 	defer l.mu.Unlock()
 	l.currentLeader = l
 	l.state.beginLeading(time.Now())
+	l.resumeKafkaGroups()
 	for _, t := range l.state.ledger.unfinished {
 		l.rollForward(t)
 	}
@@ -62,6 +67,7 @@ func (l *leader) begin() {
 func (l *leader) end() {
 	l.mu.Lock()
 	l.currentLeader = nil
+	l.stopKafkaGroups()
 	for m := range l.waits {
 		l.wakePolls(m)
 	}

@@ -86,10 +86,10 @@ func (e *deleteGroup) apply(s *state) (any, error) {
 		return nil, problem.New(problem.GroupActive, "group %s still has %d members, such as %s; stop or remove them first",
 			g.name, len(g.members), g.members[0].name)
 	}
-	for _, t := range g.topics {
-		s.bytes -= t.bytes()
+	if err := g.checkNoKafkaMembers(); err != nil {
+		return nil, err
 	}
-	delete(s.groups, e.group)
+	s.removeGroup(g)
 	return nil, nil
 }
 

@@ -120,11 +120,15 @@ func (e *updateMember) apply(s *state) (any, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := g.checkNoKafkaMembers(); err != nil {
+		return nil, err
+	}
 	if err := e.checkNewTopics(s, g); err != nil {
 		return nil, err
 	}
 
 	g = s.ensureGroup(e.group)
+	g.keepForGood()
 	s.applySteps(steps)
 	if m == nil {
 		m = s.addMember(g, e.member)

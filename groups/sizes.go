@@ -85,6 +85,10 @@ func (g *group) descriptionBytes() int64 {
 		size += rowBytes + len(m.name)
 		longestMember = max(longestMember, len(m.name))
 	}
+	for _, m := range g.generation().Members {
+		// An assignment names a partition in four bytes.
+		size += (1 + len(m.Assignment)/4) * (rowBytes + len(m.ID))
+	}
 	for _, t := range g.topics {
 		// A topic's name is in the partition's row, and in its owner's assignment.
 		size += len(t.partitions) * (rowBytes + 2*len(t.name) + longestMember)

@@ -9,19 +9,26 @@ import (
 
 // snapshot is the whole state. Equal states give equal bytes.
 func (s *state) snapshot() []byte {
+	version := uint64(firstFormat)
+	for _, g := range s.groups {
+		if g.kafka != nil {
+			version = kafkaFormat
+		}
+	}
 	return encode(func(c *codec) {
-		c.w.Uint(formatVersion)
-		s.code(c)
+		c.w.Uint(version)
+		s.code(c, version)
 	})
 }
 
 func restore(snapshot []byte) (*state, error) {
-	b, err := afterVersion(snapshot)
+	version, b, err := splitVersion(snapshot)
 	if err != nil {
 		return nil, err
 	}
 	s := newState()
-	if err := decode(b, s.code); err != nil {
+	err = decode(b, func(c *codec) { s.code(c, version) })
+	if err != nil {
 		return nil, err
 	}
 	return s, nil
@@ -30,19 +37,19 @@ func restore(snapshot []byte) (*state, error) {
 // names lists the groups in order.
 func (s *state) names() []string { return slices.Sorted(maps.Keys(s.groups)) }
 
-func (s *state) code(c *codec) {
+func (s *state) code(c *codec, version uint64) {
 	c.uint(&s.index)
 	c.signed(&s.nowMs)
 	names := s.names()
 	list(c, &names, func(c *codec, name *string) {
 		text(c, name)
 		if !c.reading {
-			codeGroup(c, s.groups[*name])
+			codeGroup(c, s.groups[*name], version)
 			return
 		}
 		c.require(s.groups[*name] == nil)
 		g := s.ensureGroup(*name)
-		codeGroup(c, g)
+		codeGroup(c, g, version)
 		if !c.failed() {
 			s.derive(g)
 			c.require(g.isWellFormed())
@@ -72,7 +79,10 @@ func (s *state) codeLedger(c *codec) {
 	}))
 }
 
-func codeGroup(c *codec, g *group) {
+func codeGroup(c *codec, g *group, version uint64) {
+	if version >= kafkaFormat {
+		optional(c, &g.kafka, codeKafkaPart)
+	}
 	natural(c, &g.rebalances)
 	list(c, &g.members, pointee(func(c *codec, m *member) {
 		text(c, &m.name)
@@ -129,6 +139,7 @@ func (s *state) derive(g *group) {
 		}
 	}
 	s.members += len(g.members)
+	s.bytes += g.kafkaBytes()
 	g.reindex()
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	// maxStateBytes bounds the positions and commit metadata of one log, and so its snapshots.
+	// maxStateBytes bounds the positions, commit metadata and Kafka members of one log, and so its snapshots.
 	maxStateBytes = 16 << 20
 	// partitionBytes is what one partition counts towards maxStateBytes.
 	partitionBytes = 24
@@ -18,7 +18,7 @@ const (
 // state is what one group log's entries add up to. The coordinator's mu guards it, and all that it points to.
 //
 //  1. Only apply changes what a snapshot holds.
-//  2. members is the number of members of all groups, and bytes is the sum of all their topics' bytes.
+//  2. members is the number of members of all groups, and bytes is the sum of all their topics' and generations' bytes.
 type state struct {
 	// index and nowMs are those of the newest entry.
 	index  uint64
@@ -73,6 +73,14 @@ type topicRef struct {
 }
 
 func refOf(t *meta.Topic) topicRef { return topicRef{t.ID, t.Name, t.Partitions} }
+
+func (s *state) removeGroup(g *group) {
+	for _, t := range g.topics {
+		s.bytes -= t.bytes()
+	}
+	s.bytes -= g.kafkaBytes()
+	delete(s.groups, g.name)
+}
 
 func (s *state) ensureGroup(name string) *group {
 	g := s.groups[name]

@@ -7,7 +7,9 @@ import (
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/groups/classic"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
 )
 
 // GroupStats is one group's figures for metrics.
@@ -35,11 +37,15 @@ func (cs *Coordinators) Stats(ctx context.Context) []GroupStats {
 	if len(leaders) == 0 {
 		return nil
 	}
+	metadata := leaders[0].node.Metadata()
 	topics := map[meta.TopicID]bool{}
 	for _, l := range leaders {
 		l.eachGroup(func(g *group) {
 			for _, t := range g.topics {
 				topics[t.id] = true
+			}
+			for _, owner := range kafkaOwners(l.kafkaView(g.name), metadata) {
+				topics[owner.partition.Topic.ID] = true
 			}
 		})
 	}
@@ -47,7 +53,7 @@ func (cs *Coordinators) Stats(ctx context.Context) []GroupStats {
 
 	var stats []GroupStats
 	for _, l := range leaders {
-		l.eachGroup(func(g *group) { stats = append(stats, g.stats(bounds)) })
+		l.eachGroup(func(g *group) { stats = append(stats, g.stats(l.kafkaView(g.name), metadata, bounds)) })
 	}
 	slices.SortFunc(stats, func(a, b GroupStats) int { return cmp.Compare(a.Name, b.Name) })
 	return stats
@@ -86,27 +92,35 @@ func boundsOfTopics(ctx context.Context, node *cluster.Node, ids map[meta.TopicI
 	return byTopic
 }
 
-func (g *group) stats(bounds map[meta.TopicID][]cluster.Bounds) GroupStats {
-	stats := GroupStats{Name: g.name, Members: len(g.members), Rebalances: g.rebalances, Lag: map[string]int64{}}
+func (g *group) stats(view classic.View, metadata *meta.Metadata, bounds map[meta.TopicID][]cluster.Bounds) GroupStats {
+	stats := GroupStats{Name: g.name, Members: len(g.members) + len(view.Members), Rebalances: g.rebalances, Lag: map[string]int64{}}
+	var incomplete []string
+	count := func(id meta.TopicID, name string, index int, position record.Offset) {
+		known := bounds[id]
+		switch {
+		case index >= len(known), problem.Is(known[index].Err, problem.TopicNotFound):
+		case known[index].Err == nil:
+			stats.Lag[name] += lagOf(position, known[index])
+		default:
+			incomplete = append(incomplete, name)
+		}
+	}
 	for _, t := range g.topics {
-		known := bounds[t.id]
-		var lag int64
-		var answered, unavailable int
 		for _, p := range t.partitions {
-			if p.index >= len(known) || !p.hasPosition() {
-				continue
-			}
-			if b := known[p.index]; b.Err == nil {
-				lag += lagOf(p.offset, b)
-				answered++
-			} else if !problem.Is(b.Err, problem.TopicNotFound) {
-				unavailable++
+			if p.hasPosition() {
+				count(t.id, t.name, p.index, p.offset)
 			}
 		}
-		stats.UnavailablePartitions += unavailable
-		if answered > 0 && unavailable == 0 {
-			stats.Lag[t.name] = lag
+	}
+	for _, owner := range kafkaOwners(view, metadata) {
+		t, index := owner.partition.Topic, owner.partition.Index
+		if p := g.partition(t.ID, index); p == nil || !p.hasPosition() {
+			count(t.ID, t.Name, index, 0)
 		}
+	}
+	stats.UnavailablePartitions = len(incomplete)
+	for _, name := range incomplete {
+		delete(stats.Lag, name)
 	}
 	return stats
 }

@@ -24,7 +24,7 @@ func (l *leader) wakeSweeper() {
 	}
 }
 
-// sweep does what no request asks for, until the term ends: it expires members, completes
+// sweep does what no request asks for, until the term ends: it expires members and groups, completes
 // overdue moves and follows topic changes. It sleeps until a deadline or a change.
 func (l *leader) sweep() {
 	timer := time.NewTimer(idleSweepInterval)
@@ -63,6 +63,11 @@ func (l *leader) sweepOnce() (next time.Time, err error) {
 			var due []command
 			due, next = g.dueEntries(now, next)
 			entries = append(entries, due...)
+			var expiry command
+			expiry, next = l.expiryDue(g, now, next)
+			if expiry != nil {
+				entries = append(entries, expiry)
+			}
 			if slices.ContainsFunc(g.moving, func(p *partition) bool { return p.delivered.unknown }) {
 				toProbe = append(toProbe, g.name)
 			}
