@@ -20,6 +20,7 @@
 //	Call.Reader     reader.go        fetch from one topic; stream.go follows it
 //	Call.Group      group.go         poll, commit and manage one consumer group
 //	Call.ListGroups group.go
+//	Call.KafkaGroup kafka_group.go   the same groups, for members that assign partitions themselves
 //	Call.Topics     topics.go        list, describe and change topics
 //	Call.Tokens     tokens.go        make, list and revoke tokens
 //	Call.Hooks      hooks.go         make, describe and delete hooks

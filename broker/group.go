@@ -14,8 +14,13 @@ func (c *Call) groupClient() (groups.Client, error) {
 	if _, err := c.metadata(); err != nil {
 		return groups.Client{}, err
 	}
+	return c.quickGroupClient(), nil
+}
+
+// quickGroupClient is groupClient with no round to a majority, for requests that look up no topic.
+func (c *Call) quickGroupClient() groups.Client {
 	memory := groups.Memory{ReserveRequest: c.RequestMemory.Grow, ReserveAnswer: c.AnswerMemory.Grow}
-	return groups.NewClient(c.broker.node, memory), nil
+	return groups.NewClient(c.broker.node, memory)
 }
 
 // Group is the right to use one consumer group, which need not exist yet, until its Call ends.

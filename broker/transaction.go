@@ -68,8 +68,9 @@ func (c *Call) authorizeTransaction(t Transaction) error {
 		return err
 	}
 	if t.Commit != nil {
-		if err := meta.CheckName("group", t.Commit.Group); err != nil {
-			return err
+		// The name need not be plain, since a Kafka client may have made the group.
+		if t.Commit.Group == "" {
+			return meta.CheckName("group", "")
 		}
 		if err := c.Require(t.Commit.Group, ActionGroup); err != nil {
 			return err

@@ -44,12 +44,27 @@ func (c Client) checkKafkaGroup(name string) error {
 	return c.node.RequireVersion(c.node.Metadata(), meta.VersionStrict, "a Kafka group")
 }
 
-// Coordinator returns the node that leads the group's log. It waits out an election.
-func (c Client) Coordinator(ctx context.Context, group string) (meta.NodeID, error) {
-	if err := c.checkKafkaGroup(group); err != nil {
-		return 0, err
+// Located is a group's coordinator, or why that is not known.
+type Located struct {
+	Node meta.NodeID
+	Err  error
+}
+
+// Locator returns a function that finds the node that leads a group's log. It waits out an election, and asks each log once.
+func (c Client) Locator(ctx context.Context) func(group string) Located {
+	bySlot := map[int]Located{}
+	return func(group string) Located {
+		if err := c.checkKafkaGroup(group); err != nil {
+			return Located{Err: err}
+		}
+		slot := slotOf(group)
+		found, asked := bySlot[slot]
+		if !asked {
+			found.Node, found.Err = value(locateRoute.call(ctx, c.node, slot, &struct{}{}))
+			bySlot[slot] = found
+		}
+		return found
 	}
-	return value(locateRoute.call(ctx, c.node, slotOf(group), &struct{}{}))
 }
 
 func (l *leader) locate(ctx context.Context, _ *struct{}) (*meta.NodeID, error) {
@@ -58,7 +73,7 @@ func (l *leader) locate(ctx context.Context, _ *struct{}) (*meta.NodeID, error) 
 }
 
 // KafkaGroup serves Kafka's requests about one group. They are never forwarded: on any node
-// but the group's Coordinator they get classic.NotCoordinator, and the client looks again.
+// but the group's coordinator they get classic.NotCoordinator, and the client looks again.
 type KafkaGroup struct {
 	client Client
 	leader *leader

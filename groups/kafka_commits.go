@@ -11,12 +11,11 @@ import (
 
 // Commit sets commits to any offset, also an earlier one or one past the end. A negative offset removes the commit.
 // It returns an error or nil for each. Those with none took effect together.
-func (g KafkaGroup) Commit(ctx context.Context, who classic.Identity, commits []Commit) ([]error, error) {
+func (g KafkaGroup) Commit(ctx context.Context, metadata *meta.Metadata, who classic.Identity, commits []Commit) ([]error, error) {
 	// The commits are held as they came, as positions, and twice as an entry.
 	if err := g.client.memory.ReserveRequest(4 * SizeOfCommits(commits)); err != nil {
 		return nil, err
 	}
-	metadata := g.client.node.Metadata()
 	e := &kafkaCommit{group: g.name, generation: int64(who.Generation)}
 	errs := make([]error, len(commits))
 	seen := map[TopicPartition]bool{}
@@ -82,9 +81,8 @@ func (g KafkaGroup) Commits(ctx context.Context) ([]Commit, error) {
 }
 
 // RemoveCommits removes commits in topics that no member reads. It returns an error or nil for each partition.
-func (g KafkaGroup) RemoveCommits(ctx context.Context, partitions []TopicPartition) ([]error, error) {
+func (g KafkaGroup) RemoveCommits(ctx context.Context, metadata *meta.Metadata, partitions []TopicPartition) ([]error, error) {
 	l := g.leader
-	metadata := g.client.node.Metadata()
 	e := &removeCommits{group: g.name}
 	errs := make([]error, len(partitions))
 	err := l.locked(func(s *state) error {

@@ -134,7 +134,7 @@ func (r reply[T]) send(value T, err error) { r <- replied[T]{value, err} }
 func (r reply[T]) await(ctx context.Context, l *leader) (T, error) {
 	select {
 	case got := <-r:
-		return got.value, l.confirm(ctx, got.err)
+		return got.value, l.confirm(context.WithoutCancel(ctx), got.err)
 	case <-l.term.Done():
 	case <-ctx.Done():
 	}
@@ -175,7 +175,7 @@ func (l *leader) kafkaJoin(ctx context.Context, name string, j classic.Join) (cl
 		return nil
 	})
 	if err != nil {
-		return classic.Joined{}, l.confirm(ctx, err)
+		return classic.Joined{}, l.confirm(context.WithoutCancel(ctx), err)
 	}
 	return answer.await(ctx, l)
 }

@@ -35,6 +35,17 @@ func init() {
 		// Topics.
 
 		// Groups.
+		{key: kmsg.FindCoordinator, min: 0, max: 6, start: inTurn(findCoordinator)},
+		{key: kmsg.JoinGroup, min: 0, max: 9, start: inTurn(joinGroup)},
+		{key: kmsg.SyncGroup, min: 0, max: 5, start: inTurn(syncGroup)},
+		{key: kmsg.Heartbeat, min: 0, max: 4, start: inTurn(heartbeat)},
+		{key: kmsg.LeaveGroup, min: 0, max: 5, start: inTurn(leaveGroup)},
+		{key: kmsg.OffsetCommit, min: 2, max: 9, start: inTurn(offsetCommit)},
+		{key: kmsg.OffsetFetch, min: 1, max: 9, start: inTurn(offsetFetch)},
+		{key: kmsg.OffsetDelete, min: 0, max: 0, start: inTurn(offsetDelete)},
+		{key: kmsg.DescribeGroups, min: 0, max: 5, start: inTurn(describeGroups)},
+		{key: kmsg.ListGroups, min: 0, max: 5, start: inTurn(listGroups)},
+		{key: kmsg.DeleteGroups, min: 0, max: 2, start: inTurn(deleteGroups)},
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/recordjson"
 	"github.com/brocklog/brock/internal/timeparse"
 	"github.com/brocklog/brock/server/api"
 )
@@ -77,13 +78,19 @@ func (s *Server) DeleteGroup(c echo.Context, name api.GroupName) error {
 	return c.NoContent(http.StatusNoContent)
 }
 
+// maxEscapeBytes is the most that one byte of text takes in JSON.
+const maxEscapeBytes = 6
+
+// marshalText is for the names that Kafka's clients give to groups and members, which may be any text.
+func marshalText(text string) []byte { return recordjson.AppendString(nil, []byte(text)) }
+
 // group adds an api.Group.
 func (a answer) group(g broker.GroupState) error {
-	if err := a.makeRoom(8 * listItemBytes); err != nil {
+	if err := a.makeRoom(8*listItemBytes + maxEscapeBytes*len(g.Name)); err != nil {
 		return err
 	}
 	a.raw(`{"name":`)
-	a.plain(g.Name)
+	a.bytes(marshalText(g.Name))
 	a.raw(`,"state":`)
 	a.plain(g.State)
 	a.raw(`,"lag":`)
@@ -109,11 +116,11 @@ func (a answer) group(g broker.GroupState) error {
 
 // member adds an api.GroupMember.
 func (a answer) member(m broker.Member) error {
-	if err := a.makeRoom(8 * listItemBytes); err != nil {
+	if err := a.makeRoom(8*listItemBytes + maxEscapeBytes*len(m.Name)); err != nil {
 		return err
 	}
 	a.raw(`{"name":`)
-	a.plain(m.Name)
+	a.bytes(marshalText(m.Name))
 	a.raw(`,"last_seen":`)
 	a.plain(timeparse.FormatTime(m.LastSeen.UnixMilli()))
 	a.raw(`,"assignment":`)
