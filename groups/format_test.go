@@ -68,18 +68,19 @@ func replay(t testing.TB, entries [][]byte) *state {
 	return s
 }
 
-// The file holds a log, an entry a line, and then the snapshot that it must lead to.
-func TestStoredFormatStaysReadable(t *testing.T) {
-	if *writeFormat {
+// readFormatSample returns the state in a version's file, which holds a log, an entry a line, and then the snapshot that it must lead to.
+func readFormatSample(t *testing.T, version int, log [][]byte) *state {
+	path := fmt.Sprintf("testdata/format-%d.hex", version)
+	if *writeFormat && version == formatVersion {
 		var text string
-		for _, b := range append(sampleLog(), replay(t, sampleLog()).snapshot()) {
+		for _, b := range append(log, replay(t, log).snapshot()) {
 			text += hex.EncodeToString(b) + "\n"
 		}
-		if err := os.WriteFile(fmt.Sprintf("testdata/format-%d.hex", formatVersion), []byte(text), 0o644); err != nil {
+		if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	text, err := os.ReadFile("testdata/format-1.hex")
+	text, err := os.ReadFile(path)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -98,6 +99,11 @@ func TestStoredFormatStaysReadable(t *testing.T) {
 	if !bytes.Equal(replay(t, lines[:len(lines)-1]).snapshot(), restored.snapshot()) {
 		t.Error("the stored entries no longer lead to the stored snapshot")
 	}
+	return restored
+}
+
+func TestStoredFormatStaysReadable(t *testing.T) {
+	restored := readFormatSample(t, firstFormat, sampleLog())
 	if p := restored.groups["g"].partition("T1", 0); p.offset != 9 || p.metadata != "note" || p.owner.name != "a" {
 		t.Errorf("orders/0 is %+v", p)
 	}

@@ -65,6 +65,9 @@ func (l *leader) kafkaCommit(ctx context.Context, who classic.Identity, e *kafka
 		return err
 	}
 	_, err = l.propose(ctx, e)
+	if len(e.removals) > 0 {
+		l.wakeSweeper() // A group with no commits left expires sooner.
+	}
 	return err
 }
 
@@ -107,6 +110,7 @@ func (g KafkaGroup) RemoveCommits(ctx context.Context, metadata *meta.Metadata, 
 		return nil, forKafka(l.confirm(ctx, err))
 	}
 	_, err = l.propose(ctx, e)
+	l.wakeSweeper()
 	return errs, forKafka(err)
 }
 
