@@ -40,6 +40,7 @@ linters:
             - github.com/brocklog/brock/telemetry
             - github.com/brocklog/brock/groups
             - github.com/brocklog/brock/hooks
+            - github.com/brocklog/brock/queues
             - github.com/brocklog/brock/cluster
             - github.com/brocklog/brock/internal
           deny: [{pkg: github.com/brocklog/brock, desc: "the broker knows no listener, and reaches the engine through cluster"}]

@@ -9,6 +9,7 @@ import (
 	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/queues/push"
 	"github.com/brocklog/brock/telemetry"
 )
 
@@ -34,6 +35,8 @@ type Config struct {
 	BufferBytes int64
 	// MaxWaits bounds the long polls, streams and backups that are open.
 	MaxWaits int
+	// PushGuard says where a queue may push to. Give the queues' Pusher the same one.
+	PushGuard push.Guard
 }
 
 // Broker is one node as its clients see it. All listeners share one, and so share its
@@ -46,6 +49,7 @@ type Broker struct {
 	// adminHash is empty if authentication is off.
 	adminHash        string
 	autoCreateTopics bool
+	pushGuard        push.Guard
 
 	requests    *memory.Budget
 	answers     *memory.Budget
@@ -65,6 +69,7 @@ func New(cfg Config) *Broker {
 		log:              cmp.Or(cfg.Logger, slog.Default()),
 		telemetry:        cfg.Telemetry,
 		autoCreateTopics: cfg.AutoCreateTopics,
+		pushGuard:        cfg.PushGuard,
 		requests:         memory.NewBudget("request bodies", bufferBytes/2),
 		answers:          memory.NewBudget("answers that clients have yet to read", bufferBytes/2),
 		waits:            newWaits(cmp.Or(cfg.MaxWaits, DefaultMaxWaits)),

@@ -70,7 +70,7 @@ func decodeJSON(data []byte, root string, into any) error {
 var decodeOptions = json.JoinOptions(json.RejectUnknownMembers(true), json.WithUnmarshalers(json.UnmarshalFromFunc(numberAsDuration)))
 
 // durationFields hold a Duration.
-var durationFields = []string{"retention_time", "tombstone_retention", "dedupe_window", "wait", "session_timeout", "processing_timeout"}
+var durationFields = []string{"retention_time", "tombstone_retention", "dedupe_window", "wait", "session_timeout", "processing_timeout", "timeout"}
 
 // numberAsDuration reads a number in a Duration as text, so that 0 works and any other gets the error that asks for a unit.
 func numberAsDuration(in *jsontext.Decoder, into *string) error {

@@ -60,9 +60,8 @@ type Telemetry struct {
 	traceHeaders bool
 	requests     requestMetrics
 	topics       topicCounters
+	webhooks     webhookMetrics
 	prometheus   http.Handler
-
-	hookDeliveries metric.Int64Counter
 }
 
 // Start installs the process's OpenTelemetry providers; call it before opening the
@@ -133,7 +132,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, lo
 	t.meters = sdkmetric.NewMeterProvider(options...)
 	t.meter = t.meters.Meter(scope)
 	otel.SetMeterProvider(t.meters)
-	if err := t.registerHooks(); err != nil {
+	if err := t.webhooks.register(t.meter); err != nil {
 		return err
 	}
 	return t.requests.register(t.meter)

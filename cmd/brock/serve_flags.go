@@ -20,6 +20,7 @@ import (
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/timeparse"
+	"github.com/brocklog/brock/queues/push"
 	"github.com/brocklog/brock/server"
 )
 
@@ -37,6 +38,7 @@ type serveOptions struct {
 	logFormat                   string
 	pprofListen                 string
 	traceHeaders                bool
+	pushAllow                   []string
 	// bufferGiven says that --buffer-bytes was set, and must not be fitted to a container.
 	bufferGiven bool
 
@@ -66,6 +68,7 @@ func (o *serveOptions) register(flags *pflag.FlagSet) {
 	flags.StringVar(&o.tlsKey, "tls-key", "", "the PEM `file` of the certificate's private key")
 	flags.StringSliceVar(&o.http.CORSOrigins, "cors-origin", nil, "web `origins` whose pages may call the API, such as https://shop.example")
 	flags.StringSliceVar(&o.http.AllowHosts, "allow-host", nil, "host `names` to answer to without a token, besides localhost and IP addresses")
+	flags.StringSliceVar(&o.pushAllow, "push-allow", nil, "the `hosts` that queues may push to: names, *.example.com, CIDRs, or public for any global address")
 
 	flags.StringSliceVar(&o.kafkaListen, "kafka-listen", nil, "the `addresses` to serve Kafka's protocol on, such as 127.0.0.1:9092")
 	flags.StringSliceVar(&o.kafkaAdvertise, "kafka-advertise", nil, "the `addresses` that Kafka's clients are told to dial, one for each of --kafka-listen (default: from those)")
@@ -104,6 +107,11 @@ func (o *serveOptions) complete() (err error) {
 	for _, list := range []*[]string{&o.node.Peers, &o.http.AllowHosts, &o.http.CORSOrigins, &o.kafkaListen, &o.kafkaAdvertise} {
 		*list = strings.Fields(strings.Join(*list, " "))
 	}
+	allowlist, err := push.ParseAllowlist(strings.Fields(strings.Join(o.pushAllow, " ")))
+	if err != nil {
+		return fmt.Errorf("--push-allow: %w", err)
+	}
+	o.broker.PushGuard = push.NewGuard(allowlist)
 	for _, host := range o.http.AllowHosts {
 		if strings.Contains(host, "/") {
 			return fmt.Errorf("--allow-host takes a name such as brock.internal, not %q", host)
