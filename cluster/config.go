@@ -14,9 +14,7 @@ import (
 type Config struct {
 	DataDir                    string
 	SegmentBytes, MinFreeBytes int64
-	// MaxOpenStores bounds the sealed segments that are open at once.
-	MaxOpenStores   int
-	CleanupInterval time.Duration
+	CleanupInterval            time.Duration
 	// ScrubInterval is how often all stored data is read and checked. 0 turns that off.
 	ScrubInterval time.Duration
 	// MaxPartitions bounds the partition replicas on one node.
@@ -57,7 +55,6 @@ func (c *Config) engineOptions() engine.Options {
 		Dir:           c.DataDir,
 		SegmentBytes:  c.SegmentBytes,
 		MinFreeBytes:  c.MinFreeBytes,
-		MaxOpenStores: c.MaxOpenStores,
 		ScrubInterval: c.ScrubInterval,
 		Logger:        c.Logger,
 	}

@@ -41,7 +41,7 @@ type Export struct {
 
 // exportPart is an extent as it was when the export began.
 type exportPart struct {
-	segment.Extent
+	*segment.Extent
 	// unsealedReceipts is set for a segment that was not yet sealed.
 	unsealedReceipts *index.Receipts
 }
@@ -69,8 +69,9 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 		if extent == nil {
 			continue
 		}
-		part := exportPart{Extent: *extent}
+		part := exportPart{Extent: extent}
 		if !s.IsSealed() {
+			part.Extent = new(*extent) // the original may yet grow
 			part.unsealedReceipts = s.Tables.Receipts.Snapshot()
 		}
 		s.Retain()
@@ -170,22 +171,26 @@ func (x *Export) writeReceipts(page *wire.Writer, part *exportPart) (done bool, 
 	if part.ReceiptsExpireMs <= x.nowMs {
 		return true, nil
 	}
-	receipts := part.unsealedReceipts
-	if receipts == nil {
-		body, err := part.Segment.LoadIndex()
-		if err != nil {
-			return false, err
-		}
-		receipts = &body.Receipts
+	receipts, places, err := part.findReceipts()
+	if err != nil {
+		return false, err
 	}
-	for ; x.nextReceipt < receipts.Len() && len(page.B) < pageBytes; x.nextReceipt++ {
-		log, r := receipts.At(x.nextReceipt)
-		if log == part.Log && r.ExpiresMs > x.nowMs {
+	for ; x.nextReceipt < len(places) && len(page.B) < pageBytes; x.nextReceipt++ {
+		_, r := receipts.At(int(places[x.nextReceipt]))
+		if r.ExpiresMs > x.nowMs {
 			page.Uint(itemReceipt)
 			r.Write(page)
 		}
 	}
-	return x.nextReceipt == receipts.Len(), nil
+	return x.nextReceipt == len(places), nil
+}
+
+// findReceipts returns the segment's table, and the places in it of the log's own rows.
+func (p *exportPart) findReceipts() (*index.Receipts, []int32, error) {
+	if p.unsealedReceipts != nil {
+		return p.unsealedReceipts, p.unsealedReceipts.PlacesOf(p.Log), nil
+	}
+	return p.Segment.ReceiptsOf(p.Log)
 }
 
 // Close lets go of the segments.

@@ -18,3 +18,20 @@ func TestOpenStoresStayWithinTheirLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestSealedStoresStayOpenWithoutDescriptors(t *testing.T) {
+	const segments = 40
+	r := newRig(t)
+	l := r.create(1, Plain)
+	for range segments {
+		r.fill(l, 1, 10, 200)
+		r.seal()
+	}
+	exhaustDescriptors(t, 60)
+	wantNumbered(t, l, 0, 10*segments)
+	for i, s := range r.segments[:segments] {
+		if !s.StoreOpen() {
+			t.Errorf("segment %d was closed, and the next replay must open it again", i+1)
+		}
+	}
+}

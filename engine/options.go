@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/engine/internal/disk"
-	"github.com/brocklog/brock/engine/internal/segment"
 )
 
 // Sizes of a segment.
@@ -15,16 +14,12 @@ const (
 	MinSegmentBytes     = 1 << 20
 )
 
-// An engine has at most BaseFiles + FilesPerStore*Options.MaxOpenStores files open, and for a
-// moment those of the stores that are being read beyond that.
 const (
-	// DefaultMaxOpenStores is the default of Options.MaxOpenStores.
-	DefaultMaxOpenStores = 256
-	// FilesPerStore is what one open store may cost. A store with more files counts as several.
-	FilesPerStore = segment.FilesPerStore
-	// BaseFiles covers the stores being written, sealed, rewritten, copied and scrubbed, at the
-	// default segment size, and the descriptors that the engine wants free before it opens a store.
-	BaseFiles = 160
+	// MaxFiles is the most files that an engine needs: those of the stores being written, sealed, rewritten and copied, at the
+	// default segment size, and the descriptors that it wants free before it opens a store. A sealed store holds none.
+	MaxFiles = 160
+	// defaultMaxOpenStores keeps the stores to half of the 65,530 mappings that Linux allows a process.
+	defaultMaxOpenStores = 8192
 )
 
 // Options configure an Engine. Only Dir is required.
@@ -33,7 +28,7 @@ type Options struct {
 	SegmentBytes int64
 	// MinFreeBytes is the free-space floor. By default it leaves room for a rewrite, a roll and the largest commit.
 	MinFreeBytes int64
-	// MaxOpenStores bounds the sealed stores that stay open for reading. See FilesPerStore.
+	// MaxOpenStores bounds the sealed stores that stay open for reading.
 	MaxOpenStores int
 	// ScrubInterval is how often a pass of the background scrub begins. With 0 there is none.
 	ScrubInterval time.Duration
@@ -53,7 +48,7 @@ type Options struct {
 func (o Options) withDefaults() Options {
 	o.SegmentBytes = cmp.Or(o.SegmentBytes, DefaultSegmentBytes)
 	o.MinFreeBytes = cmp.Or(o.MinFreeBytes, 2*o.SegmentBytes+64<<20)
-	o.MaxOpenStores = cmp.Or(o.MaxOpenStores, DefaultMaxOpenStores)
+	o.MaxOpenStores = cmp.Or(o.MaxOpenStores, defaultMaxOpenStores)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
 	if o.onStep == nil {
 		o.onStep = func(string) {}

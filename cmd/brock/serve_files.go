@@ -12,18 +12,18 @@ import (
 
 const (
 	// ownFiles are for the engine and the process itself, whatever the load.
-	ownFiles = engine.BaseFiles + 32
+	ownFiles = engine.MaxFiles + 32
 	// peerFiles are for the connections to other nodes, and from those that have yet to prove the secret.
 	peerFiles = 320
-	// minSharedFiles is the fewest that clients and sealed stores can share.
-	minSharedFiles = 128
+	// minClientFiles is the fewest that clients can do with.
+	minClientFiles = 128
 )
 
 // filePlan shares out the process's limit on open files, so that no crowd of clients can take one that a write needs.
 type filePlan struct {
 	limit, wanted int
 	// The rest are set only if limit is below wanted.
-	connections, spareConnections, stores int
+	connections, spareConnections int
 }
 
 // openFileLimit returns the soft limit, which Go has already raised as far as it can.
@@ -40,17 +40,15 @@ func fitFiles(limit, connections int, clustered bool) (filePlan, error) {
 	if clustered {
 		reserved += peerFiles
 	}
-	plan := filePlan{limit: limit, wanted: reserved + engine.DefaultMaxOpenStores*engine.FilesPerStore + connections + server.DefaultSpareConnections}
+	plan := filePlan{limit: limit, wanted: reserved + connections + server.DefaultSpareConnections}
 	if !plan.tight() {
 		return plan, nil
 	}
-	shared := limit - reserved
-	if shared < minSharedFiles {
+	sockets := limit - reserved
+	if sockets < minClientFiles {
 		return plan, fmt.Errorf("this process may open %d files, and Brock needs at least %d; raise the limit to %d, with ulimit -n or systemd's LimitNOFILE",
-			limit, reserved+minSharedFiles, plan.wanted)
+			limit, reserved+minClientFiles, plan.wanted)
 	}
-	plan.stores = min(shared/4/engine.FilesPerStore, engine.DefaultMaxOpenStores)
-	sockets := shared - plan.stores*engine.FilesPerStore
 	plan.spareConnections = min(sockets/8, server.DefaultSpareConnections)
 	plan.connections = min(sockets-plan.spareConnections, connections)
 	return plan, nil
@@ -68,7 +66,6 @@ func (p filePlan) apply(o *serveOptions) {
 	}
 	o.http.MaxConnections = p.connections
 	o.http.SpareConnections = p.spareConnections
-	o.node.MaxOpenStores = p.stores
 }
 
 func (p filePlan) announce(log *slog.Logger, o *serveOptions) {
@@ -77,5 +74,5 @@ func (p filePlan) announce(log *slog.Logger, o *serveOptions) {
 	}
 	log.Warn("the limit on open files is low, so these limits are fitted to it; raise it with ulimit -n or systemd's LimitNOFILE",
 		"file_limit", p.limit, "wanted", p.wanted,
-		"max_connections", p.connections, "max_waits", o.broker.MaxWaits, "open_segments", p.stores)
+		"max_connections", p.connections, "max_waits", o.broker.MaxWaits)
 }

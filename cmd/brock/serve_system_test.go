@@ -11,8 +11,6 @@ import (
 	"syscall"
 	"testing"
 	"time"
-
-	"github.com/brocklog/brock/engine"
 )
 
 func TestHangupsDoNotStopTheServer(t *testing.T) {
@@ -96,14 +94,14 @@ func TestEveryFileLimitIsKeptOrRefused(t *testing.T) {
 		reserved := map[bool]int{false: ownFiles, true: ownFiles + peerFiles}[clustered]
 		for limit := range 13_000 {
 			plan, err := fitFiles(limit, 8192, clustered)
-			if refused := limit < reserved+minSharedFiles; refused != (err != nil) {
+			if refused := limit < reserved+minClientFiles; refused != (err != nil) {
 				t.Fatalf("a limit of %d: %v", limit, err)
 			}
 			if err != nil || !plan.tight() {
 				continue
 			}
-			used := reserved + plan.connections + plan.spareConnections + plan.stores*engine.FilesPerStore
-			if used > limit || min(plan.connections/4, plan.spareConnections, plan.stores) < 1 {
+			used := reserved + plan.connections + plan.spareConnections
+			if used > limit || min(plan.connections/4, plan.spareConnections) < 1 {
 				t.Fatalf("a limit of %d gives %+v", limit, plan)
 			}
 		}

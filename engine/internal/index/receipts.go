@@ -51,7 +51,27 @@ func (t *Receipts) At(i int) (entry.LogID, entry.Receipt) {
 	return k.log(), parseReceipt(k.hash(), t.value(i))
 }
 
-// Snapshot returns the rows so far, for Len and At alone. Later calls of Add do not disturb it.
+// PlacesOf returns the places of a log's rows, in order. It reads the whole table.
+func (t *Receipts) PlacesOf(log entry.LogID) (places []int32) {
+	for i := range t.Len() {
+		if t.key(i).log() == log {
+			places = append(places, int32(i))
+		}
+	}
+	return places
+}
+
+// PlacesByLog is PlacesOf for every log, in one reading.
+func (t *Receipts) PlacesByLog() map[entry.LogID][]int32 {
+	places := map[entry.LogID][]int32{}
+	for i := range t.Len() {
+		log := t.key(i).log()
+		places[log] = append(places[log], int32(i))
+	}
+	return places
+}
+
+// Snapshot returns the rows so far, for reading by place alone. Later calls of Add do not disturb it.
 func (t *Receipts) Snapshot() *Receipts {
 	return &Receipts{table{rowBytes: t.rowBytes, rows: t.rows}}
 }

@@ -1,5 +1,5 @@
 // Package segment is one link in the engine's chain: a store, and the index of what it holds. It
-// opens and closes stores within the file limit, seals and builds segments, and removes their
+// opens and closes stores within a limit, seals and builds segments, and removes their
 // files once nobody reads them. It knows no log's state, and does not write the catalogue.
 //
 // The caller's duties:

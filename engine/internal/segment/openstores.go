@@ -7,6 +7,9 @@ import (
 	"time"
 )
 
+// mappingsPerStore is what one open sealed store may cost. A store with more files counts as several.
+const mappingsPerStore = 4
+
 // openStores is the sealed segments whose stores are open for reading. It is safe for concurrent use.
 type openStores struct {
 	// limit is Config.MaxOpenStores.
@@ -24,7 +27,7 @@ func (o *openStores) add(s *Segment, files int) {
 	if o.weights == nil {
 		o.weights = map[*Segment]int{}
 	}
-	weight := max(1, (files+FilesPerStore-1)/FilesPerStore)
+	weight := max(1, (files+mappingsPerStore-1)/mappingsPerStore)
 	o.weights[s] = weight
 	o.total += weight
 }
@@ -36,10 +39,10 @@ func (o *openStores) remove(s *Segment) {
 	delete(o.weights, s)
 }
 
-func (o *openStores) overLimit() bool {
+func (o *openStores) over(limit int) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return o.total > o.limit
+	return o.total > limit
 }
 
 // storeUse is when a segment's store was last read.
@@ -61,11 +64,13 @@ func (o *openStores) coldestFirst() []storeUse {
 
 // trim closes the least recently read stores until the limit holds. It spares the one just opened.
 func (o *openStores) trim(opened *Segment) {
-	if !o.overLimit() {
+	if !o.over(o.limit) {
 		return
 	}
+	// Closing a few more than need be spares the next opens the sorting.
+	target := o.limit - o.limit/32
 	for _, use := range o.coldestFirst() {
-		if !o.overLimit() {
+		if !o.over(target) {
 			return
 		}
 		if use.segment != opened {

@@ -98,19 +98,7 @@ func (s *Segment) openForReading() (files int, err error) {
 	if err != nil {
 		return 0, fault.Classify(err)
 	}
-	if err := p.RequireFiles(FilesForRead + len(names)); err != nil {
-		return 0, err
-	}
-	if err := store.CheckReadable(s.Dir, names); err != nil {
-		return 0, err
-	}
-	if !s.tablesChecked {
-		if err := store.CheckTables(s.Dir); err != nil {
-			return 0, err
-		}
-		s.tablesChecked = true
-	}
-	s.store, err = store.OpenSealed(s.Dir)
+	s.store, err = store.OpenSealed(s.Dir, names)
 	return len(names), err
 }
 
@@ -130,6 +118,7 @@ func (s *Segment) closeStore() error {
 		return nil
 	}
 	s.pool.openStores.remove(s)
+	s.receiptPlaces.Store(nil)
 	err := s.store.Close()
 	s.store = nil
 	return err

@@ -70,7 +70,6 @@ func (s *Segment) closeWrittenStore() error {
 	s.storeMu.Lock()
 	err := s.closeStore()
 	err = errors.Join(err, store.RemoveUnusedFiles(s.Dir))
-	s.tablesChecked = true
 	s.storeMu.Unlock()
 	if err != nil {
 		return fmt.Errorf("close segment %d: %w", s.ID, err)

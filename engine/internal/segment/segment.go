@@ -45,13 +45,13 @@ type Segment struct {
 	// unlisted says that the catalogue has let go of it.
 	unlisted   atomic.Bool
 	lastReadNs atomic.Int64
+	// receiptPlaces is a cache for ReceiptsOf. It is dropped when the store is closed.
+	receiptPlaces atomic.Pointer[map[entry.LogID][]int32]
 
 	// storeMu is read-locked to read the store, and locked to open or close it. The writer of
 	// an unsealed segment needs no lock, since nobody else closes that store.
 	storeMu sync.RWMutex
 	store   *store.Store
-	// tablesChecked says that Badger can safely be given the store's tables.
-	tablesChecked bool
 	// openFailure is why the store will never open.
 	openFailure error
 }
@@ -98,6 +98,21 @@ func (s *Segment) LoadTables() (*index.Tables, error) {
 		return nil, err
 	}
 	return &body.Tables, nil
+}
+
+// ReceiptsOf returns a sealed segment's receipts, and the places among them of a log's.
+// A backup asks this for every log in turn, and the table is read only once.
+func (s *Segment) ReceiptsOf(log entry.LogID) (*index.Receipts, []int32, error) {
+	body, err := s.LoadIndex()
+	if err != nil {
+		return nil, nil, err
+	}
+	places := s.receiptPlaces.Load()
+	if places == nil {
+		places = new(body.Receipts.PlacesByLog())
+		s.receiptPlaces.Store(places)
+	}
+	return &body.Receipts, (*places)[log], nil
 }
 
 // HasUncountedKeys reports whether a sealed segment's keys have yet to be counted against older segments.

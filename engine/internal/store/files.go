@@ -30,9 +30,9 @@ func HoldsValues(name string) bool {
 	return extension == tableExtension || extension == valueLogExtension
 }
 
-// CheckReadable returns ErrUnavailable if one of a store's tables or value logs may not be read.
+// checkReadable returns ErrUnavailable if one of a store's tables or value logs may not be read.
 // A failed open leaves Badger's goroutines and files behind, so what can be foreseen is found first.
-func CheckReadable(dir string, names []string) error {
+func checkReadable(dir string, names []string) error {
 	for _, name := range names {
 		if !HoldsValues(name) {
 			continue

@@ -2,6 +2,7 @@ package store
 
 import (
 	"fmt"
+	"runtime/debug"
 
 	"github.com/brocklog/brock/engine/internal/fault"
 )
@@ -18,6 +19,14 @@ func catchDamage(err *error) {
 	default:
 		*err = fault.Corrupt("unreadable store (%.100v)", p)
 	}
+}
+
+// catchingDamage runs code that reads mapped files.
+func catchingDamage(read func() error) (err error) {
+	before := debug.SetPanicOnFault(true)
+	defer debug.SetPanicOnFault(before)
+	defer catchDamage(&err)
+	return read()
 }
 
 // callbackPanic is a panic of our own code inside a read.

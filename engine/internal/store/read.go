@@ -3,7 +3,6 @@ package store
 import (
 	"errors"
 	"math"
-	"runtime/debug"
 
 	"github.com/dgraph-io/badger/v4"
 
@@ -50,6 +49,15 @@ func (s *Store) ScanEntries(visit func(Item) error) error { return s.scan(prefix
 func (s *Store) ScanStates(visit func(Item) error) error { return s.scan(prefixState, visit) }
 
 func (s *Store) get(key []byte, use func(Item) error) error {
+	if s.sealed != nil {
+		return catchingDamage(func() error {
+			item, found := s.sealed.get(key)
+			if !found {
+				return fault.Corrupt("missing from its segment")
+			}
+			return use(s.itemOf(item))
+		})
+	}
 	return s.view(func(txn *badger.Txn) error {
 		item, err := txn.Get(key)
 		if err != nil {
@@ -63,6 +71,11 @@ func (s *Store) scan(prefix byte, visit func(Item) error) error {
 	callVisit := func(item Item) error {
 		defer tagCallbackPanic()
 		return visit(item)
+	}
+	if s.sealed != nil {
+		return catchingDamage(func() error {
+			return s.sealed.scan(prefix, func(item *sealedItem) error { return callVisit(s.itemOf(item)) })
+		})
 	}
 	return s.view(func(txn *badger.Txn) error {
 		it := txn.NewIterator(badger.IteratorOptions{Prefix: []byte{prefix}})
@@ -78,20 +91,22 @@ func (s *Store) scan(prefix byte, visit func(Item) error) error {
 
 // view runs a read of the newest versions.
 func (s *Store) view(read func(*badger.Txn) error) error {
-	err := s.viewCatchingDamage(read)
+	err := catchingDamage(func() error {
+		txn := s.db.NewTransactionAt(math.MaxUint64, false)
+		defer txn.Discard()
+		return read(txn)
+	})
 	if err != nil && s.failed.Load() && fault.Damage(err) {
 		return fault.Unavailable(errors.New("a write to its segment failed"))
 	}
 	return err
 }
 
-func (s *Store) viewCatchingDamage(read func(*badger.Txn) error) (err error) {
-	before := debug.SetPanicOnFault(true)
-	defer debug.SetPanicOnFault(before)
-	defer catchDamage(&err)
-	txn := s.db.NewTransactionAt(math.MaxUint64, false)
-	defer txn.Discard()
-	return read(txn)
+// storedItem is a key and its value, in a database or in a sealed store's files.
+type storedItem interface {
+	Key() []byte
+	ValueSize() int64
+	Value(use func([]byte) error) error
 }
 
 // Item is a key that a store holds. It is valid only during the visit that gave it.
@@ -101,10 +116,10 @@ type Item struct {
 	Index entry.Index
 
 	store *Store
-	item  *badger.Item
+	item  storedItem
 }
 
-func (s *Store) itemOf(item *badger.Item) Item {
+func (s *Store) itemOf(item storedItem) Item {
 	log, index := parseKey(item.Key())
 	return Item{Log: log, Index: index, store: s, item: item}
 }

@@ -27,6 +27,9 @@ const (
 //  2. When Write returns nil, the transaction and the names of the files that hold it are synced.
 //  3. Every value begins with a checksum, which every read checks.
 type Store struct {
+	// sealed is set in a closed store that was opened for reading, and then nothing else is.
+	sealed *sealedFiles
+
 	db  *badger.DB
 	log *badgerLog
 	// lockLeaked says that a panic left a value log locked, so that closing would never return.
@@ -57,9 +60,6 @@ func Recover(dir string) (*Store, error) {
 	}
 	return openForWriting(dir)
 }
-
-// OpenSealed opens a closed store for reading. Unless this process wrote it or has opened it before, CheckTables must come first.
-func OpenSealed(dir string) (*Store, error) { return open(dir, true) }
 
 func openForWriting(dir string) (*Store, error) {
 	if err := createDiscardFile(dir); err != nil {
@@ -152,6 +152,9 @@ func (s *Store) prepareLogs(t *Txn) {
 
 // Close writes the memtable out as a table, if the store was open for writing.
 func (s *Store) Close() error {
+	if s.sealed != nil {
+		return s.sealed.close()
+	}
 	s.valueLog.close()
 	s.writeAheadLog.close()
 	defer s.watch.close()

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime/debug"
 
 	"github.com/dgraph-io/badger/v4"
 	"github.com/dgraph-io/badger/v4/options"
@@ -14,6 +13,7 @@ import (
 	"github.com/dgraph-io/badger/v4/table"
 	"github.com/dgraph-io/badger/v4/y"
 	"github.com/dgraph-io/ristretto/v2/z"
+	"golang.org/x/sys/unix"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/brocklog/brock/engine/internal/checksum"
@@ -21,10 +21,8 @@ import (
 	"github.com/brocklog/brock/engine/internal/fault"
 )
 
-// CheckTables opens a closed store's tables before Badger does, because Badger ends the process at a table's damaged index.
-func CheckTables(dir string) error { return checkTables(dir, false) }
-
-// checkTables lets an unclosed store have a table that its manifest lacks. A crash cut that
+// checkTables opens a store's tables before Badger does, because Badger ends the process at a table's damaged index.
+// It lets an unclosed store have a table that its manifest lacks. A crash cut that
 // short while its write-ahead log still existed, and Badger rightly discards it.
 func checkTables(dir string, unclosed bool) error {
 	names, err := disk.ListDir(dir)
@@ -60,42 +58,59 @@ func VerifyBlocks(dir string) error {
 	return err
 }
 
-func checkTable(path string, readBlocks bool) (err error) {
-	file, err := z.OpenMmapFile(path, os.O_RDONLY, 0)
+func checkTable(path string, readBlocks bool) error {
+	t, err := openTable(path)
 	if err != nil {
-		return fault.Classify(err)
+		return err
 	}
-	defer func() {
-		err = errors.Join(err, z.Munmap(file.Data))
-		err = errors.Join(err, file.Fd.Close())
-	}()
-	before := debug.SetPanicOnFault(true)
-	defer debug.SetPanicOnFault(before)
-	defer catchDamage(&err)
+	data := mapping(t.Data)
+	if readBlocks {
+		data.advise(unix.MADV_NORMAL)
+		err = catchingDamage(func() error {
+			if err := t.VerifyChecksum(); err != nil {
+				return fault.Classify(err)
+			}
+			return nil
+		})
+	}
+	return errors.Join(err, data.unmap())
+}
 
-	if !tableIndexSound(file.Data) {
-		return fault.Corrupt("wrong index checksum")
-	}
-	t, err := table.OpenTable(file, table.Options{BlockSize: 4 << 10, ChkMode: options.OnBlockRead})
-	if err == nil && readBlocks {
-		err = t.VerifyChecksum()
-	}
+// openTable returns a table that holds no descriptor. The caller unmaps its Data, and must not call its DecrRef, which deletes the file.
+func openTable(path string) (t *table.Table, err error) {
+	file, data, err := mapFile(path)
 	if err != nil {
-		return fault.Classify(err)
+		return nil, err
 	}
-	return nil
+	defer file.Close()
+	err = catchingDamage(func() (err error) {
+		if !tableIndexSound(data) {
+			return fault.Corrupt("wrong index checksum")
+		}
+		t, err = table.OpenTable(&z.MmapFile{Data: data, Fd: file}, table.Options{BlockSize: 4 << 10, ChkMode: options.OnBlockRead})
+		if err != nil {
+			return fault.Classify(err)
+		}
+		return nil
+	})
+	if err != nil {
+		_ = data.unmap() // the reason to report is err
+		return nil, err
+	}
+	return t, nil
 }
 
 // tableIndexSound checks the end of a table: its index and the index's checksum, each followed by its length.
 // Like Badger, it panics at a damaged length.
-func tableIndexSound(file []byte) bool {
+func tableIndexSound(file mapping) bool {
 	rest, encodedSum := cutLastPart(file)
 	var sum pb.Checksum
 	err := proto.Unmarshal(encodedSum, &sum)
 	if err != nil || sum.Algo != pb.Checksum_CRC32C {
 		return false
 	}
-	_, index := cutLastPart(rest)
+	blocks, index := cutLastPart(rest)
+	file.fetch(len(blocks), len(file))
 	return y.VerifyChecksum(index, &sum) == nil
 }
 
