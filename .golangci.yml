@@ -27,6 +27,7 @@ linters:
           allow:
             - github.com/brocklog/brock$
             - github.com/brocklog/brock/server
+            - github.com/brocklog/brock/kafka
             - github.com/brocklog/brock/broker
             - github.com/brocklog/brock/telemetry
             - github.com/brocklog/brock/cluster/meta

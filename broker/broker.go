@@ -58,7 +58,8 @@ type Broker struct {
 	backups     slots
 	skewReports slots
 
-	leaving atomic.Bool
+	producerIDs producerIDs
+	leaving     atomic.Bool
 }
 
 // New returns the Broker of cfg.Node.

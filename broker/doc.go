@@ -16,6 +16,8 @@
 // The parts:
 //
 //	Call.Producer   produce.go       store records in one topic
+//	Call.NewShare   submit.go        store records in partitions that this node leads, without waiting
+//	Call.FetchLed   fetch_led.go     read those partitions; layout.go says who leads which
 //	Call.Transact   transaction.go   store records and commit a poll, all or nothing
 //	Call.Reader     reader.go        fetch from one topic; stream.go follows it
 //	Call.Group      group.go         poll, commit and manage one consumer group

@@ -18,8 +18,9 @@ type Layout struct {
 	ClusterID string
 	Self      meta.NodeID
 	// Up is sorted by id. Members counts the others too.
-	Up      []meta.Member
-	Members int
+	Up               []meta.Member
+	Members          int
+	AutoCreateTopics bool
 }
 
 // Layout needs any token, and a majority.
@@ -32,7 +33,7 @@ func (c *Call) Layout() (Layout, error) {
 		return Layout{}, err
 	}
 	self, up := c.broker.node.MembersUp()
-	return Layout{ClusterID: current.ClusterID, Self: self, Up: up, Members: len(current.Staying())}, nil
+	return Layout{ClusterID: current.ClusterID, Self: self, Up: up, Members: len(current.Staying()), AutoCreateTopics: c.broker.autoCreateTopics}, nil
 }
 
 // Visible returns the topics that the principal may see, by name.

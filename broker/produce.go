@@ -87,6 +87,9 @@ func (c *Call) produce(write cluster.Produce) (Produced, error) {
 // prepareWrites adds trace headers, and then makes the call count for at least the stored form
 // of the records, which can be a hundred times the request. It refuses what is too large to store.
 func (c *Call) prepareWrites(writes ...cluster.Produce) error {
+	if err := c.checkHeaderLists(writes); err != nil {
+		return err
+	}
 	c.broker.telemetry.AddTraceHeaders(c.ctx(), writes...)
 	var encodedBytes int64
 	for _, write := range writes {
@@ -96,4 +99,21 @@ func (c *Call) prepareWrites(writes ...cluster.Produce) error {
 		return err
 	}
 	return c.RequestMemory.GrowTo(encodedBytes)
+}
+
+// checkHeaderLists refuses headers that only header_list can hold, while some node could not read them.
+func (c *Call) checkHeaderLists(writes []cluster.Produce) error {
+	node := c.broker.node
+	m := node.Metadata()
+	if m.ClusterVersion() >= meta.VersionStrict {
+		return nil
+	}
+	for _, write := range writes {
+		for i := range write.Records {
+			if !record.FitObject(write.Records[i].Headers) {
+				return node.RequireVersion(m, meta.VersionStrict, "header_list")
+			}
+		}
+	}
+	return nil
 }

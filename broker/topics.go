@@ -1,8 +1,11 @@
 package broker
 
 import (
+	"time"
+
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/skew"
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -106,6 +109,32 @@ func (ts Topics) Alter(name string, settings meta.SettingsPatch) (TopicState, er
 	return state, nil
 }
 
+// CheckCreate returns the topic that Create would make, with no id, and changes nothing.
+func (ts Topics) CheckCreate(name string, settings meta.SettingsPatch) (*meta.Topic, error) {
+	if err := ts.prepareChange(name, settings); err != nil {
+		return nil, err
+	}
+	node := ts.call.broker.node
+	change, err := node.Metadata().PlanCreateTopic(name, "", settings, node.Room())
+	if err != nil {
+		return nil, err
+	}
+	if change == nil {
+		return nil, problem.New(problem.TopicExists, "topic %s already exists", name)
+	}
+	return change.Topic, nil
+}
+
+// CheckAlter returns the refusal that Alter would meet, and changes nothing.
+func (ts Topics) CheckAlter(name string, settings meta.SettingsPatch) error {
+	if err := ts.prepareChange(name, settings); err != nil {
+		return err
+	}
+	node := ts.call.broker.node
+	_, _, err := node.Metadata().PlanAlterTopic(name, settings, node.Room(), time.Now())
+	return err
+}
+
 // Delete deletes a topic and all that belongs to it.
 func (ts Topics) Delete(name string) error {
 	if err := ts.requireManage(name); err != nil {
@@ -143,11 +172,17 @@ func (ts Topics) prepareChange(name string, settings meta.SettingsPatch) error {
 	if err := ts.requireManage(name); err != nil {
 		return err
 	}
+	node := ts.call.broker.node
+	if len(settings.KafkaConfigs) > 0 {
+		if err := node.RequireVersion(node.Metadata(), meta.VersionStrict, "a topic config of Kafka's"); err != nil {
+			return err
+		}
+	}
 	partitions := 1
 	if settings.Partitions != nil {
 		partitions = min(*settings.Partitions, meta.MaxPartitions)
 	}
-	existing, err := ts.call.broker.node.Metadata().Topic(name)
+	existing, err := node.Metadata().Topic(name)
 	if err == nil {
 		partitions = max(partitions, existing.Partitions)
 	}

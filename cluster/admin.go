@@ -21,7 +21,8 @@ func newAdmin(l *local, r *router, b *barrier) *Admin {
 	return &Admin{local: l, router: r, barrier: b, updating: make(chan struct{}, 1)}
 }
 
-func (a *Admin) room() meta.Room {
+// Room says where this node would put new partitions.
+func (a *Admin) Room() meta.Room {
 	return meta.Room{Preferences: []func(meta.NodeID) bool{a.peers.Fit, a.peers.Up}, MaxPartitions: a.cfg.MaxPartitions}
 }
 
@@ -36,7 +37,7 @@ func (a *Admin) CreateTopic(ctx context.Context, name string, given meta.Setting
 	}
 	id := meta.TopicID(meta.NewULID(time.Now()))
 	m, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
-		return m.PlanCreateTopic(name, id, given, a.room())
+		return m.PlanCreateTopic(name, id, given, a.Room())
 	})
 	if err == nil {
 		t, err = m.Topic(name)
@@ -51,7 +52,7 @@ func (a *Admin) CreateTopic(ctx context.Context, name string, given meta.Setting
 func (a *Admin) AlterTopic(ctx context.Context, name string, given meta.SettingsPatch) (*meta.Topic, []string, error) {
 	var warnings []string
 	m, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
-		change, planned, err := m.PlanAlterTopic(name, given, a.room(), time.Now())
+		change, planned, err := m.PlanAlterTopic(name, given, a.Room(), time.Now())
 		if change != nil { // with none, the warnings of an earlier try that took effect still hold
 			warnings = planned
 		}

@@ -197,6 +197,10 @@ func (c *cleaner) rules(now time.Time) map[*engine.Log]engine.Rule {
 		if isPartition {
 			rule.TombstoneRetention = p.Topic.TombstoneRetention
 		}
+		if isPartition && p.Topic.Compact && p.Topic.CompactionLag > 0 {
+			cutoffMs := now.UnixMilli() - p.Topic.CompactionLag.Milliseconds()
+			rule.FloorLimit = min(rule.FloorLimit, r.Store.LastIndexStoredBefore(cutoffMs))
+		}
 		rules[r.Store] = rule
 	}
 	return rules

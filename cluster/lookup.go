@@ -48,18 +48,51 @@ func (r *Reader) LatestRecord(ctx context.Context, t *meta.Topic, key []byte) (S
 	if !t.Compact {
 		return Slice{}, problem.Invalid("topic %s is not compacted, so it has no index of keys; create a topic with \"compact\":true", t.Name)
 	}
-	p := meta.Partition{Topic: t, Index: t.Partitioner.Partition(key, t.Partitions)}
-	c := latestOp.newCall(p.Log(), latestRequest{key})
-	latestOp.dispatch(ctx, r.router, c)
-	if c.err != nil {
-		return Slice{}, c.err
+	holders := []meta.Partition{{Topic: t, Index: t.Partitioner.Partition(key, t.Partitions)}}
+	if t.StrayKeys {
+		holders = t.All()
 	}
-	for _, run := range c.answer.chunk.Runs {
+	calls := latestOp.callsTo(holders, latestRequest{key})
+	latestOp.dispatch(ctx, r.router, calls...)
+	if err := firstError(calls); err != nil {
+		return Slice{}, err
+	}
+	var found []Slice
+	for i, c := range calls {
+		if c.answer.chunk.Count > 0 {
+			found = append(found, sliceOf(holders[i], c.answer.chunk))
+		}
+	}
+	newest, err := r.lastStored(ctx, found)
+	if err != nil {
+		return Slice{}, err
+	}
+	for _, run := range newest.Runs {
 		s := run.Scanner()
 		found := s.Scan()
 		if found && s.Record.Kind != record.Tombstone {
-			return sliceOf(p, c.answer.chunk), nil
+			return newest, nil
 		}
 	}
 	return Slice{}, problem.New(problem.RecordNotFound, "topic %s has no record with the key %.200q, or the key was deleted", t.Name, key)
+}
+
+// lastStored picks among slices of one record each, by the clocks of their partitions' leaders.
+func (r *Reader) lastStored(ctx context.Context, found []Slice) (last Slice, err error) {
+	if len(found) == 1 {
+		return found[0], nil
+	}
+	var lastMs int64
+	for _, s := range found {
+		storedAtMs, err := r.StoredAt(ctx, s.Partition, s.Next-1)
+		switch {
+		case problem.Is(err, problem.OffsetExpired):
+		case err != nil:
+			return Slice{}, err
+		case storedAtMs >= lastMs:
+			last = s
+			lastMs = storedAtMs
+		}
+	}
+	return last, nil
 }

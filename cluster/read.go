@@ -32,6 +32,8 @@ type Budget struct {
 	Bytes   int64
 	// Keeper, if set, holds the records that are read on this node. It is called only before the read returns.
 	Keeper engine.Keeper
+	// WholeBatches asks this node's replica not to cut a batch that came compressed.
+	WholeBatches bool
 }
 
 // Slice is records read from one partition. Next steps over any gap that follows them.

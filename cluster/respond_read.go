@@ -42,7 +42,11 @@ func answerRead(s *responder, _ context.Context, r *replica.Replica, c *call[rea
 		return replica.ErrBehind
 	}
 	return s.host.ReadFiles(r.Log, func() (err error) {
-		c.answer.chunk, err = r.Store.ReadInto(q.budget.Keeper, q.from, q.to, q.budget.Records, q.budget.Bytes)
+		read := r.Store.ReadInto
+		if q.budget.WholeBatches {
+			read = r.Store.ReadBatches
+		}
+		c.answer.chunk, err = read(q.budget.Keeper, q.from, q.to, q.budget.Records, q.budget.Bytes)
 		if errors.Is(err, engine.ErrExpired) {
 			c.answer.bounds = boundsOf(r) // the start may have moved during the read
 		}

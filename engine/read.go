@@ -28,10 +28,22 @@ func (l *Log) Read(from, end record.Offset, maxRecords int, maxBytes int64) (Chu
 // ReadInto is Read with the copies made by keeper, unless that is nil.
 func (l *Log) ReadInto(keeper Keeper, from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
 	c := collector{Chunk: Chunk{Next: from}, end: end, maxRecords: maxRecords, maxBytes: maxBytes, keep: bytes.Clone}
+	return l.collect(&c, keeper)
+}
+
+// ReadBatches is ReadInto for a reader that is given batches back. It stops before a
+// batch that does not fit, unless that is the first. If the first came compressed, it takes all of it.
+func (l *Log) ReadBatches(keeper Keeper, from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
+	c := collector{Chunk: Chunk{Next: from}, end: end, maxRecords: maxRecords, maxBytes: maxBytes, keep: bytes.Clone, wholeBatches: true}
+	return l.collect(&c, keeper)
+}
+
+func (l *Log) collect(c *collector, keeper Keeper) (Chunk, error) {
 	if keeper != nil {
 		c.keep = keeper.Keep
 	}
-	reached, err := l.walk(from, end, anyTime, c.take)
+	from := c.Next
+	reached, err := l.walk(from, c.end, anyTime, c.take)
 	// Records that were read before the log moved on are still good.
 	overtaken := errors.Is(err, ErrExpired) || errors.Is(err, ErrDropped)
 	switch {
@@ -48,10 +60,11 @@ func (l *Log) ReadInto(keeper Keeper, from, end record.Offset, maxRecords int, m
 // collector fills a Chunk with the records [Next, end), within its limits.
 type collector struct {
 	Chunk
-	end        record.Offset
-	maxRecords int
-	maxBytes   int64
-	keep       func([]byte) []byte
+	end          record.Offset
+	maxRecords   int
+	maxBytes     int64
+	keep         func([]byte) []byte
+	wholeBatches bool
 }
 
 // portion is the part of a batch that a read takes. next is the first offset that it leaves.
@@ -90,6 +103,9 @@ func (c *collector) portionOf(b *Batch) (portion, error) {
 		// This is the usual case, and decodes no record.
 		return portion{run: b.Run, sizeBytes: b.SizeBytes, next: b.End}, nil
 	}
+	if c.wholeBatches && !fits && c.Count > 0 {
+		return portion{next: c.Next}, nil
+	}
 
 	p := portion{run: b.Run, next: min(b.End, c.end)}
 	p.run.Count = 0
@@ -109,7 +125,8 @@ func (c *collector) portionOf(b *Batch) (portion, error) {
 		size := int64(r.Size())
 		overLimit := count >= c.maxRecords || c.SizeBytes+p.sizeBytes+size > c.maxBytes
 		// A read's first record is taken whatever its size, or the reader could never pass it.
-		if overLimit && count > 0 {
+		continuesBatch := c.wholeBatches && r.Origin.Codec != record.Uncompressed && !r.Origin.BeginsBatch
+		if overLimit && count > 0 && !continuesBatch {
 			p.next = r.Offset
 			break
 		}

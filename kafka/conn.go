@@ -16,6 +16,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brocklog/brock/broker"
+	"github.com/brocklog/brock/broker/memory"
 )
 
 const (
@@ -47,8 +48,10 @@ type request struct {
 	// call ends once the answer is written.
 	call *broker.Call
 	header
-	api     *api
-	frame   frame
+	api   *api
+	frame frame
+	// batches is set if the answer points into it.
+	batches *memory.Buffer
 	arrived time.Time
 	// finish gives the answer, in the request's turn. A nil one is not sent. An error closes the connection.
 	finish func() (kmsg.Response, error)
@@ -63,6 +66,9 @@ func (r *request) clientHost() string {
 func (r *request) end() {
 	r.call.End()
 	r.frame.free()
+	if r.batches != nil {
+		r.batches.Free()
+	}
 }
 
 func (s *Server) newConn(socket net.Conn, network int) *conn {

@@ -10,8 +10,8 @@ import (
 	"github.com/brocklog/brock/internal/problem"
 )
 
-// maxMessageBytes keeps an error's message, which may quote the request, within what every version can carry.
-const maxMessageBytes = 1 << 10
+// maxErrorBytes keeps an error's message, which may quote the request, within what every version can carry.
+const maxErrorBytes = 1 << 10
 
 // topicErrors words the catalogue's codes for a request about topics or records.
 var topicErrors = map[problem.Code]*kerr.Error{
@@ -65,5 +65,5 @@ func messageOf(err error) *string {
 		return nil
 	}
 	text := err.Error()
-	return new(strings.ToValidUTF8(text[:min(len(text), maxMessageBytes)], ""))
+	return new(strings.ToValidUTF8(text[:min(len(text), maxErrorBytes)], ""))
 }

@@ -112,10 +112,11 @@ func (r *request) maxFrameBytes() int64 {
 
 func (r *request) readFrame(size int64) error {
 	if r.api.pipelined {
-		// The frame, and the stored form of its records.
+		// Waiting here for the stored form of the records too spares most requests a refusal later.
 		if err := r.awaitMemory(2 * size); err != nil {
 			return err
 		}
+		r.call.RequestMemory.Set(size)
 		r.frame.pooled = memory.NewBuffer(int(size))
 		r.frame.bytes = r.frame.pooled.B[:size]
 	} else {
@@ -183,7 +184,6 @@ func (r *request) decode(message kmsg.Request) error {
 // write sends the answer in the request's version. It counts for the answer while the client takes it.
 func (r *request) write(response kmsg.Response) error {
 	response.SetVersion(r.version)
-	held := r.call.AnswerMemory.Bytes()
 	buffer := memory.NewBuffer(answerSizeHint(response))
 	defer buffer.Free()
 	out := append(buffer.B, make([]byte, sizeBytes)...)
@@ -197,7 +197,7 @@ func (r *request) write(response kmsg.Response) error {
 		return fmt.Errorf("a field of the %s answer is too long for its version", r.key.Name())
 	}
 	binary.BigEndian.PutUint32(out, uint32(len(out)-sizeBytes))
-	r.call.AnswerMemory.Set(held + int64(len(out)))
+	r.call.AnswerMemory.Set(max(r.call.AnswerMemory.Bytes(), int64(len(out))))
 	return r.conn.send(out)
 }
 

@@ -30,9 +30,24 @@ func init() {
 		{key: kmsg.Metadata, min: 0, max: 12, start: inTurn(metadata)},
 		{key: kmsg.DescribeCluster, min: 0, max: 1, start: inTurn(describeCluster)},
 
-		// Records.
+		// Records. Unless Produce 0 is announced, librdkafka stops compressing. It is served from 3.
+		{key: kmsg.Produce, min: 0, max: 11, start: startProduce, pipelined: true},
+		{key: kmsg.InitProducerID, min: 0, max: 5, start: inTurn(initProducerID)},
+		{key: kmsg.Fetch, min: 4, max: 17, start: inTurn(fetch)},
+		{key: kmsg.ListOffsets, min: 1, max: 7, start: inTurn(listOffsets)},
+		{key: kmsg.OffsetForLeaderEpoch, min: 2, max: 4, start: inTurn(offsetForLeaderEpoch)},
+		{key: kmsg.DeleteRecords, min: 0, max: 2, start: inTurn(deleteRecords)},
 
 		// Topics.
+		{key: kmsg.CreateTopics, min: 2, max: 7, start: inTurn(createTopics)},
+		{key: kmsg.DeleteTopics, min: 1, max: 6, start: inTurn(deleteTopics)},
+		{key: kmsg.CreatePartitions, min: 0, max: 3, start: inTurn(createPartitions)},
+		{key: kmsg.DescribeConfigs, min: 1, max: 4, start: inTurn(describeConfigs)},
+		{key: kmsg.AlterConfigs, min: 0, max: 2, start: inTurn(alterConfigs)},
+		{key: kmsg.IncrementalAlterConfigs, min: 0, max: 1, start: inTurn(incrementalAlterConfigs)},
+		{key: kmsg.DescribeACLs, min: 1, max: 3, start: inTurn(describeACLs)},
+		{key: kmsg.DescribeLogDirs, min: 1, max: 4, start: inTurn(describeLogDirs)},
+		{key: kmsg.ListPartitionReassignments, min: 0, max: 0, start: inTurn(listPartitionReassignments)},
 
 		// Groups.
 		{key: kmsg.FindCoordinator, min: 0, max: 6, start: inTurn(findCoordinator)},

@@ -41,7 +41,7 @@ func (s *Server) GetRecordValue(c echo.Context, topic api.TopicName, index api.P
 		}
 		// A value can be a script or an image, which another site must not be able to embed.
 		rq.Response().Header().Set("Cross-Origin-Resource-Policy", "same-origin")
-		if r.Kind == record.CheckedJSON {
+		if recordjson.IsJSON(r) {
 			return rq.send(http.StatusOK, typeJSON, r.Value)
 		}
 		return rq.send(http.StatusOK, typeBytes, r.Value)

@@ -18,10 +18,17 @@ func (t *Telemetry) Produced(topic string, records []record.Input) {
 	for i := range records {
 		size += records[i].Size()
 	}
-	t.topics.of(topic).in.add(len(records), int64(size))
+	t.Stored(topic, len(records), int64(size))
 }
 
-// Fetched counts records that this node's HTTP API gave out.
+// Stored is Produced for records that have been counted.
+func (t *Telemetry) Stored(topic string, records int, sizeBytes int64) {
+	if t != nil {
+		t.topics.of(topic).in.add(records, sizeBytes)
+	}
+}
+
+// Fetched counts records that this node gave out.
 func (t *Telemetry) Fetched(slices []cluster.Slice) {
 	if t == nil {
 		return

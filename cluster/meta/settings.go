@@ -1,6 +1,7 @@
 package meta
 
 import (
+	"maps"
 	"strings"
 	"time"
 
@@ -37,6 +38,10 @@ type Settings struct {
 	TombstoneRetention time.Duration      `json:"tombstone_retention_ns"`
 	DedupeWindow       time.Duration      `json:"dedupe_window_ns"`
 	MaxRecordBytes     int                `json:"max_record_bytes"`
+	// CompactionLag is how long a record is safe from compaction. It needs VersionStrict.
+	CompactionLag time.Duration `json:"compaction_lag_ns,omitempty"`
+	// KafkaConfigs has the configs that were given by Kafka's names, as they were given. It is replaced, never changed, and needs VersionStrict.
+	KafkaConfigs map[string]string `json:"kafka_configs,omitempty"`
 }
 
 // SettingsPatch holds the settings that a request gave. The rest are nil.
@@ -50,13 +55,18 @@ type SettingsPatch struct {
 	TombstoneRetention *time.Duration
 	DedupeWindow       *time.Duration
 	MaxRecordBytes     *int
+	CompactionLag      *time.Duration
+	KafkaConfigs       map[string]string
 }
+
+// DefaultReplicationFactor is that of a topic in a cluster of that many nodes, unless it is given another.
+func DefaultReplicationFactor(nodes int) int { return min(defaultReplicas, nodes) }
 
 // withDefaults fills in the defaults for a cluster of that many nodes.
 func (p SettingsPatch) withDefaults(nodes int) Settings {
 	s := Settings{
 		Partitions:         1,
-		ReplicationFactor:  min(defaultReplicas, nodes),
+		ReplicationFactor:  DefaultReplicationFactor(nodes),
 		Partitioner:        record.Murmur2,
 		RetentionTime:      7 * day,
 		RetentionBytes:     Unlimited,
@@ -82,6 +92,11 @@ func (p SettingsPatch) over(s Settings) (_ Settings, changed []string) {
 	patch(&changed, "tombstone_retention", &s.TombstoneRetention, p.TombstoneRetention)
 	patch(&changed, "dedupe_window", &s.DedupeWindow, p.DedupeWindow)
 	patch(&changed, "max_record_bytes", &s.MaxRecordBytes, p.MaxRecordBytes)
+	patch(&changed, "min.compaction.lag.ms", &s.CompactionLag, p.CompactionLag)
+	if p.KafkaConfigs != nil && !maps.Equal(p.KafkaConfigs, s.KafkaConfigs) {
+		s.KafkaConfigs = p.KafkaConfigs
+		changed = append(changed, "set of Kafka configs")
+	}
 	return s, changed
 }
 

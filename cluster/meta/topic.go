@@ -19,6 +19,8 @@ type Topic struct {
 	Settings
 	// Growths lists each time that partitions were added, oldest first.
 	Growths []Growth `json:"growths,omitempty"`
+	// StrayKeys says that the topic is compacted, and may have a key outside the partition that Partitioner gives it. It needs VersionStrict.
+	StrayKeys bool `json:"stray_keys,omitempty"`
 	// Placements has one entry for each partition.
 	Placements []Placement `json:"placements"`
 	// Changed is the version of the metadata that last changed the topic.

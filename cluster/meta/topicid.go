@@ -31,3 +31,9 @@ func TopicIDOf(b [16]byte) TopicID {
 	}
 	return TopicID(id[:])
 }
+
+// CreatedAtMs returns when the id was made, by the clock of the node that made it.
+func (id TopicID) CreatedAtMs() int64 {
+	b := id.Bytes()
+	return int64(binary.BigEndian.Uint64(b[:8]) >> 16)
+}

@@ -92,3 +92,14 @@ func (m *Metadata) candidates(room Room, enough int) []NodeID {
 	}
 	return m.Staying()
 }
+
+// PlanStrayKeys returns the change that sets a topic's StrayKeys, or nil if that is set or the topic is gone.
+func (m *Metadata) PlanStrayKeys(id TopicID) *Change {
+	old, exists := m.TopicByID(id)
+	if !exists || old.StrayKeys {
+		return nil
+	}
+	t := old.clone()
+	t.StrayKeys = true
+	return &Change{Topic: t}
+}

@@ -24,6 +24,8 @@ type Leader struct {
 	fence     int
 	open      openBatch
 	unapplied unappliedReceipts
+	// producers caches what the receipts say of some producers. It is nil until one writes.
+	producers map[engine.Hash]*producer
 }
 
 // NewLeader starts from what the stored log has applied.

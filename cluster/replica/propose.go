@@ -91,7 +91,8 @@ func (l *loop) check(w *pendingWrite, nowMs int64) (err error) {
 		return l.storageProblem(w.Log, err)
 	}
 	// A transaction's share is already promised, so only a new append needs room.
-	if _, isAppend := w.Command.(*partition.Append); isAppend && !w.Duplicate {
+	_, promised := w.Command.(*partition.RollForward)
+	if w.Command.RecordBytes() > 0 && !promised && !w.Duplicate {
 		return l.checkRoom(w.replica, w.pending.bytes)
 	}
 	return nil

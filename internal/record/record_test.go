@@ -39,7 +39,7 @@ func FuzzRecordRoundTrip(f *testing.F) {
 	f.Add([]byte{}, []byte{}, []byte{}, int64(-1), uint16(300), true)
 	f.Add([]byte{}, []byte{0, 255}, []byte{}, int64(0), uint16(1), false)
 	f.Fuzz(func(t *testing.T, key, value, header []byte, ts int64, gap uint16, keyed bool) {
-		in := Record{TimestampMs: ts, Value: value, Kind: Binary, Headers: []Header{{header, value}}}
+		in := Record{TimestampMs: ts, Value: value, Kind: Binary, Headers: []Header{{Name: header, Value: value}}}
 		if keyed {
 			in.Key = append([]byte{}, key...)
 		}

@@ -12,19 +12,55 @@ const (
 	storedJSON      = 0
 	storedBinary    = 1
 	storedTombstone = 2
+	storedUnchecked = 3
 	kindMask        = 0b11
 
 	flagKey       = 1 << 2
 	flagKeyBinary = 1 << 3
 	flagHeaders   = 1 << 4
 	flagGap       = 1 << 5
-	knownFlags    = 1<<6 - 1
+	flagExtras    = 1 << 6
+	knownFlags    = 1<<7 - 1
 )
+
+// The byte of extras, which follows the first if that says so.
+const (
+	extraCodecMask   = 0b111
+	extraBeginsBatch = 1 << 3
+	extraTimeShift   = 4
+	extraTimeMask    = 0b11
+	// extraNullHeaders says that a byte before each header's value tells whether it is null.
+	extraNullHeaders = 1 << 6
+	knownExtras      = 1<<7 - 1
+)
+
+// extras is 0 for a record that storage format 1 can hold, unless its kind is Unchecked.
+func (r *Record) extras() byte {
+	extras := byte(r.Origin.Codec) | byte(r.Origin.Time)<<extraTimeShift
+	if r.Origin.BeginsBatch {
+		extras |= extraBeginsBatch
+	}
+	for i := range r.Headers {
+		if r.Headers[i].Null {
+			extras |= extraNullHeaders
+		}
+	}
+	return extras
+}
+
+func originOf(extras byte) (_ Origin, known bool) {
+	o := Origin{
+		Codec:       Codec(extras & extraCodecMask),
+		BeginsBatch: extras&extraBeginsBatch != 0,
+		Time:        TimeSource(extras >> extraTimeShift & extraTimeMask),
+	}
+	return o, extras&^knownExtras == 0 && o.Codec <= Zstd && o.Time <= Appended
+}
 
 // The stored numbers of the kinds are not those of ValueKind, whose zero value must be the safe one.
 var (
-	storedKinds = [...]byte{CheckedJSON: storedJSON, Binary: storedBinary, Tombstone: storedTombstone}
-	valueKinds  = [kindMask + 1]ValueKind{storedJSON: CheckedJSON, storedBinary: Binary, storedTombstone: Tombstone}
+	storedKinds = [...]byte{CheckedJSON: storedJSON, Binary: storedBinary, Tombstone: storedTombstone, Unchecked: storedUnchecked}
+	valueKinds  = [kindMask + 1]ValueKind{storedJSON: CheckedJSON, storedBinary: Binary, storedTombstone: Tombstone, storedUnchecked: Unchecked}
 )
 
 // MaxOverhead bounds what the encoding adds to a record with no headers.
@@ -52,10 +88,16 @@ func Append(dst []byte, r *Record, gap Offset) []byte {
 		flags |= flagHeaders
 	}
 	if gap > 0 {
-		dst = append(dst, flags|flagGap)
-		dst = binary.AppendUvarint(dst, uint64(gap))
-	} else {
+		flags |= flagGap
+	}
+	extras := r.extras()
+	if extras == 0 {
 		dst = append(dst, flags)
+	} else {
+		dst = append(dst, flags|flagExtras, extras)
+	}
+	if gap > 0 {
+		dst = binary.AppendUvarint(dst, uint64(gap))
 	}
 	dst = binary.AppendVarint(dst, r.TimestampMs)
 	if r.Key != nil {
@@ -66,6 +108,9 @@ func Append(dst []byte, r *Record, gap Offset) []byte {
 		dst = binary.AppendUvarint(dst, uint64(len(r.Headers)))
 		for _, h := range r.Headers {
 			dst = appendBytes(dst, h.Name)
+			if extras&extraNullHeaders != 0 {
+				dst = appendBool(dst, h.Null)
+			}
 			dst = appendBytes(dst, h.Value)
 		}
 	}
@@ -87,6 +132,13 @@ func (r *Record) EncodedSize() int {
 	for _, h := range r.Headers {
 		size += fieldSize(h.Name) + fieldSize(h.Value)
 	}
+	extras := r.extras()
+	if extras != 0 {
+		size++
+	}
+	if extras&extraNullHeaders != 0 {
+		size += len(r.Headers)
+	}
 	return size
 }
 
@@ -106,6 +158,13 @@ func uvarintSize(v uint64) int { return (bits.Len64(v|1) + 6) / 7 }
 func appendBytes(dst, b []byte) []byte {
 	dst = binary.AppendUvarint(dst, uint64(len(b)))
 	return append(dst, b...)
+}
+
+func appendBool(dst []byte, v bool) []byte {
+	if v {
+		return append(dst, 1)
+	}
+	return append(dst, 0)
 }
 
 // Write appends the run to w.

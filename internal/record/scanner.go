@@ -1,6 +1,10 @@
 package record
 
-import "github.com/brocklog/brock/internal/wire"
+import (
+	"math"
+
+	"github.com/brocklog/brock/internal/wire"
+)
 
 // Scanner decodes a Run one record at a time, without allocating.
 type Scanner struct {
@@ -29,6 +33,12 @@ func (s *Scanner) scanAny() bool {
 	r := &s.Record
 	r.Kind = valueKinds[flags&kindMask]
 	r.KeyBinary = flags&flagKeyBinary != 0
+	var extras byte
+	if flags&flagExtras != 0 {
+		extras = byte(min(s.in.Uint(), math.MaxUint8))
+	}
+	origin, known := originOf(extras)
+	r.Origin = origin
 	if flags&flagGap != 0 {
 		s.next += Offset(s.in.Uint())
 	}
@@ -45,21 +55,25 @@ func (s *Scanner) scanAny() bool {
 		count := min(s.in.Len(), MaxHeaders)
 		for range count {
 			name := s.in.Bytes()
+			null := false
+			if extras&extraNullHeaders != 0 {
+				null = s.in.Bool()
+			}
 			value := s.in.Bytes()
-			r.Headers = append(r.Headers, Header{Name: name, Value: value})
+			r.Headers = append(r.Headers, Header{Name: name, Value: value, Null: null})
 		}
 	}
-	s.malformed = s.in.Err() != nil || flags&^knownFlags != 0 || flags&kindMask > storedTombstone
+	s.malformed = s.in.Err() != nil || flags&^knownFlags != 0 || !known
 	return !s.malformed
 }
 
-// scanCommon is scanAny for a well-formed record with no headers, no gap and no long field. At any other
+// scanCommon is scanAny for a well-formed record with no headers, gap or extras, and no long field. At any other
 // it changes nothing and returns false. It keeps its place in registers, without which the
 // server takes 16% more instructions for a fetch of 1,000 records; BenchmarkScan compares the two.
 func (s *Scanner) scanCommon() bool {
 	flags, rest := s.in.B[0], s.in.B[1:]
 	zigzag, n := wire.Uvarint(rest)
-	if flags&^(kindMask|flagKey|flagKeyBinary) != 0 || flags&kindMask > storedTombstone || n <= 0 {
+	if flags&^(kindMask|flagKey|flagKeyBinary) != 0 || n <= 0 {
 		return false
 	}
 	rest = rest[n:]
@@ -82,6 +96,7 @@ func (s *Scanner) scanCommon() bool {
 	r.Headers = r.Headers[:0]
 	r.Kind = valueKinds[flags&kindMask]
 	r.KeyBinary = flags&flagKeyBinary != 0
+	r.Origin = Origin{}
 	s.in.B = rest
 	s.next++
 	return true

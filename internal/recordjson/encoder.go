@@ -82,9 +82,14 @@ func (e *Encoder) Append(dst []byte, r *record.Record) []byte {
 	}
 	switch {
 	case r.Kind == record.CheckedJSON && !e.Base64:
-		// This is the one place where stored bytes enter an answer unescaped.
+		// Only here, and in the next case, do stored bytes enter an answer unescaped.
 		dst = append(dst, `,"value":`...)
 		dst = append(dst, r.Value...)
+	case !e.Base64 && IsJSON(r):
+		dst = append(dst, `,"value":`...)
+		start := len(dst)
+		dst = append(dst, r.Value...)
+		dst = dst[:start+len(compact(dst[start:]))]
 	case r.Kind == record.Tombstone:
 		dst = append(dst, `,"tombstone":true`...)
 	default:
@@ -97,17 +102,13 @@ func (e *Encoder) Append(dst []byte, r *record.Record) []byte {
 	return append(dst, '}')
 }
 
-func appendHeaders(dst []byte, headers []record.Header) []byte {
-	dst = append(dst, `,"headers":{`...)
-	for i, h := range headers {
-		if i > 0 {
-			dst = append(dst, ',')
-		}
-		dst = AppendString(dst, h.Name)
-		dst = append(dst, ':')
-		dst = AppendString(dst, h.Value)
+// IsJSON reports whether readers are given the record's value as JSON. Unless its kind is CheckedJSON, it may hold whitespace.
+func IsJSON(r *record.Record) bool {
+	if r.Kind != record.Unchecked {
+		return r.Kind == record.CheckedJSON
 	}
-	return append(dst, '}')
+	// A value of null would read as no value.
+	return Valid(r.Value) && string(bytes.TrimSpace(r.Value)) != "null"
 }
 
 func appendBase64(dst, b []byte) []byte {

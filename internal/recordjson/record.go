@@ -1,7 +1,6 @@
 package recordjson
 
 import (
-	"bytes"
 	"errors"
 	"math"
 	"math/bits"
@@ -22,6 +21,7 @@ const (
 	fieldKey
 	fieldKeyBase64
 	fieldHeaders
+	fieldHeaderList
 	fieldTimestamp
 	fieldPartition
 	fieldOffset
@@ -45,6 +45,8 @@ func fieldNamed(name []byte) fields {
 		return fieldKeyBase64
 	case "headers":
 		return fieldHeaders
+	case "header_list":
+		return fieldHeaderList
 	case "timestamp":
 		return fieldTimestamp
 	case "partition":
@@ -82,6 +84,7 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 	in := &p.records[len(p.records)-1]
 
 	var seen, given fields
+	var listed []record.Header
 	for name != nil {
 		field := fieldNamed(name)
 		switch {
@@ -99,11 +102,18 @@ func (p *Parser) recordFrom(name []byte) (err error) {
 			if present {
 				given |= field
 			}
+			if field == fieldHeaderList {
+				listed = in.Headers
+			}
 		}
 		name, err = p.member(false)
 		if err != nil {
 			return err
 		}
+	}
+	// header_list wins over headers, whichever came first.
+	if given&fieldHeaderList != 0 {
+		in.Headers = listed
 	}
 	return p.finish(in, given)
 }
@@ -129,6 +139,8 @@ func (p *Parser) field(in *record.Input, field fields) (present bool, err error)
 		in.KeyBinary = true
 		in.Key, err = p.base64("key_base64")
 	case fieldHeaders:
+		in.Headers, err = p.headerObject()
+	case fieldHeaderList:
 		in.Headers, err = p.headerList()
 	case fieldTimestamp:
 		in.TimestampMs, err = p.timestamp()
@@ -200,42 +212,6 @@ func (p *Parser) timestamp() (int64, error) {
 		return 0, problem.Invalid("%s: %v", p.where("timestamp"), refusal)
 	}
 	return ms, nil
-}
-
-func (p *Parser) headerList() ([]record.Header, error) {
-	if !p.take('{') {
-		return nil, p.wrongType("headers", `an object of strings, such as {"source":"checkout"}`)
-	}
-	start := len(p.headers)
-	for first := true; ; first = false {
-		name, err := p.member(first)
-		if name == nil || err != nil {
-			return p.headers[start:len(p.headers):len(p.headers)], err
-		}
-		for _, h := range p.headers[start:] {
-			if bytes.Equal(h.Name, name) {
-				return nil, p.repeated(append([]byte("headers."), name...))
-			}
-		}
-		if p.takeNull() {
-			continue
-		}
-		if p.peek() != '"' {
-			return nil, p.wrongType("headers."+printable(name), "a string")
-		}
-		value, err := p.string("headers")
-		if err != nil {
-			return nil, err
-		}
-		if len(p.headers)-start == record.MaxHeaders {
-			return nil, p.invalid("", "has more than the limit of %d headers", record.MaxHeaders)
-		}
-		p.headers, err = withRoom(p, p.headers)
-		if err != nil {
-			return nil, err
-		}
-		p.headers = append(p.headers, record.Header{Name: name, Value: value})
-	}
 }
 
 // withRoom makes space in s for one more element. The smallest record is a tenth of

@@ -1,0 +1,151 @@
+package broker
+
+import (
+	"math"
+	"time"
+
+	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/partition"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Sequence is a batch's place among those of an idempotent producer.
+type Sequence = partition.Sequence
+
+// The refusals of a batch that has a Sequence.
+var (
+	ErrOutOfSequence = partition.ErrOutOfSequence
+	ErrStaleEpoch    = partition.ErrStaleEpoch
+)
+
+// Outcome is what became of a Share.
+type Outcome = cluster.Outcome
+
+// Share is records on their way to one partition, which this node must lead. They are encoded as they are added.
+type Share struct {
+	call      *Call
+	partition meta.Partition
+	encoded   cluster.Share
+	// producer is noProducer unless the share has a sequence.
+	producer ProducerID
+	sequence Sequence
+	// hasStrayKey says that a key of a compacted topic is not where its partitioner would put it.
+	hasStrayKey bool
+}
+
+// NewShare needs produce on the topic, which it never creates.
+func (c *Call) NewShare(topic string, index int) (*Share, error) {
+	t, err := c.allowedTopic(topic, ActionProduce)
+	if err != nil {
+		return nil, err
+	}
+	p, err := t.Partition(index)
+	if err != nil {
+		return nil, err
+	}
+	node := c.broker.node
+	if err := node.RequireVersion(c.current, meta.VersionStrict, "Kafka's protocol"); err != nil {
+		return nil, err
+	}
+	if err := node.CheckLeads(p); err != nil {
+		return nil, err
+	}
+	return &Share{call: c, partition: p, producer: noProducer, encoded: cluster.Share{Partition: index, MaxTimestampMs: math.MinInt64}}, nil
+}
+
+// Topic returns the topic's settings.
+func (s *Share) Topic() *meta.Topic { return s.partition.Topic }
+
+// SetSequence makes the share safe to repeat.
+func (s *Share) SetSequence(producer ProducerID, sequence Sequence) {
+	s.producer = producer
+	s.sequence = sequence
+}
+
+// Reserve makes room for that many records, whose fields and their lengths take about that many bytes. Call it before Add.
+func (s *Share) Reserve(records, bytes int) error {
+	if records > record.MaxRequestRecords {
+		return problem.New(problem.TooLarge, "one batch stores at most %d records, not %d; split it", record.MaxRequestRecords, records)
+	}
+	// A stored record holds its whole timestamp.
+	const timestampBytes = 8
+	size := bytes + records*timestampBytes
+	if err := s.call.RequestMemory.Grow(int64(size)); err != nil {
+		return err
+	}
+	s.encoded.Run.Data = make([]byte, 0, size)
+	return nil
+}
+
+// Add copies a record, unless the topic cannot take it. A compacted topic takes a key in any partition.
+func (s *Share) Add(in *record.Input) error {
+	t := s.partition.Topic
+	in.Partition = record.AnyPartition
+	if err := t.Check(in, func() string { return "a record" }); err != nil {
+		return err
+	}
+	if t.Compact && !t.StrayKeys && t.Partitioner.Partition(in.Key, t.Partitions) != s.partition.Index {
+		s.hasStrayKey = true
+	}
+	e := &s.encoded
+	e.Run.Data = record.Append(e.Run.Data, &in.Record, 0)
+	e.Run.Count++
+	e.SizeBytes += int64(in.Size())
+	e.MaxTimestampMs = max(e.MaxTimestampMs, in.TimestampMs)
+	return nil
+}
+
+func (s *Share) command() partition.Command {
+	if s.producer == noProducer {
+		return &partition.Append{Share: s.encoded, ExpectedOffset: partition.NoOffset}
+	}
+	// Nodes' clocks may differ, so the edge of the partition's memory is taken to be an hour nearer.
+	rememberedSinceMs := time.Now().Add(time.Hour - partition.ProducerMemory).UnixMilli()
+	return &partition.SequencedAppend{
+		Share:          s.encoded,
+		Producer:       s.producer.hashed(s.call.principal),
+		Sequence:       s.sequence,
+		MayBeForgotten: s.producer.issuedAtMs() < rememberedSinceMs && s.Topic().ID.CreatedAtMs() < rememberedSinceMs,
+	}
+}
+
+// Submission is shares that are being stored.
+type Submission struct {
+	call      *Call
+	shares    []*Share
+	submitted *cluster.Submitted
+}
+
+// Submit starts to store the call's shares, at most one for each partition, and does not wait. They
+// take effect after all that were submitted before, each by itself. After an error, none is stored.
+func (c *Call) Submit(shares []*Share) (Submission, error) {
+	node := c.broker.node
+	commands := make([]cluster.Direct, len(shares))
+	var encodedBytes int64
+	for i, s := range shares {
+		if s.hasStrayKey {
+			if err := node.MarkStrayKeys(c.ctx(), s.Topic().ID); err != nil {
+				return Submission{}, err
+			}
+		}
+		commands[i] = cluster.Direct{Partition: s.partition, Command: s.command()}
+		encodedBytes += int64(cap(s.encoded.Run.Data))
+	}
+	// The shares are all that is left of the request.
+	c.RequestMemory.Set(encodedBytes)
+	submitted, err := node.Submit(c.ctx(), commands)
+	return Submission{c, shares, submitted}, err
+}
+
+// Wait returns each share's outcome, once all are synced on a majority of their replicas or have failed.
+func (s Submission) Wait() []Outcome {
+	outcomes := s.submitted.Wait(s.call.ctx())
+	for i, share := range s.shares {
+		if outcomes[i].Err == nil && !outcomes[i].Duplicate {
+			s.call.broker.telemetry.Stored(share.Topic().Name, share.encoded.Run.Count, share.encoded.SizeBytes)
+		}
+	}
+	return outcomes
+}
