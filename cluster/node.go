@@ -99,7 +99,7 @@ func assemble(cfg Config, dir *directory.Directory) *Node {
 	n.enrolment = &enrolment{local: l, link: n.link, admin: n.Admin, rejoin: replica.NewSignal()}
 	n.upkeep = &upkeep{local: l, link: n.link, admin: n.Admin, exports: n.responder.exports, wanted: replica.NewSignal()}
 	n.copier = newCopier(l, n.router)
-	n.Reader.copying = n.copier.queue.has
+	n.copying = n.copier.queue.has
 	n.enrolment.wantUpkeep = n.upkeep.wanted.Raise
 
 	l.peers = roster.New(roster.Config{

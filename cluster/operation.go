@@ -31,10 +31,10 @@ type operation[Q, A any] struct {
 
 // codec carries an operation's calls between nodes: each one's log and request there, and its error, hint and answer back.
 type codec[Q, A any] interface {
-	writeRequests(*wire.Writer, []*call[Q, A])
-	readRequests(*wire.Reader) []*call[Q, A]
-	writeAnswers(*wire.Writer, []*call[Q, A])
-	readAnswers(*wire.Reader, []*call[Q, A])
+	WriteRequests(*wire.Writer, []*call[Q, A])
+	ReadRequests(*wire.Reader) []*call[Q, A]
+	WriteAnswers(*wire.Writer, []*call[Q, A])
+	ReadAnswers(*wire.Reader, []*call[Q, A])
 }
 
 // call is one request to one log, and what has come of it. Its request must not change once it has been sent.
@@ -208,7 +208,7 @@ func (op *operation[Q, A]) forward(ctx context.Context, k *link, node meta.NodeI
 
 	w := wire.Writer{B: []byte{op.kind}}
 	writeTrace(ctx, &w)
-	op.codec.writeRequests(&w, calls)
+	op.codec.WriteRequests(&w, calls)
 	lane := peer.Request
 	if op.bulk {
 		lane = peer.Copy
@@ -218,7 +218,7 @@ func (op *operation[Q, A]) forward(ctx context.Context, k *link, node meta.NodeI
 		return err
 	}
 	r := wire.Reader{B: answers}
-	op.codec.readAnswers(&r, calls)
+	op.codec.ReadAnswers(&r, calls)
 	if r.Close() != nil {
 		return errNoAnswer
 	}
@@ -234,13 +234,13 @@ type handler interface {
 func (op *operation[Q, A]) id() byte { return op.kind }
 
 func (op *operation[Q, A]) handle(ctx context.Context, s *responder, r *wire.Reader) ([]byte, error) {
-	calls := op.codec.readRequests(r)
+	calls := op.codec.ReadRequests(r)
 	if err := r.Close(); err != nil {
 		return nil, err
 	}
 	op.serveHere(ctx, s, calls)
 	var w wire.Writer
-	op.codec.writeAnswers(&w, calls)
+	op.codec.WriteAnswers(&w, calls)
 	return w.B, nil
 }
 

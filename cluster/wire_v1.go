@@ -171,7 +171,7 @@ func carryRead(d direction, r *readAnswer, a *v1Answer) {
 // fieldBytes is about what a request or an answer takes besides its records.
 const fieldBytes = 96
 
-func (f v1Form[Q, A]) writeRequests(w *wire.Writer, calls []*call[Q, A]) {
+func (f v1Form[Q, A]) WriteRequests(w *wire.Writer, calls []*call[Q, A]) {
 	requests := make([]v1Request, len(calls))
 	size := 0
 	for i, c := range calls {
@@ -187,7 +187,7 @@ func (f v1Form[Q, A]) writeRequests(w *wire.Writer, calls []*call[Q, A]) {
 	}
 }
 
-func (f v1Form[Q, A]) readRequests(r *wire.Reader) (calls []*call[Q, A]) {
+func (f v1Form[Q, A]) ReadRequests(r *wire.Reader) (calls []*call[Q, A]) {
 	var q v1Request
 	for left := r.Len(); left > 0 && r.Err() == nil; left-- {
 		q = readV1Request(r)
@@ -198,7 +198,7 @@ func (f v1Form[Q, A]) readRequests(r *wire.Reader) (calls []*call[Q, A]) {
 	return calls
 }
 
-func (f v1Form[Q, A]) writeAnswers(w *wire.Writer, calls []*call[Q, A]) {
+func (f v1Form[Q, A]) WriteAnswers(w *wire.Writer, calls []*call[Q, A]) {
 	answers := make([]v1Answer, len(calls))
 	size := 0
 	for i, c := range calls {
@@ -217,7 +217,7 @@ func (f v1Form[Q, A]) writeAnswers(w *wire.Writer, calls []*call[Q, A]) {
 	}
 }
 
-func (f v1Form[Q, A]) readAnswers(r *wire.Reader, calls []*call[Q, A]) {
+func (f v1Form[Q, A]) ReadAnswers(r *wire.Reader, calls []*call[Q, A]) {
 	var a v1Answer
 	for _, c := range calls {
 		a = readV1Answer(r)
