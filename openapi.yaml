@@ -1688,10 +1688,10 @@ components:
       name: group
       in: path
       required: true
-      description: The group's name.
+      description: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
       example: billing
       schema:
-        $ref: "#/components/schemas/Name"
+        type: string
     QueueName:
       name: queue
       in: path
@@ -2554,7 +2554,8 @@ components:
       properties:
         name:
           x-order: 1
-          $ref: "#/components/schemas/Name"
+          type: string
+          description: Any text, if a Kafka client made the group.
         state:
           x-order: 2
           type: string
@@ -2585,7 +2586,8 @@ components:
       properties:
         name:
           x-order: 1
-          $ref: "#/components/schemas/Name"
+          type: string
+          description: Any text, if the member is a Kafka client.
         last_seen:
           x-order: 2
           $ref: "#/components/schemas/Time"
@@ -2672,7 +2674,9 @@ components:
       required: [group, cursor]
       properties:
         group:
-          $ref: "#/components/schemas/Name"
+          type: string
+          description: The group's name.
+          example: billing
         cursor: {type: string}
     TransactionResult:
       type: object

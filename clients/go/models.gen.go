@@ -165,9 +165,7 @@ type IngestResult struct {
 
 // Group A consumer group.
 type Group struct {
-	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
-	//
-	// Example: orders
+	// Name Any text, if a Kafka client made the group.
 	Name string `json:"name"`
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
@@ -248,9 +246,9 @@ type ResetRequest struct {
 // TransactionCommit The poll that a transaction commits.
 type TransactionCommit struct {
 	Cursor string `json:"cursor"`
-	// Group Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	// Group The group's name.
 	//
-	// Example: orders
+	// Example: billing
 	Group string `json:"group"`
 }
 
@@ -423,9 +421,7 @@ type IngestedRange struct {
 
 // GroupMember A member of a group.
 type GroupMember struct {
-	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
-	//
-	// Example: orders
+	// Name Any text, if the member is a Kafka client.
 	Name string `json:"name"`
 	// LastSeen RFC 3339, in UTC, to the millisecond.
 	//

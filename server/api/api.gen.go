@@ -231,10 +231,8 @@ type Grant struct {
 
 // Group A consumer group.
 type Group struct {
-	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
-	//
-	// Example: orders
-	Name Name `json:"name"`
+	// Name Any text, if a Kafka client made the group.
+	Name string `json:"name"`
 
 	// State `empty`, `stable` or `rebalancing`. New states may appear.
 	State string `json:"state"`
@@ -258,10 +256,8 @@ type GroupList struct {
 
 // GroupMember A member of a group.
 type GroupMember struct {
-	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
-	//
-	// Example: orders
-	Name Name `json:"name"`
+	// Name Any text, if the member is a Kafka client.
+	Name string `json:"name"`
 
 	// LastSeen RFC 3339, in UTC, to the millisecond.
 	//
@@ -1093,10 +1089,10 @@ type TopicSettings struct {
 type TransactionCommit struct {
 	Cursor string `json:"cursor"`
 
-	// Group Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	// Group The group's name.
 	//
-	// Example: orders
-	Group Name `json:"group"`
+	// Example: billing
+	Group string `json:"group"`
 }
 
 // TransactionRequest Records and a commit that belong together.
@@ -1141,10 +1137,8 @@ type Encoding string
 // Example: earliest
 type From = Position
 
-// GroupName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
-//
-// Example: orders
-type GroupName = Name
+// GroupName defines model for GroupName.
+type GroupName = string
 
 // HookName Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
 //

@@ -327,7 +327,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -357,7 +357,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -397,7 +397,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -428,7 +428,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -459,7 +459,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -496,7 +496,7 @@ export interface paths {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -1645,7 +1645,8 @@ export interface components {
         };
         /** @description A consumer group. */
         Group: {
-            name: components["schemas"]["Name"];
+            /** @description Any text, if a Kafka client made the group. */
+            name: string;
             /** @description `empty`, `stable` or `rebalancing`. New states may appear. */
             state: string;
             /**
@@ -1660,7 +1661,8 @@ export interface components {
         };
         /** @description A member of a group. */
         GroupMember: {
-            name: components["schemas"]["Name"];
+            /** @description Any text, if the member is a Kafka client. */
+            name: string;
             last_seen: components["schemas"]["Time"];
             assignment: components["schemas"]["TopicPartition"][];
         };
@@ -1741,7 +1743,11 @@ export interface components {
         };
         /** @description The poll that a transaction commits. */
         TransactionCommit: {
-            group: components["schemas"]["Name"];
+            /**
+             * @description The group's name.
+             * @example billing
+             */
+            group: string;
             cursor: string;
         };
         /** @description What a transaction stored and committed. */
@@ -2196,10 +2202,10 @@ export interface components {
         /** @description The topic's name. */
         TopicName: components["schemas"]["Name"];
         /**
-         * @description The group's name.
+         * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
          * @example billing
          */
-        GroupName: components["schemas"]["Name"];
+        GroupName: string;
         /**
          * @description The queue's name.
          * @example mailer
@@ -3028,7 +3034,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3061,7 +3067,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3093,7 +3099,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3138,7 +3144,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3186,7 +3192,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3225,7 +3231,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3258,7 +3264,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];
@@ -3299,7 +3305,7 @@ export interface operations {
             header?: never;
             path: {
                 /**
-                 * @description The group's name.
+                 * @description The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
                  * @example billing
                  */
                 group: components["parameters"]["GroupName"];

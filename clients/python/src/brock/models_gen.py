@@ -147,7 +147,7 @@ class Group(_Group):
     """
 
     name: str
-    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    """Any text, if a Kafka client made the group."""
     state: str
     """`empty`, `stable` or `rebalancing`. New states may appear."""
     lag: int
@@ -168,7 +168,7 @@ class GroupMember(TypedDict):
     """A member of a group."""
 
     name: str
-    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    """Any text, if the member is a Kafka client."""
     last_seen: str
     """RFC 3339, in UTC, to the millisecond."""
     assignment: list[TopicPartition]
@@ -1098,7 +1098,7 @@ class TransactionCommit(TypedDict):
     """The poll that a transaction commits."""
 
     group: str
-    """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
+    """The group's name."""
     cursor: str
 
 

@@ -134,7 +134,7 @@ class Operations(AsyncTransport):
           `commit_behind` below the commit (use reset), and 416 past the end.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             cursor: See above.
             offsets: See above.
         """
@@ -257,7 +257,7 @@ class Operations(AsyncTransport):
         Forgets its commits. While it has members, the answer is 409 `group_active`.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
         """
         await self._call(
             "DELETE",
@@ -454,7 +454,7 @@ class Operations(AsyncTransport):
         Its members, and its progress and lag on each partition.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             partial: If true, a partition that has no leader is marked `unavailable`. Otherwise it makes the answer a 503.
         """
         answer = await self._call(
@@ -698,7 +698,7 @@ class Operations(AsyncTransport):
         For work that takes longer than `session_timeout` between two polls.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             cursor: The cursor of the last poll.
         """
@@ -809,7 +809,7 @@ class Operations(AsyncTransport):
         Hands the member's partitions to the others at once. It commits nothing.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             cursor: The member's cursor. With it, the leave of a member that has been replaced changes nothing.
         """
@@ -831,7 +831,7 @@ class Operations(AsyncTransport):
         Commits last until the group or the topic is deleted.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             topic: Only the commits on this topic.
         """
         answer = await self._call(
@@ -997,7 +997,7 @@ class Operations(AsyncTransport):
         `processing_timeout`. The other partitions do not pause.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             topics: Up to 100 topics.
             commit: Commit `cursor` before reading on.
@@ -1197,7 +1197,7 @@ class Operations(AsyncTransport):
         and their older cursors cannot undo the reset.
 
         Args:
-            group: The group's name.
+            group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             dry_run: Answer with the offsets, and change nothing.
             offsets: See above.
             to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
