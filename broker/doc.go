@@ -23,6 +23,8 @@
 //	Call.Group      group.go         poll, commit and manage one consumer group
 //	Call.ListGroups group.go
 //	Call.KafkaGroup kafka_group.go   the same groups, for members that assign partitions themselves
+//	Call.Worker     queue.go         receive and settle one queue's records
+//	Call.Queues     queues.go        list, describe and change queues
 //	Call.Topics     topics.go        list, describe and change topics
 //	Call.Tokens     tokens.go        make, list and revoke tokens
 //	Call.Hooks      hooks.go         make, describe and delete hooks

@@ -17,6 +17,7 @@ const (
 	ActionConsume Action = "consume"
 	ActionManage  Action = "manage"
 	ActionGroup   Action = "group"
+	ActionQueue   Action = "queue"
 	ActionAdmin   Action = "admin"
 )
 
@@ -93,8 +94,8 @@ func checkGrants(grants []meta.Grant) error {
 	for i, grant := range grants {
 		action := Action(grant.Action)
 		switch {
-		case action != ActionAdmin && action != ActionGroup && !slices.Contains(TopicActions, action):
-			return problem.Invalid("grants[%d].action must be produce, consume, manage, group or admin, not %.100q", i, action)
+		case action != ActionAdmin && action != ActionGroup && action != ActionQueue && !slices.Contains(TopicActions, action):
+			return problem.Invalid("grants[%d].action must be produce, consume, manage, group, queue or admin, not %.100q", i, action)
 		case action == ActionAdmin && grant.Resource != Everything:
 			return problem.Invalid("grants[%d].resource must be * for admin, which allows everything; for some topics, grant manage", i)
 		case !validResource(grant.Resource):

@@ -4,6 +4,8 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/queues"
+	"github.com/brocklog/brock/queues/rules"
 )
 
 // Listeners may not import cluster or groups, through which they could reach data with no check.
@@ -58,4 +60,19 @@ const (
 	MinSessionTimeout    = groups.MinSessionTimeout
 	MaxSessionTimeout    = groups.MaxSessionTimeout
 	MaxProcessingTimeout = groups.MaxProcessingTimeout
+)
+
+// What queues take and give.
+type (
+	QueueSettings = queues.Settings
+	QueueState    = queues.State
+	Received      = queues.Received
+	Nack          = queues.Nack
+)
+
+// The bounds on a worker's requests.
+const (
+	MaxQueueRecords = queues.MaxRecords
+	MinLease        = rules.MinLease
+	MaxLease        = rules.MaxLease
 )

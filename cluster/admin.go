@@ -119,6 +119,17 @@ func (a *Admin) RemoveNode(ctx context.Context, id meta.NodeID) error {
 	return err
 }
 
+// FoundService makes the logs of a service, unless they exist. feature names it in a refusal.
+func (a *Admin) FoundService(ctx context.Context, s meta.Service, feature string) error {
+	m, err := a.barrier.formedMetadata(ctx)
+	for err == nil && !m.HasService(s) {
+		m, err = a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
+			return m.FoundServiceOf(s.FirstLog), a.RequireVersion(m, s.Since, feature)
+		})
+	}
+	return err
+}
+
 // RequireVersion refuses a feature until the cluster has the version that brought it.
 func (a *Admin) RequireVersion(m *meta.Metadata, needed meta.ClusterVersion, feature string) error {
 	if m.ClusterVersion() >= needed {

@@ -33,9 +33,9 @@ type Config struct {
 	// PeerAddress is where other nodes reach this one. By default it is the one of Peers that leads here.
 	PeerAddress string
 
-	// Groups makes the state machine of a replica of a group log.
-	Groups func(*ServiceLog) Service
-	Logger *slog.Logger
+	// Groups and Queues make the state machine of a replica of one of their service's logs.
+	Groups, Queues func(*ServiceLog) Service
+	Logger         *slog.Logger
 
 	// Network and BeforeSync are for simulations. Network replaces TCP between nodes. BeforeSync stands for a slow
 	// disk: the loop calls it, with no lock held, after sending what may precede a commit and before writing that commit.
@@ -62,8 +62,11 @@ func (c *Config) engineOptions() engine.Options {
 
 // serviceMaker returns what makes the state machines of a service's logs, or nil.
 func (c *Config) serviceMaker(s meta.Service) func(*ServiceLog) Service {
-	if s == meta.Groups {
+	switch s {
+	case meta.Groups:
 		return c.Groups
+	case meta.Queues:
+		return c.Queues
 	}
 	return nil
 }

@@ -53,6 +53,9 @@ type servedLog struct {
 	log *ServiceLog
 }
 
+// Freeze implements replica.Freezer.
+func (s servedLog) Freeze() func() []byte { return replica.Freeze(s.Service) }
+
 func (n *Node) newService(r *replica.Replica) (replica.Service, error) {
 	service, slot, _ := meta.ServiceOf(r.Log)
 	newMachine := n.cfg.serviceMaker(service)

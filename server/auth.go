@@ -37,6 +37,8 @@ func isStream(rq *request) bool { return rq.accepted() == asEvents }
 
 var onGroup = accessRule{parameter: "group", actions: []broker.Action{broker.ActionGroup}}
 
+var onQueue = accessRule{parameter: "queue", actions: []broker.Action{broker.ActionQueue}}
+
 // accessRules is keyed by operationId. The broker checks the names in a body, and leaves out of a list what a token may not use.
 var accessRules = map[string]accessRule{
 	"getHealth":    {public: true},
@@ -53,6 +55,17 @@ var accessRules = map[string]accessRule{
 	"listTopics": {anyToken: true},
 	"listGroups": {anyToken: true},
 	"transact":   {anyToken: true},
+
+	"listQueues":  {anyToken: true},
+	"createQueue": onQueue,
+	"getQueue":    onQueue,
+	"alterQueue":  onQueue,
+	"deleteQueue": onQueue,
+	"receive":     onQueue,
+	"ack":         onQueue,
+	"nack":        onQueue,
+	"extend":      onQueue,
+	"redrive":     onQueue,
 
 	"getTopic":      onTopic(broker.TopicActions...),
 	"getPartition":  onTopic(broker.TopicActions...),

@@ -11,6 +11,7 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/queues"
 	"github.com/brocklog/brock/server"
 )
 
@@ -39,7 +40,7 @@ func startProcess(m *machine, network *network, peers []string, log *slog.Logger
 	p.node, err = cluster.Open(cluster.Config{
 		DataDir: m.dataDir, SegmentBytes: engine.MinSegmentBytes, CleanupInterval: 5 * time.Second,
 		URL: m.url(), PeerListen: m.peerAddress(), Peers: peers, Secret: "the secret of a simulated cluster",
-		Groups: groups.New(groups.Config{Logger: log}).Service, Logger: log,
+		Groups: groups.New(groups.Config{Logger: log}).Service, Queues: queues.New(queues.Config{Logger: log}), Logger: log,
 		Network: p.endpoint, BeforeSync: p.disk.beforeSync,
 	})
 	if err != nil {

@@ -8,6 +8,8 @@ type Service struct {
 	Logs     int
 	// Since is the cluster version from which its logs exist.
 	Since ClusterVersion
+	// OnDemand says that its logs are made at its first use, so that a cluster which never uses it has none.
+	OnDemand bool
 }
 
 // GroupLogs is the number of logs that hold consumer groups.
@@ -16,8 +18,11 @@ const GroupLogs = 8
 // Groups holds consumer groups and transactions.
 var Groups = Service{Name: "group", FirstLog: MetadataLog + 1, Logs: GroupLogs, Since: VersionSilent}
 
+// Queues holds the queues.
+var Queues = Service{Name: "queue", FirstLog: Groups.Log(GroupLogs), Logs: 8, Since: VersionStrict, OnDemand: true}
+
 // services lists every service. Each one's logs follow those of the one before, with no gap.
-var services = []Service{Groups}
+var services = []Service{Groups, Queues}
 
 // foundingLogs counts the internal logs that a cluster has from the start.
 const foundingLogs = 1 + GroupLogs
@@ -44,11 +49,23 @@ func (m *Metadata) ServiceLogs() []Placement { return m.Internal[1:] }
 // FoundNextService returns the change that gives the next service its logs, or nil if none is due.
 func (m *Metadata) FoundNextService() *Change {
 	s, _, known := ServiceOf(m.nextInternalLog())
-	if !known || m.Forming > 0 || m.ClusterVersion() < s.Since {
+	if !known || s.OnDemand {
+		return nil
+	}
+	return m.FoundServiceOf(s.FirstLog)
+}
+
+// FoundServiceOf returns the next change on the way to having the log, or nil if the cluster has it or is not ready for it.
+func (m *Metadata) FoundServiceOf(log LogName) *Change {
+	s, _, known := ServiceOf(m.nextInternalLog())
+	if !known || log < s.FirstLog || m.Forming > 0 || m.ClusterVersion() < s.Since {
 		return nil
 	}
 	return &Change{NewLogs: m.placeService(s)}
 }
+
+// HasService reports whether the service's logs exist.
+func (m *Metadata) HasService(s Service) bool { return s.FirstLog < m.nextInternalLog() }
 
 func (m *Metadata) nextInternalLog() LogName { return MetadataLog + LogName(len(m.Internal)) }
 

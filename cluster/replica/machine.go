@@ -16,6 +16,23 @@ type Machine interface {
 	Restore(snapshot []byte) error
 }
 
+// Freezer is a Machine whose state may be too large to encode in the loop.
+type Freezer interface {
+	// Freeze is quick. Its result may run later on any goroutine, and returns what Snapshot would have now.
+	Freeze() (snapshot func() []byte)
+}
+
+// Freeze is Freezer.Freeze for any machine.
+func Freeze(m Machine) (snapshot func() []byte) {
+	if f, ok := m.(Freezer); ok {
+		return f.Freeze()
+	}
+	encoded := m.Snapshot()
+	return func() []byte { return encoded }
+}
+
+func noSnapshot() []byte { return nil }
+
 // Undecodable is what Apply returns for an entry that it cannot read. If Err wraps
 // problem.ErrNewerFormat the node stops. Otherwise only that replica goes out of service.
 type Undecodable struct{ Err error }

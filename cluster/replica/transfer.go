@@ -14,17 +14,16 @@ func (h *Host) Export(ctx context.Context, r *Replica, opened func(applied uint6
 	if r.Condition == Frozen {
 		return nil, nil, h.shared.errFrozen(r.Log)
 	}
+	snapshot := noSnapshot
 	open := func() (err error) {
 		x, err = r.Store.Export(time.Now().UnixMilli())
 		if err != nil {
 			return err
 		}
-		var snapshot []byte
 		if r.machine != nil {
-			snapshot = r.machine.Snapshot()
+			snapshot = Freeze(r.machine)
 			opened(uint64(x.State.Applied))
 		}
-		header = x.Header(snapshot)
 		return nil
 	}
 	if r.machine == nil {
@@ -33,7 +32,10 @@ func (h *Host) Export(ctx context.Context, r *Replica, opened func(applied uint6
 		// Only in the loop are the machine and the log at the same index.
 		err = h.inLoop(ctx, func(*loop) error { return h.ReadFiles(r.Log, open) })
 	}
-	return x, header, err
+	if err != nil {
+		return nil, nil, err
+	}
+	return x, x.Header(snapshot()), nil
 }
 
 // Install switches to a finished copy in one step, unless the replica is no longer wanted or has no need of it.
@@ -77,12 +79,16 @@ func (l *loop) install(in *engine.Import) error {
 
 // Snapshot returns an internal log's machine and the index that it is at, or nothing if the replica cannot give one now.
 func (h *Host) Snapshot(ctx context.Context, r *Replica) (index uint64, snapshot []byte, err error) {
+	frozen := noSnapshot
 	err = h.inLoop(ctx, func(*loop) error {
 		if !r.closed && r.AppliedIndex() >= r.replayedIndex {
 			index = r.AppliedIndex()
-			snapshot = r.machine.Snapshot()
+			frozen = Freeze(r.machine)
 		}
 		return nil
 	})
-	return index, snapshot, err
+	if err != nil {
+		return 0, nil, err
+	}
+	return index, frozen(), nil
 }

@@ -21,6 +21,8 @@ import (
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/queues"
+	"github.com/brocklog/brock/queues/push"
 	"github.com/brocklog/brock/kafka"
 	"github.com/brocklog/brock/server"
 	"github.com/brocklog/brock/telemetry"
@@ -108,6 +110,8 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	coordinators := groups.New(o.groups)
 	o.node.Groups = coordinators.Service
+	pusher := push.Pusher{Guard: o.broker.PushGuard, Logger: log, Count: measures.Pushed}
+	o.node.Queues = queues.New(queues.Config{Pusher: pusher, Logger: log})
 	o.node.Release = currentVersion()
 	node, err := cluster.Open(o.node)
 	if err != nil {

@@ -1302,6 +1302,15 @@ type DeliverEventParams struct {
 	XHubSignature256 *string `json:"X-Hub-Signature-256,omitempty"`
 }
 
+// ListQueuesParams defines parameters for ListQueues.
+type ListQueuesParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // ListTopicsParams defines parameters for ListTopics.
 type ListTopicsParams struct {
 	// Limit The most entries to return. The default is 1,000.
@@ -1552,6 +1561,24 @@ type PutHookJSONRequestBody = HookSettings
 // DeliverEventJSONRequestBody defines body for DeliverEvent for application/json ContentType.
 type DeliverEventJSONRequestBody = DeliverEventJSONBody
 
+// AlterQueueJSONRequestBody defines body for AlterQueue for application/json ContentType.
+type AlterQueueJSONRequestBody = QueueSettings
+
+// CreateQueueJSONRequestBody defines body for CreateQueue for application/json ContentType.
+type CreateQueueJSONRequestBody = QueueSettings
+
+// AckJSONRequestBody defines body for Ack for application/json ContentType.
+type AckJSONRequestBody = AckRequest
+
+// ExtendJSONRequestBody defines body for Extend for application/json ContentType.
+type ExtendJSONRequestBody = ExtendRequest
+
+// NackJSONRequestBody defines body for Nack for application/json ContentType.
+type NackJSONRequestBody = NackRequest
+
+// ReceiveJSONRequestBody defines body for Receive for application/json ContentType.
+type ReceiveJSONRequestBody = ReceiveRequest
+
 // CreateTokenJSONRequestBody defines body for CreateToken for application/json ContentType.
 type CreateTokenJSONRequestBody = TokenRequest
 
@@ -1647,6 +1674,36 @@ type ServerInterface interface {
 	// DeliverEvent Deliver a webhook
 	// (POST /v1/hooks/{hook}/events)
 	DeliverEvent(ctx echo.Context, hook HookName, params DeliverEventParams) error
+	// ListQueues List queues
+	// (GET /v1/queues)
+	ListQueues(ctx echo.Context, params ListQueuesParams) error
+	// DeleteQueue Delete a queue
+	// (DELETE /v1/queues/{queue})
+	DeleteQueue(ctx echo.Context, queue QueueName) error
+	// GetQueue Describe a queue
+	// (GET /v1/queues/{queue})
+	GetQueue(ctx echo.Context, queue QueueName) error
+	// AlterQueue Change a queue's settings
+	// (PATCH /v1/queues/{queue})
+	AlterQueue(ctx echo.Context, queue QueueName) error
+	// CreateQueue Create a queue
+	// (PUT /v1/queues/{queue})
+	CreateQueue(ctx echo.Context, queue QueueName) error
+	// Ack Acknowledge records
+	// (POST /v1/queues/{queue}/ack)
+	Ack(ctx echo.Context, queue QueueName) error
+	// Extend Extend leases
+	// (POST /v1/queues/{queue}/extend)
+	Extend(ctx echo.Context, queue QueueName) error
+	// Nack Give records back as failed
+	// (POST /v1/queues/{queue}/nack)
+	Nack(ctx echo.Context, queue QueueName) error
+	// Receive Take records to work on
+	// (POST /v1/queues/{queue}/receive)
+	Receive(ctx echo.Context, queue QueueName) error
+	// Redrive Try the dead letters again
+	// (POST /v1/queues/{queue}/redrive)
+	Redrive(ctx echo.Context, queue QueueName) error
 	// ListTokens List tokens
 	// (GET /v1/tokens)
 	ListTokens(ctx echo.Context) error
@@ -2112,6 +2169,175 @@ func (w *ServerInterfaceWrapper) DeliverEvent(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.DeliverEvent(ctx, hook, params)
+	return err
+}
+
+// ListQueues converts echo context to params.
+func (w *ServerInterfaceWrapper) ListQueues(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListQueuesParams
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListQueues(ctx, params)
+	return err
+}
+
+// DeleteQueue converts echo context to params.
+func (w *ServerInterfaceWrapper) DeleteQueue(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.DeleteQueue(ctx, queue)
+	return err
+}
+
+// GetQueue converts echo context to params.
+func (w *ServerInterfaceWrapper) GetQueue(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.GetQueue(ctx, queue)
+	return err
+}
+
+// AlterQueue converts echo context to params.
+func (w *ServerInterfaceWrapper) AlterQueue(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.AlterQueue(ctx, queue)
+	return err
+}
+
+// CreateQueue converts echo context to params.
+func (w *ServerInterfaceWrapper) CreateQueue(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.CreateQueue(ctx, queue)
+	return err
+}
+
+// Ack converts echo context to params.
+func (w *ServerInterfaceWrapper) Ack(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Ack(ctx, queue)
+	return err
+}
+
+// Extend converts echo context to params.
+func (w *ServerInterfaceWrapper) Extend(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Extend(ctx, queue)
+	return err
+}
+
+// Nack converts echo context to params.
+func (w *ServerInterfaceWrapper) Nack(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Nack(ctx, queue)
+	return err
+}
+
+// Receive converts echo context to params.
+func (w *ServerInterfaceWrapper) Receive(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Receive(ctx, queue)
+	return err
+}
+
+// Redrive converts echo context to params.
+func (w *ServerInterfaceWrapper) Redrive(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "queue" -------------
+	var queue QueueName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "queue", ctx.Param("queue"), &queue, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter queue: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.Redrive(ctx, queue)
 	return err
 }
 
@@ -2985,6 +3211,16 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.POST(options.BaseURL+"/v1/groups/:group/commits", wrapper.Commit, options.OperationMiddlewares["commit"]...)
 	router.POST(options.BaseURL+"/v1/groups/:group/reset", wrapper.ResetGroup, options.OperationMiddlewares["resetGroup"]...)
 	router.POST(options.BaseURL+"/v1/transactions", wrapper.Transact, options.OperationMiddlewares["transact"]...)
+	router.GET(options.BaseURL+"/v1/queues", wrapper.ListQueues, options.OperationMiddlewares["listQueues"]...)
+	router.DELETE(options.BaseURL+"/v1/queues/:queue", wrapper.DeleteQueue, options.OperationMiddlewares["deleteQueue"]...)
+	router.GET(options.BaseURL+"/v1/queues/:queue", wrapper.GetQueue, options.OperationMiddlewares["getQueue"]...)
+	router.PATCH(options.BaseURL+"/v1/queues/:queue", wrapper.AlterQueue, options.OperationMiddlewares["alterQueue"]...)
+	router.PUT(options.BaseURL+"/v1/queues/:queue", wrapper.CreateQueue, options.OperationMiddlewares["createQueue"]...)
+	router.POST(options.BaseURL+"/v1/queues/:queue/receive", wrapper.Receive, options.OperationMiddlewares["receive"]...)
+	router.POST(options.BaseURL+"/v1/queues/:queue/ack", wrapper.Ack, options.OperationMiddlewares["ack"]...)
+	router.POST(options.BaseURL+"/v1/queues/:queue/nack", wrapper.Nack, options.OperationMiddlewares["nack"]...)
+	router.POST(options.BaseURL+"/v1/queues/:queue/extend", wrapper.Extend, options.OperationMiddlewares["extend"]...)
+	router.POST(options.BaseURL+"/v1/queues/:queue/redrive", wrapper.Redrive, options.OperationMiddlewares["redrive"]...)
 	router.GET(options.BaseURL+"/v1/hooks", wrapper.ListHooks, options.OperationMiddlewares["listHooks"]...)
 	router.DELETE(options.BaseURL+"/v1/hooks/:hook", wrapper.DeleteHook, options.OperationMiddlewares["deleteHook"]...)
 	router.GET(options.BaseURL+"/v1/hooks/:hook", wrapper.GetHook, options.OperationMiddlewares["getHook"]...)
