@@ -2,7 +2,11 @@
 
 package brock
 
-import "github.com/brocklog/brock/clients/go/internal/api"
+import (
+	"encoding/json"
+
+	"github.com/brocklog/brock/clients/go/internal/api"
+)
 
 // Topic A topic, with its settings (see TopicSettings) and totals.
 type Topic struct {
@@ -348,6 +352,69 @@ type HookSettings struct {
 	KeyField *string `json:"key_field,omitempty"`
 }
 
+// Queue A queue, with its settings (see QueueSettings) and counts.
+type Queue struct {
+	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
+	//
+	// Example: orders
+	Name    string `json:"name"`
+	Topic   string `json:"topic"`
+	From    string `json:"from"`
+	Ordered bool   `json:"ordered"`
+	// Match What a value must contain.
+	Match           json.RawMessage `json:"match,omitempty"`
+	Lease           string          `json:"lease"`
+	MaxAttempts     int             `json:"max_attempts"`
+	Backoff         string          `json:"backoff"`
+	MaxBackoff      string          `json:"max_backoff"`
+	DeadLetterTopic string          `json:"dead_letter_topic"`
+	Paused          bool            `json:"paused"`
+	// Push Where a queue pushes its records (see PushSettings).
+	Push *Push `json:"push,omitempty"`
+	// Waiting Records that wait for a worker or for their key. Those that the queue has not read yet count here, though they may prove delayed or not match.
+	Waiting int64 `json:"waiting"`
+	// Leased Records that workers have.
+	Leased int64 `json:"leased"`
+	// Delayed Records that wait for a backoff or their `brock-deliver-at`.
+	Delayed int64 `json:"delayed"`
+	// Dead Dead letters written since the last redrive.
+	Dead int64 `json:"dead"`
+	// Expired Records that retention or compaction took before they were acknowledged.
+	Expired int64 `json:"expired"`
+	// OldestSeconds The age of the oldest record that is waiting or leased, or 0.
+	OldestSeconds float64 `json:"oldest_seconds"`
+	// LastError What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+	LastError *string `json:"last_error,omitempty"`
+}
+
+// QueueSettings Settings to create a queue with, or to change. The defaults apply at creation.
+//
+// Example: {"topic":"orders"}
+type QueueSettings struct {
+	// Backoff The wait after a first nack or failed push, which then doubles, with jitter. The default is `1s`.
+	Backoff *string `json:"backoff,omitempty"`
+	// DeadLetterTopic Where a record goes after its last attempt. It is created if it is missing. The default is the queue's name and `.dead`.
+	DeadLetterTopic *string `json:"dead_letter_topic,omitempty"`
+	// From The Position at which the queue starts. The default is `earliest`.
+	From *string `json:"from,omitempty"`
+	// Lease How long a worker has a record, from `1s` to `12h`. The default is `30s`.
+	Lease *string `json:"lease,omitempty"`
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`; other records are passed over. `{}` means none.
+	Match json.RawMessage `json:"match,omitempty"`
+	// MaxAttempts From 1 to 10,000. A nack or a lapsed lease is a failed attempt. The default is 10.
+	MaxAttempts *int `json:"max_attempts,omitempty"`
+	// MaxBackoff The longest such wait. The default is `10m`.
+	MaxBackoff *string `json:"max_backoff,omitempty"`
+	// Ordered A key has one record out at a time, in its partition's order, through retries and delays too. A dead letter frees the key.
+	Ordered *bool `json:"ordered,omitempty"`
+	// Paused A paused queue hands out nothing.
+	Paused *bool `json:"paused,omitempty"`
+	// Push Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+	Push *PushSettings `json:"push,omitempty"`
+	// Topic The topic whose records the queue hands out.
+	Topic *string `json:"topic,omitempty"`
+}
+
 // Skew How unevenly a topic's records are spread.
 //
 // Example: {"avg_depth":635,"hot_partition":4,"max_depth":1600,"ratio":2.52,"skewed":true}
@@ -488,4 +555,29 @@ type Node struct {
 	State string `json:"state"`
 	// Version Its version of Brock, if it has told the answering node.
 	Version *string `json:"version,omitempty"`
+}
+
+// Push Where a queue pushes its records (see PushSettings).
+type Push struct {
+	// URL Only `admin` sees its path.
+	URL         string   `json:"url"`
+	Concurrency int      `json:"concurrency"`
+	Timeout     string   `json:"timeout"`
+	HeaderNames []string `json:"header_names,omitempty"`
+	// Secret The signing secret, only in the answer that made it.
+	Secret *string `json:"secret,omitempty"`
+}
+
+// PushSettings Makes Brock the worker, which POSTs each Record as JSON, signed as Standard Webhooks says. It needs `admin`. `{}` means none.
+type PushSettings struct {
+	// Concurrency The most requests that are open at once. The default is 16.
+	Concurrency *int `json:"concurrency,omitempty"`
+	// Headers Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+	Headers map[string]string `json:"headers,omitempty"`
+	// RotateSecret Make a new secret. The old one also signs for a day.
+	RotateSecret *bool `json:"rotate_secret,omitempty"`
+	// Timeout How long the endpoint has to answer. The default is `15s`.
+	Timeout *string `json:"timeout,omitempty"`
+	// URL Where to send. The server's `--push-allow` must list its host.
+	URL *string `json:"url,omitempty"`
 }

@@ -43,7 +43,7 @@ var sdks = map[string]sdk{
 	"go": {dir: "go"},
 	"typescript": {
 		dir: "typescript", driver: []string{"node", "test/scenario.mjs"}, puppet: []string{"node", "test/puppet.mjs"},
-		suite: []string{"node", "--test", "test/client.test.mjs", "test/defaults.test.mjs"},
+		suite: []string{"node", "--test", "test/client.test.mjs", "test/defaults.test.mjs", "test/worker.test.mjs"},
 	},
 	"python": {
 		dir: "python", driver: []string{python, "tests/scenario.py"}, puppet: []string{python, "tests/puppet.py"},

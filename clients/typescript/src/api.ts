@@ -1,5 +1,6 @@
 import { clientError } from "./errors.js";
 import { randomID, stringifyJSON } from "./json.js";
+import type { Schemas } from "./records.js";
 import type { paths } from "./schema.gen.js";
 import { type Call, type ClientOptions, type Effect, Transport } from "./transport.js";
 
@@ -57,7 +58,7 @@ export class API {
 }
 
 function toCall(method: Method, path: string, args: LooseArguments): Call {
-  const effect = effectOf(method, path);
+  const effect = effectOf(method, path, args.body);
   const headers = Object.fromEntries(present(args.header));
   if (effect === "keyedWrite") headers["Idempotency-Key"] ||= randomID();
   const body = args.raw?.data ?? (args.body === undefined ? undefined : stringifyJSON(args.body));
@@ -69,9 +70,11 @@ function toCall(method: Method, path: string, args: LooseArguments): Call {
   return { method: method.toUpperCase(), target, headers, body, effect, waitMs: waitMs(wait), signal: args.signal };
 }
 
-function effectOf(method: Method, path: string): Effect {
+function effectOf(method: Method, path: string, body: unknown): Effect {
+  // A second rotation would drop the secret that the endpoint still has.
+  if ((body as Schemas["QueueSettings"] | undefined)?.push?.rotate_secret) return "onceOnly";
   if (method === "post" && /\/(records|ingest|transactions)$/.test(path)) return "keyedWrite";
-  if (method === "post" && /\/(reset|tokens)$/.test(path)) return "onceOnly";
+  if (method === "post" && /\/(reset|redrive|tokens)$/.test(path)) return "onceOnly";
   return method === "delete" && !/\/(records|\{member\})$/.test(path) ? "onceOnly" : "harmless";
 }
 

@@ -3,12 +3,15 @@ import { Consumer, type ConsumerOptions } from "./consumer.js";
 import { Follower, type FollowOptions } from "./follower.js";
 import { Producer, type ProducerOptions } from "./producer.js";
 import { acknowledged, type RecordInput, type Schemas, type TopicRecords, toWire } from "./records.js";
+import { type Handler, type Job, Worker, type WorkOptions } from "./worker.js";
 
 export interface WriteOptions {
   /** The default, a random key, covers the client's own retries. Give your own to cover yours too. */
   idempotencyKey?: string;
   signal?: AbortSignal;
 }
+
+type Abortable<T> = T & { signal?: AbortSignal };
 
 /** Talks to one Brock server or cluster. Routes with no method of their own are reached through `request`. */
 export class Client extends API {
@@ -78,6 +81,79 @@ export class Client extends API {
   /** Returns a reader of a whole topic that needs no group. */
   follower<T = unknown>(topic: string, options: FollowOptions = {}): Follower<T> {
     return new Follower<T>(this, topic, options);
+  }
+
+  /** Creates a queue. It also succeeds if the queue exists with these settings. */
+  createQueue(queue: string, settings: Schemas["QueueSettings"]): Promise<Schemas["Queue"]> {
+    return this.request("put", "/v1/queues/{queue}", { path: { queue }, body: settings });
+  }
+
+  getQueue(queue: string): Promise<Schemas["Queue"]> {
+    return this.request("get", "/v1/queues/{queue}", { path: { queue } });
+  }
+
+  alterQueue(queue: string, settings: Schemas["QueueSettings"]): Promise<Schemas["Queue"]> {
+    return this.request("patch", "/v1/queues/{queue}", { path: { queue }, body: settings });
+  }
+
+  deleteQueue(queue: string): Promise<void> {
+    return this.request("delete", "/v1/queues/{queue}", { path: { queue } });
+  }
+
+  /** Gives a queue its dead letters again. */
+  redrive(queue: string): Promise<Schemas["RedriveResult"]> {
+    return this.request("post", "/v1/queues/{queue}/redrive", { path: { queue } });
+  }
+
+  /** Leases records. `work` does this for a function, with all that must follow. */
+  async receive<T = unknown>(
+    queue: string,
+    { signal, ...body }: Abortable<Schemas["ReceiveRequest"]> = {},
+  ): Promise<{ records: Job<T>[]; stale?: string[] }> {
+    const result = await this.request("post", "/v1/queues/{queue}/receive", { path: { queue }, body, signal });
+    return { ...result, records: result.records as Job<T>[] };
+  }
+
+  ack(queue: string, receipts: string[]): Promise<Schemas["ReceiptResult"]> {
+    return this.request("post", "/v1/queues/{queue}/ack", { path: { queue }, body: { receipts } });
+  }
+
+  nack(
+    queue: string,
+    receipts: string[],
+    options: Omit<Schemas["NackRequest"], "receipts"> = {},
+  ): Promise<Schemas["ReceiptResult"]> {
+    return this.request("post", "/v1/queues/{queue}/nack", { path: { queue }, body: { ...options, receipts } });
+  }
+
+  extend(
+    queue: string,
+    receipts: string[],
+    { lease, signal }: Abortable<{ lease?: string }> = {},
+  ): Promise<Schemas["ReceiptResult"]> {
+    return this.request("post", "/v1/queues/{queue}/extend", { path: { queue }, body: { receipts, lease }, signal });
+  }
+
+  /**
+   * Calls `handle` for a queue's records, each at least once, until the `signal` aborts. It extends a job's lease for
+   * as long as the job runs. A return acknowledges the job. After an exception it comes again, until its last attempt
+   * makes it a dead letter. Once a server has answered, it rides out outages of any length.
+   */
+  work<T = unknown>(queue: string, handle: Handler<T>, options: WorkOptions<T> = {}): Promise<void> {
+    return new Worker<T>(this, queue, handle, options).run();
+  }
+
+  /** Creates or replaces a hook. If its secret changes, the old one verifies for another day. */
+  putHook(hook: string, settings: Schemas["HookSettings"]): Promise<Schemas["Hook"]> {
+    return this.request("put", "/v1/hooks/{hook}", { path: { hook }, body: settings });
+  }
+
+  getHook(hook: string): Promise<Schemas["Hook"]> {
+    return this.request("get", "/v1/hooks/{hook}", { path: { hook } });
+  }
+
+  deleteHook(hook: string): Promise<void> {
+    return this.request("delete", "/v1/hooks/{hook}", { path: { hook } });
   }
 }
 

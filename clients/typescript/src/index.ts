@@ -13,3 +13,4 @@ export {
   valueBytes,
 } from "./records.js";
 export type { ClientOptions } from "./transport.js";
+export { GiveUp, type Handler, type Job, type WorkOptions } from "./worker.js";

@@ -22,14 +22,18 @@ var roots = []string{
 	"Topic", "TopicSettings", "SkewReport", "ProduceResult", "IngestParams", "IngestResult",
 	"Group", "TopicPartition", "SkippedRange", "PollRequest", "CommitRequest", "ResetRequest",
 	"TransactionCommit", "TransactionResult", "Token", "Cluster", "Problem",
-	"Hook", "HookSettings",
+	"Hook", "HookSettings", "Queue", "QueueSettings",
 }
 
 const header = `// Code generated from openapi.yaml by "make generate". DO NOT EDIT.
 
 package brock
 
-import "github.com/brocklog/brock/clients/go/internal/api"
+import (
+	"encoding/json"
+
+	"github.com/brocklog/brock/clients/go/internal/api"
+)
 `
 
 type publisher struct {

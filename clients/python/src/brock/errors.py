@@ -57,6 +57,10 @@ class GroupNotFound(BrockError):
     code = "group_not_found"
 
 
+class QueueNotFound(BrockError):
+    code = "queue_not_found"
+
+
 class HookNotFound(BrockError):
     code = "hook_not_found"
 
@@ -79,6 +83,10 @@ class TopicExists(BrockError):
 
 class TokenExists(BrockError):
     code = "token_exists"
+
+
+class QueueExists(BrockError):
+    code = "queue_exists"
 
 
 class OffsetConflict(BrockError):

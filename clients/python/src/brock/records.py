@@ -13,7 +13,7 @@ from decimal import Decimal
 from typing import Any
 from uuid import UUID
 
-from .models_gen import Record, RecordInput
+from .models_gen import QueueRecord, Record, RecordInput
 
 # The json module cannot write a number from its text, so a Decimal passes through it as a string with this prefix.
 _MARK = secrets.token_hex(16)
@@ -103,14 +103,14 @@ def record(
     return r
 
 
-def key_bytes(r: Record) -> bytes | None:
+def key_bytes(r: Record | QueueRecord) -> bytes | None:
     """The record's key as bytes, or None if it has none."""
     if "key_base64" in r:
         return base64.b64decode(r["key_base64"])
     return r["key"].encode() if "key" in r else None
 
 
-def value_bytes(r: Record) -> bytes | None:
+def value_bytes(r: Record | QueueRecord) -> bytes | None:
     """The record's binary value, or its JSON value written out again, or None for a tombstone."""
     if "value_base64" in r:
         return base64.b64decode(r["value_base64"])

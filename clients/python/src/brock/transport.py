@@ -29,7 +29,7 @@ OUTAGE_PAUSE_SECONDS = 1.0
 CONNECT_TIMEOUT_SECONDS = 5.0
 
 # Routes that may act twice if sent twice, so that an attempt that may have arrived is the last.
-_ONCE_ONLY = re.compile(r"POST .*/(reset|tokens)|DELETE .*\{(topic|group|queue|hook|name|id)\}")
+_ONCE_ONLY = re.compile(r"POST .*/(reset|redrive|tokens)|DELETE .*\{(topic|group|queue|hook|name|id)\}")
 _NONE: Mapping[str, Any] = {}
 # What a status means that comes without a problem.
 _PROXY_ERRORS: Mapping[int, type[errors.BrockError]] = {
@@ -149,7 +149,9 @@ class Transport(ABC):
         keyed = "Idempotency-Key" in headers
         if keyed:
             request.headers["Idempotency-Key"] = headers["Idempotency-Key"] or secrets.token_hex(16)
-        once_only = bool(_ONCE_ONLY.fullmatch(f"{method} {route}"))
+        # A second rotation would drop the secret that the endpoint still has.
+        rotates = body is not None and (body.get("push") or {}).get("rotate_secret")
+        once_only = bool(rotates or _ONCE_ONLY.fullmatch(f"{method} {route}"))
         return await self._send(request, once_only=once_only, harmless=not (keyed or once_only))
 
     async def _send(self, request: Request, *, once_only: bool, harmless: bool) -> bytes:

@@ -22,13 +22,13 @@ func newTokenCreate() *cobra.Command {
 		Short: "Create a token and print its secret, which cannot be read again",
 		Long: "Create a token and print its secret, which cannot be read again.\n\n" +
 			"A grant is ACTION:RESOURCE, or admin alone. The actions are produce, consume and manage\n" +
-			"on topics, and group on groups. A resource is a name, or a prefix that ends in *.",
+			"on topics, group on groups, and queue on queues. A resource is a name, or a prefix that ends in *.",
 		Example: `  brock token create shop --grant 'produce:orders*'
   brock token create billing --grant consume:orders --grant group:billing > billing.token`,
 		Args: cobra.ExactArgs(1),
 	}
 	cmd.Flags().StringSliceVar(&specs, "grant", nil, "an `action:resource` that the token allows; may be repeated")
-	completeFlag(cmd, "grant", cobra.FixedCompletions([]string{"produce:", "consume:", "manage:", "group:", "admin"},
+	completeFlag(cmd, "grant", cobra.FixedCompletions([]string{"produce:", "consume:", "manage:", "group:", "queue:", "admin"},
 		cobra.ShellCompDirectiveNoFileComp|cobra.ShellCompDirectiveNoSpace))
 	return clientCommand(cmd, func(r *run, args []string) error {
 		grants, err := parseGrants(specs)

@@ -9,5 +9,6 @@ from .client import Client
 from .consumer import Consumer
 from .follower import Follower
 from .producer import Producer
+from .worker import Worker
 
-__all__ = ["Client", "Consumer", "Follower", "Producer"]
+__all__ = ["Client", "Consumer", "Follower", "Producer", "Worker"]
