@@ -47,6 +47,8 @@ func (f field) Arg() string {
 type model struct {
 	Name, Doc          string
 	Required, Optional []field
+	// From is a required member named "from", which a class cannot declare.
+	From *field
 }
 
 // client is the blocking client's methods, or the asyncio one's.
@@ -96,10 +98,13 @@ func models(spec *openapi3.T) (all []model) {
 		}
 		m := model{Name: name, Doc: schema.Description}
 		for _, f := range members(schema, "") {
-			if f.Required {
-				m.Required = append(m.Required, f)
-			} else {
+			switch {
+			case !f.Required:
 				m.Optional = append(m.Optional, f)
+			case f.Name == "from":
+				m.From = &f
+			default:
+				m.Required = append(m.Required, f)
 			}
 		}
 		all = append(all, m)

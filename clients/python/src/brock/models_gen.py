@@ -585,7 +585,10 @@ _Queue = TypedDict(  # noqa: UP013
 )
 
 
-class Queue(_Queue):
+_QueueFrom = TypedDict("_QueueFrom", {"from": "str"})
+
+
+class Queue(_QueueFrom, _Queue):
     """A queue, with its settings (see QueueSettings) and counts.
 
     Optional keys:
@@ -597,7 +600,6 @@ class Queue(_Queue):
     name: str
     """Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters."""
     topic: str
-    from: str
     ordered: bool
     lease: str
     max_attempts: int

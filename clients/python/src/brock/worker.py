@@ -13,7 +13,7 @@ from .core.worker import BaseWorker, Handler
 class Worker(BaseWorker[Client]):
     """Calls a function for a queue's records, each at least once, on as many threads as its concurrency.
 
-    It extends a job's lease for as long as the job runs. Once a server has answered, it rides out outages of any length.
+    It extends a job's lease for as long as the job runs. Once a server has answered, it rides out any outage.
     """
 
     _runtime = Threads()
