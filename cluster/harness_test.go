@@ -248,7 +248,7 @@ func numbered(count int) (keys []string) {
 }
 
 func idempotency(key, request string) *Idempotency {
-	return &Idempotency{engine.HashOf([]byte(key)), engine.HashOf([]byte(request))}
+	return &Idempotency{Key: engine.HashOf([]byte(key)), Request: engine.HashOf([]byte(request))}
 }
 
 func (c *testCluster) produceAs(id *Idempotency, name string, records []record.Input) (Produced, error) {

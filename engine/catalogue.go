@@ -85,10 +85,15 @@ func (e *Engine) linkExtents() {
 		l.extents = nil
 	}
 	for _, s := range e.segments {
-		for id, x := range s.Extents {
-			if l := e.logs[id]; l != nil && x.Entries > 0 {
-				l.extents = append(l.extents, x)
-			}
+		e.linkExtentsOf(s)
+	}
+}
+
+// linkExtentsOf puts a segment's extents at the ends of their logs.
+func (e *Engine) linkExtentsOf(s *segment.Segment) {
+	for id, x := range s.Extents {
+		if l := e.logs[id]; l != nil && x.Entries > 0 {
+			l.extents = append(l.extents, x)
 		}
 	}
 }

@@ -10,7 +10,7 @@
 //   - Keep each entry within MaxEntryBytes, and leave its Data unchanged once it is committed.
 //   - Repeat a Commit whose error is Temporary. Treat any other but ErrTooLarge as the end: nothing more is written.
 //   - Run one Clean at a time, and one SaveCheckpoint at a time for each log.
-//   - Close each Export, and end each Import with Install or Abort.
+//   - Close each Export, and end each Import with Install or Abort, its own or its Importer's.
 //   - Use Verify and Repair only while nothing else uses the engine, with the scrub off.
 //   - Let every other call return before Close.
 //

@@ -97,6 +97,8 @@ func restoreLogs(e *engine.Engine, m *meta.Metadata, in *archive.Reader) (offset
 		missing[p.Log] = true
 	}
 	delete(missing, meta.MetadataLog)
+	importer := e.NewImporter()
+	defer importer.Abort()
 	kind, body, err := in.Frame()
 	for err == nil && kind == archive.Log {
 		state, snapshot, headerErr := engine.ParseHeader(body)
@@ -107,7 +109,7 @@ func restoreLogs(e *engine.Engine, m *meta.Metadata, in *archive.Reader) (offset
 		delete(missing, name)
 		offsets += int64(state.End - state.Start)
 		p, _ := m.Placement(name)
-		kind, body, err = restoreLog(e.Import(directory.WithSoleVoter(state, p.Replicas[0]), snapshot), in)
+		kind, body, err = restoreLog(importer.Import(directory.WithSoleVoter(state, p.Replicas[0]), snapshot), in)
 	}
 	if err != nil {
 		return 0, err
@@ -115,29 +117,20 @@ func restoreLogs(e *engine.Engine, m *meta.Metadata, in *archive.Reader) (offset
 	if kind != archive.End || len(missing) > 0 {
 		return 0, archive.ErrDamaged
 	}
-	return offsets, nil
+	return offsets, importer.InstallAll()
 }
 
 // restoreLog takes a log's pages, and returns the frame that follows them.
 func restoreLog(log *engine.Import, in *archive.Reader) (kind byte, body []byte, err error) {
-	defer log.Abort()
 	for {
 		kind, body, err = in.Frame()
-		if err != nil {
-			return 0, nil, err
-		}
-		if kind != archive.Page {
-			break
+		if err != nil || kind != archive.Page {
+			return kind, body, err
 		}
 		if err := log.Add(body); err != nil {
 			return 0, nil, err
 		}
 	}
-	if err := log.Finish(); err != nil {
-		return 0, nil, err
-	}
-	_, err = log.Install(nil, engine.HardState{})
-	return kind, body, err
 }
 
 func replicationNotice(m *meta.Metadata) string {
