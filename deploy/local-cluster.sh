@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs three nodes on loopback until Ctrl-C: HTTP on PORT and the next two ports, peers 100 above those.
+# Runs three nodes on loopback until Ctrl-C: HTTP on PORT and the next two ports, peers 100 above those, Kafka's protocol 2,000 above.
 set -euo pipefail
 brock=${BROCK:-bin/brock} dir=${DIR:-.cluster} port=${PORT:-7092}
 
@@ -12,8 +12,9 @@ trap 'kill "${nodes[@]}" 2>/dev/null; wait' TERM
 trap wait INT # the terminal sends Ctrl-C to the nodes too
 for i in 0 1 2; do
 	"$brock" serve --data-dir "$dir/$((port + i))" --listen "127.0.0.1:$((port + i))" \
+		--kafka-listen "127.0.0.1:$((port + 2000 + i))" \
 		--peer-listen "127.0.0.1:$((port + 100 + i))" --peers "$peers" --cluster-secret-file "$dir/secret" &
 	nodes+=($!)
-	echo "process $! serves http://127.0.0.1:$((port + i))"
+	echo "process $! serves http://127.0.0.1:$((port + i)), and Kafka's clients at 127.0.0.1:$((port + 2000 + i))"
 done
 wait

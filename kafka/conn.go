@@ -13,6 +13,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brocklog/brock/broker"
@@ -53,6 +54,8 @@ type request struct {
 	// batches is set if the answer points into it.
 	batches *memory.Buffer
 	arrived time.Time
+	// errorCode is one that a produce or a fetch gave a partition, for the metrics.
+	errorCode int16
 	// finish gives the answer, in the request's turn. A nil one is not sent. An error closes the connection.
 	finish func() (kmsg.Response, error)
 }
@@ -186,6 +189,11 @@ func (r *request) answer() error {
 	if response != nil {
 		err = errors.Join(err, r.write(response))
 	}
+	var failure string
+	if r.errorCode != 0 {
+		failure = kerr.TypedErrorForCode(r.errorCode).Message
+	}
+	r.conn.server.cfg.Telemetry.KafkaRequest(r.key.Name(), failure, time.Since(r.arrived))
 	return err
 }
 

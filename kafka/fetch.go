@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -106,6 +107,7 @@ func answerFetch(r *request, q *kmsg.FetchRequest, reads []broker.PartitionRead,
 		response.Topics[i] = kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: answers}
 		for j := range answers {
 			out = answerPartition(&answers[j], &reads[j], &encoder, out)
+			r.errorCode = cmp.Or(r.errorCode, answers[j].ErrorCode)
 		}
 		reads = reads[len(answers):]
 	}

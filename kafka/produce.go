@@ -178,6 +178,7 @@ func (p *production) fail(answer *kmsg.ProduceResponseTopicPartition, err error)
 	answer.LogAppendTime = -1
 	answer.ErrorCode = produceCodeOf(err)
 	answer.ErrorMessage = messageOf(err)
+	p.request.errorCode = answer.ErrorCode
 }
 
 func produceCodeOf(err error) int16 {

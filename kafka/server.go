@@ -47,9 +47,10 @@ type Server struct {
 	stopping, stopped context.Context
 	stop, abandon     context.CancelFunc
 
-	// mu orders additions to running before the wait for it.
-	mu      sync.Mutex
-	running sync.WaitGroup
+	// mu orders additions to running and listeners before Shutdown.
+	mu        sync.Mutex
+	running   sync.WaitGroup
+	listeners []net.Listener
 }
 
 // New returns a Server that listens nowhere yet.
@@ -68,8 +69,13 @@ func New(cfg Config) *Server {
 // Serve answers on l until Shutdown, and then returns nil. A node can listen on several networks, such as
 // inside and outside a container. network counts them from 0, and picks the address that is given for each node.
 func (s *Server) Serve(l net.Listener, network int) error {
-	forget := context.AfterFunc(s.stopping, func() { _ = l.Close() })
-	defer forget()
+	s.mu.Lock()
+	s.listeners = append(s.listeners, l)
+	stopping := s.stopping.Err() != nil
+	s.mu.Unlock()
+	if stopping {
+		return l.Close()
+	}
 	for {
 		socket, err := l.Accept()
 		switch {
@@ -109,6 +115,9 @@ func (s *Server) start(socket net.Conn, network int) {
 func (s *Server) Shutdown(ctx context.Context) {
 	s.mu.Lock()
 	s.stop()
+	for _, l := range s.listeners {
+		_ = l.Close()
+	}
 	s.mu.Unlock()
 	defer s.abandon()
 

@@ -19,10 +19,11 @@ type machine struct {
 	*process
 }
 
-func (m *machine) String() string      { return string(m.host) }
-func (m *machine) httpAddress() string { return string(m.host) + ":7092" }
-func (m *machine) peerAddress() string { return string(m.host) + ":7093" }
-func (m *machine) url() string         { return "http://" + m.httpAddress() }
+func (m *machine) String() string       { return string(m.host) }
+func (m *machine) httpAddress() string  { return string(m.host) + ":7092" }
+func (m *machine) peerAddress() string  { return string(m.host) + ":7093" }
+func (m *machine) kafkaAddress() string { return string(m.host) + ":" + workload.KafkaPort }
+func (m *machine) url() string          { return "http://" + m.httpAddress() }
 
 // others lists the machines but those given.
 func (w *world) others(except ...*machine) []*machine {

@@ -11,11 +11,12 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/kafka"
 	"github.com/brocklog/brock/queues"
 	"github.com/brocklog/brock/server"
 )
 
-// Only this file knows how a node is put together. It follows cmd/brock; the rest of the simulation speaks HTTP.
+// Only this file knows how a node is put together. It follows cmd/brock; the rest of the simulation is a client.
 
 // process is one run of a node.
 type process struct {
@@ -24,6 +25,7 @@ type process struct {
 	node     *cluster.Node
 	broker   *broker.Broker
 	api      *server.Server
+	kafka    *kafka.Server
 	served   chan error
 }
 
@@ -37,9 +39,13 @@ func startProcess(m *machine, network *network, peers []string, log *slog.Logger
 	if err != nil {
 		return nil, err
 	}
+	kafkaListener, err := p.endpoint.Listen(m.kafkaAddress())
+	if err != nil {
+		return nil, err
+	}
 	p.node, err = cluster.Open(cluster.Config{
 		DataDir: m.dataDir, SegmentBytes: engine.MinSegmentBytes, CleanupInterval: 5 * time.Second,
-		URL: m.url(), PeerListen: m.peerAddress(), Peers: peers, Secret: "the secret of a simulated cluster",
+		URL: m.url(), Kafka: m.kafkaAddress(), PeerListen: m.peerAddress(), Peers: peers, Secret: "the secret of a simulated cluster",
 		Groups: groups.New(groups.Config{Logger: log}).Service, Queues: queues.New(queues.Config{Logger: log}), Logger: log,
 		Network: p.endpoint, BeforeSync: p.disk.beforeSync,
 	})
@@ -52,6 +58,8 @@ func startProcess(m *machine, network *network, peers []string, log *slog.Logger
 		return nil, errors.Join(err, p.node.Close())
 	}
 	go func() { p.served <- p.api.Serve(listener) }()
+	p.kafka = kafka.New(kafka.Config{Broker: p.broker, Logger: log})
+	go func() { _ = p.kafka.Serve(kafkaListener, 0) }()
 	return p, nil
 }
 
@@ -73,6 +81,7 @@ func (p *process) close(drain time.Duration) error {
 	ctx, cancel := context.WithTimeout(context.Background(), drain)
 	defer cancel()
 	p.broker.Stop()
+	p.kafka.Shutdown(ctx)
 	p.api.Shutdown(ctx)
 	<-p.served // a killed listener's error is no news
 	p.disk.release()

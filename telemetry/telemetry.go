@@ -59,6 +59,7 @@ type Telemetry struct {
 
 	traceHeaders bool
 	requests     requestMetrics
+	kafka        kafkaMetrics
 	topics       topicCounters
 	webhooks     webhookMetrics
 	prometheus   http.Handler
@@ -124,6 +125,7 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, lo
 		sdkmetric.WithResource(res), sdkmetric.WithReader(scraped), sdkmetric.WithCardinalityLimit(maxSeries),
 		buckets("brock.sync.duration", .0001, .00025, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 10),
 		buckets("brock.commit.size", 1<<8, 1<<10, 1<<12, 1<<14, 1<<16, 1<<18, 1<<20, 1<<22, 1<<24, 1<<26),
+		buckets(kafkaDuration, .001, .005, .025, .1, .5, 2.5, 10, 60),
 		buckets(requestDuration, .0005, .001, .0025, .005, .01, .025, .05, .1, .25, .5, 1, 2.5, 5, 10, 60, 300),
 	}
 	if exporter := metricExporter(ctx, log); exporter != nil {
@@ -133,6 +135,9 @@ func (t *Telemetry) startMetrics(ctx context.Context, res *resource.Resource, lo
 	t.meter = t.meters.Meter(scope)
 	otel.SetMeterProvider(t.meters)
 	if err := t.webhooks.register(t.meter); err != nil {
+		return err
+	}
+	if err := t.kafka.register(t.meter); err != nil {
 		return err
 	}
 	return t.requests.register(t.meter)

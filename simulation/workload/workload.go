@@ -48,7 +48,7 @@ func Released() []Workload {
 }
 
 // All lists every workload.
-func All() []Workload { return Released() }
+func All() []Workload { return append(Released(), kafka) }
 
 var records = Workload{
 	Topics: []Topic{

@@ -17,6 +17,8 @@ const (
 
 	httpPort = "8000"
 	peerPort = "8001"
+	// kafkaPort is where the workloads look.
+	kafkaPort = "9092"
 )
 
 // Network routes between the hosts, so it can drop their packets silently, as a real one does.

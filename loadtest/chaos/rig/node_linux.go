@@ -67,7 +67,8 @@ func (n *Node) start(flags ...string) (err error) {
 	if n.FileLimit > 0 {
 		argv = append([]string{"prlimit", fmt.Sprint("--nofile=", n.FileLimit)}, argv...)
 	}
-	env := []string{clockVariable + "=" + n.clockPath()}
+	// Unlike a flag, the variable means nothing to a release that has no Kafka listener.
+	env := []string{clockVariable + "=" + n.clockPath(), "BROCK_KAFKA_LISTEN=" + address(n.Host) + ":" + kafkaPort}
 	if len(flags) > 0 {
 		env = append(env, "BROCK_CLUSTER_SECRET=the secret of a throwaway test cluster")
 	}
