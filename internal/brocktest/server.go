@@ -152,3 +152,12 @@ func ready(url string) bool {
 	resp.Body.Close()
 	return resp.StatusCode == http.StatusOK
 }
+
+// Log returns what the server has logged since it last started.
+func (s *Server) Log() string {
+	text, err := os.ReadFile(filepath.Join(s.dir, "log"))
+	if err != nil {
+		s.t.Error(err)
+	}
+	return string(text)
+}
