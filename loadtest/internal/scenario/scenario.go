@@ -31,6 +31,7 @@ var All = []Scenario{
 	{"start", "Start with 5 million records stored", false, 3, start},
 	{"telemetry", "The cost of telemetry", false, 3, telemetry},
 	{"console", "The console's requests, with 1,000 topics and 100,000 records/s", false, 1, console},
+	{"push", "A queue that pushes to a local endpoint", false, 1, push},
 	{"sdk", "The Go producer", false, 3, sdk},
 	{"csv", "Loading a 1 GB CSV file", false, 5, csv},
 	{"postgres", "The PostgreSQL source", false, 3, postgres},
