@@ -91,11 +91,16 @@ func (w way) send(url string, a attempt) (status int, answer string) {
 	}
 }
 
+func racing() bool {
+	info, _ := debug.ReadBuildInfo()
+	return slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"})
+}
+
 // watchMemory returns a function that gives the most private memory that the process has had. That
 // is 0 where it cannot be known: without /proc, or under the race detector, which multiplies it.
 func watchMemory(p *process) (peak func() int64) {
 	var most atomic.Int64
-	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+	if racing() {
 		return most.Load
 	}
 	anonymous := regexp.MustCompile(`RssAnon:\s*(\d+) kB`)
@@ -126,6 +131,9 @@ func TestRequestsAtEveryLimit(t *testing.T) {
 	var trials []func()
 	ways := everyWay()
 	for _, l := range everyLimit() {
+		if l.large && racing() {
+			continue // the detector makes these take minutes
+		}
 		for _, n := range []int{l.most, l.most + 1} {
 			chosen := ways
 			if l.large {
