@@ -1923,6 +1923,19 @@ components:
       x-go-type: json.RawMessage
       x-go-type-skip-optional-pointer: true
       example: {total: 19.90}
+    HeaderList:
+      type: array
+      description: All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
+      items:
+        $ref: "#/components/schemas/ListedHeader"
+    ListedHeader:
+      type: object
+      description: A header with neither `value` nor `value_base64` is null. The `_base64` forms are for bytes that are not UTF-8.
+      properties:
+        name: {type: string}
+        name_base64: {type: string, format: byte}
+        value: {type: string}
+        value_base64: {type: string, format: byte}
     Headers:
       type: object
       description: Up to 128 strings by name. They keep their order and case.
@@ -2240,6 +2253,8 @@ components:
         tombstone: {type: boolean}
         headers:
           $ref: "#/components/schemas/Headers"
+        header_list:
+          $ref: "#/components/schemas/HeaderList"
       example:
         topic: orders
         partition: 4
@@ -2270,6 +2285,8 @@ components:
           description: Deletes the key from a compacted topic.
         headers:
           $ref: "#/components/schemas/Headers"
+        header_list:
+          $ref: "#/components/schemas/HeaderList"
         timestamp:
           description: An RFC 3339 time, or an integer of milliseconds since 1970 (at least 10^11). The default is the server's clock.
         partition:
@@ -2908,6 +2925,8 @@ components:
         tombstone: {type: boolean}
         headers:
           $ref: "#/components/schemas/Headers"
+        header_list:
+          $ref: "#/components/schemas/HeaderList"
         receipt:
           type: string
           description: Names this delivery to ack, nack and extend.

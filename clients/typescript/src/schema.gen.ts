@@ -1092,6 +1092,17 @@ export interface components {
          *     }
          */
         Value: unknown;
+        /** @description All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`. */
+        HeaderList: components["schemas"]["ListedHeader"][];
+        /** @description A header with neither `value` nor `value_base64` is null. The `_base64` forms are for bytes that are not UTF-8. */
+        ListedHeader: {
+            name?: string;
+            /** Format: byte */
+            name_base64?: string;
+            value?: string;
+            /** Format: byte */
+            value_base64?: string;
+        };
         /**
          * @description Up to 128 strings by name. They keep their order and case.
          * @example {
@@ -1376,6 +1387,7 @@ export interface components {
             value_base64?: string;
             tombstone?: boolean;
             headers?: components["schemas"]["Headers"];
+            header_list?: components["schemas"]["HeaderList"];
         };
         /**
          * @description A record to store. It needs exactly one of `value`, `value_base64` and `tombstone`, and at most one of `key` and `key_base64`.
@@ -1403,6 +1415,7 @@ export interface components {
             /** @description Deletes the key from a compacted topic. */
             tombstone?: boolean;
             headers?: components["schemas"]["Headers"];
+            header_list?: components["schemas"]["HeaderList"];
             /** @description An RFC 3339 time, or an integer of milliseconds since 1970 (at least 10^11). The default is the server's clock. */
             timestamp?: unknown;
             /** @description Wins over the key. */
@@ -1911,6 +1924,7 @@ export interface components {
             value_base64?: string;
             tombstone?: boolean;
             headers?: components["schemas"]["Headers"];
+            header_list?: components["schemas"]["HeaderList"];
             /** @description Names this delivery to ack, nack and extend. */
             receipt: string;
             /** @description Counts from 1. */

@@ -282,6 +282,9 @@ type GroupPartition struct {
 	Unavailable *bool `json:"unavailable,omitempty"`
 }
 
+// HeaderList All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
+type HeaderList = []ListedHeader
+
 // Headers Up to 128 strings by name. They keep their order and case.
 //
 // Example: {"source":"checkout"}
@@ -380,6 +383,14 @@ type IngestedRange struct {
 	Partition   int   `json:"partition"`
 	FirstOffset int64 `json:"first_offset"`
 	LastOffset  int64 `json:"last_offset"`
+}
+
+// ListedHeader A header with neither `value` nor `value_base64` is null. The `_base64` forms are for bytes that are not UTF-8.
+type ListedHeader struct {
+	Name        *string `json:"name,omitempty"`
+	NameBase64  []byte  `json:"name_base64,omitempty"`
+	Value       *string `json:"value,omitempty"`
+	ValueBase64 []byte  `json:"value_base64,omitempty"`
 }
 
 // NDJSONRecords A Record on each line.
@@ -669,6 +680,9 @@ type QueueRecord struct {
 	// Attempt Counts from 1.
 	Attempt int `json:"attempt"`
 
+	// HeaderList All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
+	HeaderList *HeaderList `json:"header_list,omitempty"`
+
 	// Headers Up to 128 strings by name. They keep their order and case.
 	//
 	// Example: {"source":"checkout"}
@@ -771,6 +785,9 @@ type ReceiveResult struct {
 //
 // Example: {"headers":{"source":"checkout"},"key":"user-7","offset":17,"partition":4,"timestamp":"2026-03-04T10:00:00.000Z","topic":"orders","value":{"total":19.9}}
 type Record struct {
+	// HeaderList All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
+	HeaderList *HeaderList `json:"header_list,omitempty"`
+
 	// Headers Up to 128 strings by name. They keep their order and case.
 	//
 	// Example: {"source":"checkout"}
@@ -798,6 +815,9 @@ type Record struct {
 //
 // Example: {"key":"user-7","value":{"total":19.9}}
 type RecordInput struct {
+	// HeaderList All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
+	HeaderList *HeaderList `json:"header_list,omitempty"`
+
 	// Headers Up to 128 strings by name. They keep their order and case.
 	//
 	// Example: {"source":"checkout"}

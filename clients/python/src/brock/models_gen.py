@@ -322,6 +322,29 @@ class IngestedRange(TypedDict):
     last_offset: int
 
 
+_ListedHeader = TypedDict(  # noqa: UP013
+    "_ListedHeader",
+    {
+        "name": "str",
+        "name_base64": "str",
+        "value": "str",
+        "value_base64": "str",
+    },
+    total=False,
+)
+
+
+class ListedHeader(_ListedHeader):
+    """A header with neither `value` nor `value_base64` is null. The `_base64` forms are for bytes that are not UTF-8.
+
+    Optional keys:
+        name
+        name_base64
+        value
+        value_base64
+    """
+
+
 _NackRequest = TypedDict(  # noqa: UP013
     "_NackRequest",
     {
@@ -632,6 +655,7 @@ class QueueList(TypedDict):
 _QueueRecord = TypedDict(  # noqa: UP013
     "_QueueRecord",
     {
+        "header_list": "list[ListedHeader]",
         "headers": "dict[str, str]",
         "key": "str",
         "key_base64": "str",
@@ -647,6 +671,7 @@ class QueueRecord(_QueueRecord):
     """A Record, with its lease.
 
     Optional keys:
+        header_list: All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
         headers: Up to 128 strings by name. They keep their order and case.
         key
         key_base64
@@ -757,6 +782,7 @@ class ReceiveResult(_ReceiveResult):
 _Record = TypedDict(  # noqa: UP013
     "_Record",
     {
+        "header_list": "list[ListedHeader]",
         "headers": "dict[str, str]",
         "key": "str",
         "key_base64": "str",
@@ -772,6 +798,7 @@ class Record(_Record):
     """A stored record, in the fields that it was produced with. It has one of `value`, `value_base64` and `tombstone`.
 
     Optional keys:
+        header_list: All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
         headers: Up to 128 strings by name. They keep their order and case.
         key
         key_base64
@@ -790,6 +817,7 @@ class Record(_Record):
 _RecordInput = TypedDict(  # noqa: UP013
     "_RecordInput",
     {
+        "header_list": "list[ListedHeader]",
         "headers": "dict[str, str]",
         "key": "str",
         "key_base64": "str",
@@ -809,6 +837,7 @@ class RecordInput(_RecordInput):
     """A record to store. It needs exactly one of `value`, `value_base64` and `tombstone`, and at most one of `key` and `key_base64`.
 
     Optional keys:
+        header_list: All of a record's headers, in order. It is present where `headers` cannot hold them, and in a produce it wins over `headers`.
         headers: Up to 128 strings by name. They keep their order and case.
         key: Hashed as its UTF-8 bytes. A JSON number is taken as its text. The empty string is a key; absent or `null` is none.
         key_base64: A key of any bytes.
