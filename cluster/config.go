@@ -35,7 +35,9 @@ type Config struct {
 
 	// Groups and Queues make the state machine of a replica of one of their service's logs.
 	Groups, Queues func(*ServiceLog) Service
-	Logger         *slog.Logger
+	// GroupBookkeeping reports whether an entry of a group log holds no records, so that it may stay on disk once it is dead.
+	GroupBookkeeping func(entry []byte) bool
+	Logger           *slog.Logger
 
 	// Network and BeforeSync are for simulations. Network replaces TCP between nodes. BeforeSync stands for a slow
 	// disk: the loop calls it, with no lock held, after sending what may precede a commit and before writing that commit.
@@ -56,8 +58,14 @@ func (c *Config) engineOptions() engine.Options {
 		SegmentBytes:  c.SegmentBytes,
 		MinFreeBytes:  c.MinFreeBytes,
 		ScrubInterval: c.ScrubInterval,
+		Bookkeeping:   c.bookkeeping,
 		Logger:        c.Logger,
 	}
+}
+
+func (c *Config) bookkeeping(log uint64, entry []byte) bool {
+	s, _, _ := meta.ServiceOf(meta.LogName(log))
+	return s == meta.Groups && c.GroupBookkeeping != nil && c.GroupBookkeeping(entry)
 }
 
 // serviceMaker returns what makes the state machines of a service's logs, or nil.

@@ -187,6 +187,7 @@ func (w *writer) stageEntries(l *Log, s *State, entries []Entry) error {
 			}
 		}
 		w.txn.PutEntry(l.id, e)
+		l.noteStoredIn(w.active, e)
 		s.Last = e.Index
 		// An entry that cannot be decoded is Apply's to report.
 		if base, end, isBatch := entry.Offsets(s.Kind, e); isBatch {

@@ -32,6 +32,7 @@ type Engine struct {
 	dir          string
 	segmentBytes int64
 	logger       *slog.Logger
+	bookkeeping  func(name uint64, data []byte) bool
 	step         func(name string)
 	dirLock      *os.File
 	space        *disk.Space
@@ -111,6 +112,7 @@ func newEngine(dir string, dirLock *os.File, opts Options) *Engine {
 		dir:           dir,
 		segmentBytes:  opts.SegmentBytes,
 		logger:        opts.Logger,
+		bookkeeping:   opts.Bookkeeping,
 		step:          opts.onStep,
 		dirLock:       dirLock,
 		space:         space,

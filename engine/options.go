@@ -32,6 +32,9 @@ type Options struct {
 	MaxOpenStores int
 	// ScrubInterval is how often a pass of the background scrub begins. With 0 there is none.
 	ScrubInterval time.Duration
+	// Bookkeeping reports whether an entry of the named internal log holds nothing that must leave the disk in time.
+	// Dead entries of that sort cause a rewrite only by their size. By default no entry is.
+	Bookkeeping func(name uint64, data []byte) bool
 	// KeepFormat leaves an older directory at its version, so that its own release can still open it.
 	// It is for offline tools, which must then store nothing that the version lacks.
 	KeepFormat bool
@@ -50,6 +53,9 @@ func (o Options) withDefaults() Options {
 	o.MinFreeBytes = cmp.Or(o.MinFreeBytes, 2*o.SegmentBytes+64<<20)
 	o.MaxOpenStores = cmp.Or(o.MaxOpenStores, defaultMaxOpenStores)
 	o.Logger = cmp.Or(o.Logger, slog.Default())
+	if o.Bookkeeping == nil {
+		o.Bookkeeping = func(uint64, []byte) bool { return false }
+	}
 	if o.onStep == nil {
 		o.onStep = func(string) {}
 	}

@@ -26,6 +26,8 @@ type rewriter struct {
 	out       *segment.Builder
 	// stillSuperseded is each log's superseded bytes that had to be copied, because they are above its floor.
 	stillSuperseded map[LogID]int64
+	// onlyBookkeeping becomes the new segment's.
+	onlyBookkeeping bool
 	// resumedAt and bytesAtResume are the time and the bytes written at the end of the last pause.
 	resumedAt     time.Time
 	bytesAtResume int64
@@ -33,7 +35,7 @@ type rewriter struct {
 
 func (c *compactor) rewrite(chosen []candidate) error {
 	e := c.engine
-	w := rewriter{compactor: c, stillSuperseded: map[LogID]int64{}}
+	w := rewriter{compactor: c, stillSuperseded: map[LogID]int64{}, onlyBookkeeping: true}
 	var liveBytes int64
 	for _, candidate := range chosen {
 		w.old = append(w.old, candidate.segment)
@@ -66,6 +68,7 @@ func (w *rewriter) build() (s *segment.Segment, err error) {
 		return nil, err
 	}
 	s.KeysCounted = true
+	s.OnlyBookkeeping = w.onlyBookkeeping
 	s.Superseded = w.stillSuperseded
 	anyDeleted := slices.ContainsFunc(w.old, func(s *segment.Segment) bool { return s.Deleted })
 	s.Deleted = anyDeleted && len(w.stillSuperseded) > 0
@@ -104,6 +107,7 @@ func (w *rewriter) backOffIfDamaged(s *segment.Segment, err error) {
 // logLimits is what may go of a log, as its state on disk had it at one moment.
 type logLimits struct {
 	log          *Log
+	name         uint64
 	kind         Kind
 	compactLimit Index
 	start        record.Offset
@@ -111,7 +115,7 @@ type logLimits struct {
 
 // limits needs the engine's mu.
 func (l *Log) limits() logLimits {
-	return logLimits{log: l, kind: l.state.Kind, compactLimit: l.compactLimit(), start: l.saved.Start}
+	return logLimits{log: l, name: l.state.Name, kind: l.state.Kind, compactLimit: l.compactLimit(), start: l.saved.Start}
 }
 
 // needs reports whether Raft or a reader may still ask for a row's entry.
@@ -176,7 +180,12 @@ func (w *rewriter) copyRow(x *segment.Extent, row index.Row, limits logLimits, f
 	if !limits.needs(row) {
 		return nil
 	}
-	add := func(e Entry) error { return w.out.Add(x.Log, limits.kind, e, row.Base) }
+	add := func(e Entry) error {
+		if w.compactor.engine.mustGoInTime(limits.kind, limits.name, e) {
+			w.onlyBookkeeping = false
+		}
+		return w.out.Add(x.Log, limits.kind, e, row.Base)
+	}
 	// Raft may send this entry to a follower, so it must stay exactly as it is.
 	if row.Index > limits.compactLimit {
 		return x.Segment.ReadEntry(x.Log, row, add)

@@ -148,6 +148,7 @@ func (w *writer) copyTails(next *segment.Segment) (copiedBytes int64, err error)
 				}
 			}
 			txn.PutEntry(l.id, unapplied)
+			l.noteStoredIn(next, unapplied)
 		}
 	}
 	if err := flush(); err != nil {

@@ -63,7 +63,7 @@ func (c *compactor) measureExtent(u *segmentUsage, x *segment.Extent) {
 
 	u.deadBytes += x.OrphanBytes
 	// An orphan is a copy, and must go when its original may.
-	if x.OrphanBytes > 0 && x.FirstOrphan <= l.saved.Floor {
+	if x.OrphanBytes > 0 && x.FirstOrphan <= l.saved.Floor && !l.mayLinger(x) {
 		u.stale = true
 	}
 
@@ -107,7 +107,7 @@ func (l *Log) deadEntries(x *segment.Extent) (deadBytes int64, stale bool) {
 	case l.importing || x.FirstIndex > limit:
 		return 0, false
 	case l.state.Kind == Internal:
-		return x.StoredThrough(limit), true
+		return x.StoredThrough(limit), !l.mayLinger(x)
 	case x.LastIndex <= limit && (x.End <= start || !hasRecords):
 		return x.StoredBytes, hasRecords
 	case x.Base >= start:

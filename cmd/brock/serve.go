@@ -110,6 +110,7 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	}
 	coordinators := groups.New(o.groups)
 	o.node.Groups = coordinators.Service
+	o.node.GroupBookkeeping = groups.Bookkeeping
 	pusher := push.Pusher{Guard: o.broker.PushGuard, Logger: log, Count: measures.Pushed}
 	o.node.Queues = queues.New(queues.Config{Pusher: pusher, Logger: log})
 	o.node.Release = currentVersion()

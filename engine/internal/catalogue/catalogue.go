@@ -59,6 +59,8 @@ type Listing struct {
 	Superseded map[entry.LogID]int64 `json:"superseded,omitempty"`
 	// Deleted says that a tombstone is among those newer records, so they must go in time, however few they are.
 	Deleted bool `json:"deleted,omitempty"`
+	// OnlyBookkeeping says that no entry of an internal log in it has to go in time. It counts only once the segment is sealed on disk.
+	OnlyBookkeeping bool `json:"only_bookkeeping,omitempty"`
 	// DeadSinceMs is when the compactor first saw data in it that should be gone.
 	DeadSinceMs int64 `json:"dead_since_ms,omitempty"`
 	// ReceiptsExpireMs is when its last receipt expires.

@@ -107,6 +107,7 @@ func (p *Pool) Create() (*Segment, error) {
 		s.Release()
 		return nil, err
 	}
+	s.OnlyBookkeeping = true
 	return s, nil
 }
 

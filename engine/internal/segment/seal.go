@@ -21,6 +21,8 @@ func (s *Segment) Store() *store.Store { return s.store }
 func (s *Segment) RecoverStore() error {
 	// It is counted again as the entries are indexed again.
 	s.Superseded = nil
+	// The catalogue was written before the segment's entries, and cannot speak for them.
+	s.OnlyBookkeeping = false
 	names, _ := disk.ListDir(s.Dir) // store.Recover reports a failure
 	if err := s.pool.RequireFiles(FilesForWrite + len(names)); err != nil {
 		return err
