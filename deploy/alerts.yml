@@ -105,6 +105,26 @@ groups:
         annotations:
           summary: "Group {{ $labels.group }} keeps rebalancing. Its members may be crashing or outlasting session_timeout."
 
+      - alert: BrockQueueHeldUp
+        expr: max by (job, queue) (brock_queue_troubled) == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} is held up. Its last_error in /v1/queues/{{ $labels.queue }} says why."
+
+      - alert: BrockQueueFallingBehind
+        expr: max by (job, queue) (brock_queue_oldest_seconds unless brock_queue_paused == 1) > 900
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "A record of queue {{ $labels.queue }} has waited for over 15 minutes. Check its workers, or add some."
+
+      - alert: BrockQueueLosingWork
+        expr: sum by (job, queue) (increase(brock_queue_outcomes_total{outcome=~"dead|expired"}[15m])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Queue {{ $labels.queue }} has new dead letters, or retention took records that it had not finished."
+
       - alert: BrockHotPartition
         expr: max by (job, topic) (brock_topic_skewed) == 1
         for: 30m

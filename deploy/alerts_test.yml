@@ -38,10 +38,17 @@ tests:
       - {series: 'brock_group_lag{job="brock", instance="good", group="good", topic="good"}', values: 90000-100x240}
       - {series: 'brock_group_rebalances_total{job="brock", instance="bad", group="bad"}', values: 0+1x240}
       - {series: 'brock_group_rebalances_total{job="brock", instance="good", group="good"}', values: 0x200 30x40}
+      - {series: 'brock_queue_troubled{job="brock", instance="bad", queue="bad"}', values: 1x240}
+      - {series: 'brock_queue_troubled{job="brock", instance="good", queue="good"}', values: 0x240}
+      - {series: 'brock_queue_oldest_seconds{job="brock", instance="bad", queue="bad"}', values: 0+15x240}
+      - {series: 'brock_queue_oldest_seconds{job="brock", instance="good", queue="good"}', values: 0+15x240}
+      - {series: 'brock_queue_paused{job="brock", instance="good", queue="good"}', values: 1x240}
+      - {series: 'brock_queue_outcomes_total{job="brock", instance="bad", queue="bad", outcome="dead"}', values: 0+1x240}
+      - {series: 'brock_queue_outcomes_total{job="brock", instance="good", queue="good", outcome="failed"}', values: 0+1x240}
       - {series: 'brock_topic_skewed{job="brock", instance="bad", topic="bad"}', values: 1x240}
       - {series: 'brock_topic_skewed{job="brock", instance="good", topic="good"}', values: 0x240}
     promql_expr_test:
-      - expr: count by (alertname, instance, group, topic) (ALERTS{alertstate="firing"})
+      - expr: count by (alertname, instance, group, queue, topic) (ALERTS{alertstate="firing"})
         eval_time: 1h
         exp_samples:
           - {labels: '{alertname="BrockDown", instance="bad"}', value: 1}
@@ -58,4 +65,7 @@ tests:
           - {labels: '{alertname="BrockFrequentElections", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupFallingBehind", group="bad", topic="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupUnstable", group="bad"}', value: 1}
+          - {labels: '{alertname="BrockQueueHeldUp", queue="bad"}', value: 1}
+          - {labels: '{alertname="BrockQueueFallingBehind", queue="bad"}', value: 1}
+          - {labels: '{alertname="BrockQueueLosingWork", queue="bad"}', value: 1}
           - {labels: '{alertname="BrockHotPartition", topic="bad"}', value: 1}

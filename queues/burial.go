@@ -161,6 +161,7 @@ func (b *burial) write(repeated bool) (ops []rules.Op, err error) {
 }
 
 func (b *burial) addLetter(share *cluster.Share, r *record.Record, c dyingRecord, source string) {
+	r.Origin = record.Origin{}
 	r.Headers = ownHeaders(r.Headers)
 	for i, value := range []string{b.name, source, strconv.Itoa(int(c.Attempts)), c.Reason} {
 		r.Headers = append(r.Headers, record.Header{Name: []byte(letterHeaders[i]), Value: []byte(value)})

@@ -94,6 +94,7 @@ func (s *scanner) jobOf(r *record.Record, storedMs int64) (rules.Job, error) {
 			return job, fmt.Errorf("%s is %.100q, which is not a time such as 2026-03-04T10:00:00Z", deliverAtHeader, h.Value)
 		}
 		job.DueMs = max(storedMs, atMs)
+		job.Timed = atMs > storedMs
 	}
 	return job, nil
 }

@@ -44,9 +44,11 @@ var neededGrants = map[string][]string{
 	"getRecord": {"consume orders"}, "getRecordValue": {"consume orders"}, "getLatestRecord": {"consume orders"},
 	"getGroup": {"group billing"}, "deleteGroup": {"group billing"}, "heartbeat": {"group billing"}, "leaveGroup": {"group billing"},
 	"commit": {"group billing"}, "listCommits": {"group billing"}, "resetGroup": {"group billing"},
-	"poll":     {"group billing", "consume orders", "consume refunds"},
-	"transact": {"group billing", "produce orders", "produce refunds"},
-	"putHook":  {"admin *"}, "getHook": {"admin *"}, "listHooks": {"admin *"}, "deleteHook": {"admin *"},
+	"poll":       {"group billing", "consume orders", "consume refunds"},
+	"transact":   {"group billing", "produce orders", "produce refunds"},
+	"listQueues": {}, "createQueue": {"queue mailer"}, "getQueue": {"queue mailer"}, "alterQueue": {"queue mailer"}, "deleteQueue": {"queue mailer"},
+	"receive": {"queue mailer"}, "ack": {"queue mailer"}, "nack": {"queue mailer"}, "extend": {"queue mailer"}, "redrive": {"queue mailer"},
+	"putHook": {"admin *"}, "getHook": {"admin *"}, "listHooks": {"admin *"}, "deleteHook": {"admin *"},
 	"createToken": {"admin *"}, "listTokens": {"admin *"}, "deleteToken": {"admin *"}, "removeNode": {"admin *"}, "backup": {"admin *"},
 }
 
@@ -57,15 +59,15 @@ func TestEveryOperationChecksItsGrants(t *testing.T) {
 		t.Fatal(err)
 	}
 	public := []string{"/", "/docs", "/openapi.yaml", "/healthz", "/readyz"}
-	names := strings.NewReplacer("{topic}", "orders", "{partition}", "0", "{offset}", "0", "{group}", "billing", "{member}", "w", "{name}", "n", "{id}", "9", "{hook}", "h")
+	names := strings.NewReplacer("{topic}", "orders", "{partition}", "0", "{offset}", "0", "{group}", "billing", "{member}", "w", "{name}", "n", "{id}", "9", "{hook}", "h", "{queue}", "mailer")
 	bodies := map[string]string{
 		"poll":     `{"topics":["orders","refunds"]}`,
 		"transact": `{"produce":[{"topic":"orders","records":[{"value":1}]},{"topic":"refunds","records":[{"value":1}]}],"commit":{"group":"billing","cursor":"x"}}`,
 	}
 	// Every action on every name in play, and on names that are nearly the same.
 	var everything []string
-	for _, action := range []string{"produce", "consume", "manage", "group"} {
-		for _, resource := range []string{"orders", "refunds", "billing", "order", "Orders", "orders2", "orders.*", "billing-*"} {
+	for _, action := range []string{"produce", "consume", "manage", "group", "queue"} {
+		for _, resource := range []string{"orders", "refunds", "billing", "mailer", "order", "Orders", "orders2", "orders.*", "billing-*"} {
 			everything = append(everything, action+" "+resource)
 		}
 	}

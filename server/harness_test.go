@@ -24,6 +24,7 @@ import (
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/queues"
 	"github.com/brocklog/brock/server/api"
 )
 
@@ -127,6 +128,9 @@ func (n *testNode) start(t *testing.T, address string) {
 	store := n.store
 	if store.Groups == nil {
 		store.Groups = groups.New(groups.Config{Logger: n.config.Logger}).Service
+	}
+	if store.Queues == nil {
+		store.Queues = queues.New(queues.Config{Logger: n.config.Logger})
 	}
 	var err error
 	if n.config.Node, err = cluster.Open(store); err != nil {

@@ -61,6 +61,20 @@ var mutants = []mutant{
 		new:  `if without != "term" && term > p.maxTerm {`,
 		test: "TestReadFromADeposedLeader", rules: "stale-read",
 	},
+	{
+		// A queue's new leader honours the leases that are out.
+		name: "lease", files: "queues/rules/schedule.go",
+		old:  `if t.Phase == Leased {`,
+		new:  `if without == "lease" && t.Phase == Leased { s.leases.hold(t.job(ref, 0), now) } else if t.Phase == Leased {`,
+		test: "TestQueuesThroughCrashes", rules: "lease",
+	},
+	{
+		// A queue's new leader knows which keys have a record out.
+		name: "order", files: "queues/rules/schedule.go",
+		old:  `if t.Key != NoKey {`,
+		new:  `if without != "order" && t.Key != NoKey {`,
+		test: "TestQueuesThroughCrashes", rules: "key-order",
+	},
 }
 
 // mutantSources returns the files that differ in a build which holds every mutant.

@@ -18,14 +18,14 @@ import (
 // askTimeout bounds a collection's wait for other nodes. What they do not answer in time is left out.
 const askTimeout = 2 * time.Second
 
-// Observe reports the state of the node and its groups at each collection. Call it before serving.
-// In a cluster exactly one node reports each partition, topic skew and group.
+// Observe reports the state of the node, its groups and its queues at each collection. Call it before serving.
+// In a cluster exactly one node reports each partition, topic skew, group and queue.
 func (t *Telemetry) Observe(node *cluster.Node, coordinator *groups.Coordinators) error {
 	if t == nil {
 		return nil
 	}
 	t.topics.metadata = node.Metadata
-	return errors.Join(t.observeFlows(), observeNode(t.meter, node), observeGroups(t.meter, coordinator))
+	return errors.Join(t.observeFlows(), observeNode(t.meter, node), observeGroups(t.meter, coordinator), observeQueues(t.meter, node))
 }
 
 // instruments makes the observable instruments of one callback.

@@ -31,6 +31,12 @@ var mutants = []mutant{
 		{Files: "groups/*.go", Find: `func \(p \*partition\) ownedBy\(.*\{\n`, Replace: "${0}return true\n"},
 		{Files: "groups/*.go", Find: `func \(p \*partition\) continuesAt\(.*\{\n`, Replace: "${0}return true\n"},
 	}, "restart", 40 * time.Second, "exactly-once"},
+	{"lease", []overlay.Patch{
+		{Files: "queues/rules/schedule.go", Find: `time\.Duration\(ms\) \*`, Replace: "time.Duration(ms/4) *"},
+	}, "restart", 15 * time.Second, "lease"},
+	{"order", []overlay.Patch{
+		{Files: "queues/rules/job.go", Find: `func KeyOf\(.*\{\n`, Replace: "${0}return NoKey\n"},
+	}, "restart", 15 * time.Second, "key-order"},
 }
 
 // Mutants fails unless the checker convicts each named mutant, or all if none is named.

@@ -63,6 +63,8 @@ type Job struct {
 	Size  Size
 	// Delivery is that of its last lease, or 0.
 	Delivery Delivery
+	// Timed says that it must wait for DueMs. Any other job is ready even if the clock is set back.
+	Timed bool
 }
 
 // Phase says where a tried record stands. The numbers are stored.
@@ -74,7 +76,7 @@ const (
 	Leased Phase = iota + 1
 	// Returned: its lease lapsed or was given back at Try.Ms, and it is ready.
 	Returned
-	// Delayed: it waits until Try.Ms.
+	// Delayed: it waits until Try.Ms, or if that is 0, only for its turn.
 	Delayed
 	// Dying: it is on its way to the dead-letter topic.
 	Dying

@@ -196,15 +196,22 @@ func (c change) fail(op *Op, t Try) Outcome {
 	case op.Kind == Lapse:
 		return c.retry(op.Ref, t, 0)
 	case op.N >= 0:
-		return c.enter(op.Ref, t, Delayed, c.atMs+op.N)
+		return c.delay(op.Ref, t, op.N)
 	}
 	seed := uint64(op.Ref.Offset()) + uint64(op.Ref.Lane()) + uint64(c.atMs)
-	return c.enter(op.Ref, t, Delayed, c.atMs+c.Settings.backoffMs(int(t.Attempts), seed))
+	return c.delay(op.Ref, t, c.Settings.backoffMs(int(t.Attempts), seed))
+}
+
+func (c change) delay(ref Ref, t Try, waitMs int64) Outcome {
+	if waitMs == 0 {
+		return c.enter(ref, t, Delayed, 0)
+	}
+	return c.enter(ref, t, Delayed, c.atMs+waitMs)
 }
 
 func (c change) retry(ref Ref, t Try, waitMs int64) Outcome {
 	if waitMs > 0 {
-		return c.enter(ref, t, Delayed, c.atMs+waitMs)
+		return c.delay(ref, t, waitMs)
 	}
 	return c.enter(ref, t, Returned, c.atMs)
 }

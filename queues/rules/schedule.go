@@ -21,7 +21,7 @@ type Ready struct {
 //  2. Of a key's records only its head is anywhere but in behind, and it stays the head until it is finished.
 //  3. A key has a head while behind has any of its records, and those are in the order in which they were admitted.
 type Schedule struct {
-	// fresh holds the ready records that have not been tried, and freshBytes counts their Data.
+	// fresh holds the ready records in the order in which they became so, and freshBytes counts their Data.
 	fresh      []Ready
 	freshBytes int
 	// returned holds those whose lease lapsed or was given back. They go first.
@@ -52,7 +52,7 @@ func NewSchedule(q *Queue, now time.Time) *Schedule {
 			if t.Phase == Leased {
 				s.leases.hold(t.job(ref, now.UnixMilli()), after(now, t.Ms))
 			} else {
-				s.await(ref, t)
+				s.await(ref, t, now)
 			}
 		}
 	}
@@ -75,7 +75,7 @@ func (s *Schedule) Admit(r Ready, nowMs int64) {
 }
 
 func (s *Schedule) place(r Ready, nowMs int64) {
-	if r.DueMs > nowMs {
+	if r.Timed && r.DueMs > nowMs {
 		heap.Push(&s.delays, r.Job)
 		return
 	}
@@ -84,11 +84,13 @@ func (s *Schedule) place(r Ready, nowMs int64) {
 }
 
 // await schedules the next delivery of a tried record, if it is to have one.
-func (s *Schedule) await(ref Ref, t Try) {
-	switch t.Phase {
-	case Returned:
+func (s *Schedule) await(ref Ref, t Try, now time.Time) {
+	switch {
+	case t.Phase == Returned:
 		s.returned = append(s.returned, t.job(ref, t.Ms))
-	case Delayed:
+	case t.Phase == Delayed && t.Ms == 0:
+		s.fresh = append(s.fresh, Ready{Job: t.job(ref, now.UnixMilli())})
+	case t.Phase == Delayed:
 		heap.Push(&s.delays, t.job(ref, t.Ms))
 	}
 }
@@ -160,13 +162,13 @@ func (s *Schedule) Observe(op *Op, out *Outcome, dueMs int64, now time.Time) {
 	case out.Effect == Finished:
 		s.leases.remove(op.Ref)
 		s.free(t.Key, op.Ref, now.UnixMilli())
-		if t.Phase == Delayed {
+		if t.Phase == Delayed && t.Ms != 0 {
 			s.cancelled[op.Ref] = true
 		}
 	case out.Effect != Changed || t.Phase == 0:
 	case t.Phase != Leased:
 		s.leases.remove(op.Ref)
-		s.await(op.Ref, t)
+		s.await(op.Ref, t, now)
 	case op.Kind == Extend && s.leases.byRef[op.Ref] == nil:
 		s.returned = slices.DeleteFunc(s.returned, func(j Job) bool { return j.Ref == op.Ref })
 		s.leases.hold(t.job(op.Ref, now.UnixMilli()), after(now, op.N))

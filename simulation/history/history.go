@@ -117,7 +117,11 @@ type History struct {
 	Commits    []Commit
 	Appends    []Append
 	Marks      []Mark
+	Leases     []Lease
 	Seen       []Violation // what a client or the runner could tell at once
+
+	Queues  []Queue
+	Letters []Letter // read after the faults
 
 	CaughtUp bool             // the groups had reached the end of Input; if not, Seen says why
 	Final    []Log            // read through the cluster after the faults

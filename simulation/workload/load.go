@@ -173,6 +173,11 @@ func (l *Load) ReadFinal(ctx context.Context) {
 	// A last cleanup pass can overtake a read.
 	err := Eventually(ctx, 10*time.Second, func() (err error) {
 		l.History.Final, err = l.cfg.Nodes().ReadLogs(ctx, l.Partitions())
+		for _, w := range l.cfg.Workloads {
+			if err == nil && w.conclude != nil {
+				err = w.conclude(ctx, l.cfg.Nodes(), l.History)
+			}
+		}
 		return err
 	})
 	if err != nil {

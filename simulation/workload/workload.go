@@ -17,6 +17,8 @@ type Workload struct {
 	writers, followers []role
 	// caughtUp returns nil once the followers have dealt with all that the writers did.
 	caughtUp func(context.Context, Nodes) error
+	// conclude adds to the history what it needs beside its topics, once the clients have stopped.
+	conclude func(context.Context, Nodes, *history.History) error
 }
 
 // Topic is a topic whose records the checker accounts for.
@@ -48,7 +50,7 @@ func Released() []Workload {
 }
 
 // All lists every workload.
-func All() []Workload { return append(Released(), kafka) }
+func All() []Workload { return append(Released(), kafka, Queues) }
 
 var records = Workload{
 	Topics: []Topic{
