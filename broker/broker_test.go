@@ -95,6 +95,34 @@ var entrances = map[string]struct {
 		}
 		return failure(group.Poll(Poll{Member: "m", Topics: []string{"orders"}}, Limits{Records: 1, Bytes: 1}))
 	}},
+	"Call.CheckToken":    {nil, (*Call).CheckToken},
+	"Call.Layout":        {nil, func(c *Call) error { return failure(c.Layout()) }},
+	"Call.NewProducerID": {nil, func(c *Call) error { return failure(c.NewProducerID()) }},
+	"Call.NewShare":      {[]string{"produce orders"}, func(c *Call) error { return failure(c.NewShare("orders", 0)) }},
+	"Call.Submit": {[]string{"produce orders"}, func(c *Call) error {
+		share, err := c.NewShare("orders", 0)
+		if err != nil {
+			return err
+		}
+		if err := share.Add(&oneRecord()[0]); err != nil {
+			return err
+		}
+		return failure(c.Submit([]*Share{share}))
+	}},
+	"Call.FetchLed": {[]string{"consume orders"}, func(c *Call) error {
+		reads := []PartitionRead{{Topic: "orders"}}
+		if err := c.FetchLed(reads, FetchLimits{}); err != nil {
+			return err
+		}
+		return reads[0].Err
+	}},
+	"Topics.Visible":           {nil, func(c *Call) error { return failure(c.Topics().Visible()) }},
+	"Topics.Find":              {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Find("orders")) }},
+	"Topics.FindByID":          {nil, func(c *Call) error { return failure(c.Topics().FindByID("missing")) }},
+	"Topics.Leaders":           {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Leaders([]*meta.Topic{{Name: "orders"}})) }},
+	"Topics.LedBounds":         {[]string{"produce orders"}, func(c *Call) error { return failure2(c.Topics().LedBounds("orders", 0)) }},
+	"Topics.CheckCreate":       {[]string{"manage orders"}, func(c *Call) error { return failure(c.Topics().CheckCreate("orders", meta.SettingsPatch{})) }},
+	"Topics.CheckAlter":        {[]string{"manage orders"}, func(c *Call) error { return c.Topics().CheckAlter("orders", meta.SettingsPatch{}) }},
 	"Topics.List":              {nil, func(c *Call) error { return failure2(c.Topics().List(Page{Limit: 1})) }},
 	"Topics.Describe":          {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Describe("orders")) }},
 	"Topics.DescribePartition": {[]string{"produce orders"}, func(c *Call) error { return failure(c.Topics().DescribePartition("orders", 0)) }},

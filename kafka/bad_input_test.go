@@ -45,6 +45,7 @@ func TestBadBatchesStoreNothing(t *testing.T) {
 	expect("cut short", good[:len(good)-1], kerr.CorruptMessage)
 	expect("two batches", append(bytes.Clone(good), good...), kerr.InvalidRecord)
 	expect("a large record", changed(asItIs, kmsg.Record{Value: make([]byte, 1<<20+1)}), kerr.MessageTooLarge)
+	expect("a large batch", make([]byte, 5<<20), kerr.MessageTooLarge)
 	expect("many headers", changed(asItIs, kmsg.Record{Headers: make([]kmsg.Header, 129)}), kerr.MessageTooLarge)
 	for what, change := range map[string]func(*kmsg.RecordBatch){
 		"magic 1":         func(b *kmsg.RecordBatch) { b.Magic = 1 },

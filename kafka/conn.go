@@ -49,9 +49,10 @@ type request struct {
 	// call ends once the answer is written.
 	call *broker.Call
 	header
-	api   *api
-	frame frame
-	// batches is set if the answer points into it.
+	api *api
+	// frame is nil for a produce, which is not held whole.
+	frame []byte
+	// batches holds those of a produce until they are submitted, or those of a fetch until they are sent.
 	batches *memory.Buffer
 	arrived time.Time
 	// errorCode is one that a produce or a fetch gave a partition, for the metrics.
@@ -68,9 +69,13 @@ func (r *request) clientHost() string {
 
 func (r *request) end() {
 	r.call.End()
-	r.frame.free()
+	r.freeBatches()
+}
+
+func (r *request) freeBatches() {
 	if r.batches != nil {
 		r.batches.Free()
+		r.batches = nil
 	}
 }
 
@@ -95,10 +100,12 @@ func (c *conn) serve() {
 	defer forgetStop()
 	forgetEnd := context.AfterFunc(c.ctx, func() { _ = c.socket.SetReadDeadline(time.Now()) })
 	defer forgetEnd()
-	c.session.signInTimer = time.AfterFunc(c.server.cfg.ClientTimeout, c.close)
-	defer c.session.signInTimer.Stop()
-	// A TLS handshake writes as well as reads.
-	_ = c.socket.SetWriteDeadline(time.Now().Add(c.server.cfg.ClientTimeout))
+	if !c.session.signedIn {
+		c.session.signInTimer = time.AfterFunc(c.server.cfg.ClientTimeout, c.close)
+		defer c.session.signInTimer.Stop()
+	}
+	// A TLS handshake, which the first read makes, also writes.
+	_ = c.socket.SetWriteDeadline(time.Now().Add(idleTimeout))
 
 	var writer sync.WaitGroup
 	writer.Go(c.writeAnswers)

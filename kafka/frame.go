@@ -24,30 +24,17 @@ const (
 	maxControlBytes = 2 << 20
 	// decodedBytesPerByte is the most memory that one byte of such a request can take once it is decoded.
 	decodedBytesPerByte = 32
-	// stepBytes is how much a client must send, or take, within each timeout.
-	stepBytes = 256 << 10
+	// stepBytes is how much a client must take of an answer within each timeout.
+	stepBytes = 1 << 20
 )
 
 // header is what every request begins with.
 type header struct {
+	sizeBytes     int64
 	key           kmsg.Key
 	version       int16
 	correlationID int32
 	clientID      string
-}
-
-// frame is a request's bytes. What is decoded from them may point into them.
-type frame struct {
-	bytes []byte
-	// pooled is set if bytes are to be used again once the request has ended.
-	pooled *memory.Buffer
-}
-
-func (f *frame) free() {
-	if f.pooled != nil {
-		f.pooled.Free()
-	}
-	*f = frame{}
 }
 
 // readAndStart refuses what it can before it reserves memory for the frame.
@@ -60,32 +47,29 @@ func (r *request) readAndStart() error {
 	if _, err := io.ReadFull(c.in, prefix[:]); err != nil {
 		return err
 	}
-	size := int64(binary.BigEndian.Uint32(prefix[:]))
-	if err := r.findAPI(size); err != nil {
+	r.sizeBytes = int64(binary.BigEndian.Uint32(prefix[:]))
+	if err := r.findAPI(); err != nil {
 		return err
 	}
-	if limit := r.maxFrameBytes(); size > limit {
-		return fmt.Errorf("a %s request of %d bytes is over the limit of %d", r.key.Name(), size, limit)
+	if limit := r.maxFrameBytes(); r.sizeBytes > limit {
+		return fmt.Errorf("a %s request of %d bytes is over the limit of %d", r.key.Name(), r.sizeBytes, limit)
 	}
 	if !r.api.beforeSignIn {
 		if err := c.session.check(r.call); err != nil {
 			return err
 		}
 	}
-	if err := r.readFrame(size); err != nil {
-		return err
-	}
 	return r.api.start(r)
 }
 
 // findAPI looks at the start of the header, and leaves it unread.
-func (r *request) findAPI(size int64) error {
+func (r *request) findAPI() error {
 	if r.conn.session.expectsBareToken {
 		r.key = kmsg.SASLAuthenticate
 		r.api = &bareTokenAPI
 		return nil
 	}
-	if size < fixedHeaderBytes {
+	if r.sizeBytes < fixedHeaderBytes {
 		return errors.New("the frame is too short for a request")
 	}
 	fixed, err := r.conn.in.Peek(fixedHeaderBytes)
@@ -105,37 +89,21 @@ func (r *request) maxFrameBytes() int64 {
 	case r.api.beforeSignIn:
 		return maxSignInBytes
 	case r.api.pipelined:
-		return r.conn.server.cfg.MaxRequestBytes
+		return maxProduceBytes
 	}
 	return maxControlBytes
 }
 
-func (r *request) readFrame(size int64) error {
-	if r.api.pipelined {
-		// Waiting here for the stored form of the records too spares most requests a refusal later.
-		if err := r.awaitMemory(2 * size); err != nil {
-			return err
-		}
-		r.call.RequestMemory.Set(size)
-		r.frame.pooled = memory.NewBuffer(int(size))
-		r.frame.bytes = r.frame.pooled.B[:size]
-	} else {
-		if err := r.awaitMemory(size); err != nil {
-			return err
-		}
-		r.frame.bytes = make([]byte, size)
+func (r *request) readFrame() error {
+	if err := r.awaitMemory(r.sizeBytes); err != nil {
+		return err
 	}
-	for rest := r.frame.bytes; len(rest) > 0; {
-		if err := r.conn.allowReading(r.conn.server.cfg.ClientTimeout); err != nil {
-			return err
-		}
-		n, err := io.ReadFull(r.conn.in, rest[:min(len(rest), stepBytes)])
-		if err != nil {
-			return err
-		}
-		rest = rest[n:]
+	if err := r.conn.allowReading(r.conn.server.cfg.ClientTimeout); err != nil {
+		return err
 	}
-	return nil
+	r.frame = make([]byte, r.sizeBytes)
+	_, err := io.ReadFull(r.conn.in, r.frame)
+	return err
 }
 
 // awaitMemory makes the request count for that many bytes. While the node has none to spare, the client's requests wait unread.
@@ -152,7 +120,7 @@ func (r *request) awaitMemory(bytes int64) error {
 
 // body reads the rest of the header, and returns what follows it.
 func (r *request) body(flexible bool) ([]byte, error) {
-	in := kbin.Reader{Src: r.frame.bytes[fixedHeaderBytes:]}
+	in := kbin.Reader{Src: r.frame[fixedHeaderBytes:]}
 	if id := in.NullableString(); id != nil {
 		r.clientID = *id
 	}
@@ -165,9 +133,12 @@ func (r *request) body(flexible bool) ([]byte, error) {
 	return in.Src, nil
 }
 
-// decode fills in the request's message.
+// decode reads the frame into the request's message, which may point into it.
 func (r *request) decode(message kmsg.Request) error {
-	if err := r.awaitMemory(int64(len(r.frame.bytes)) * decodedBytesPerByte); err != nil {
+	if err := r.readFrame(); err != nil {
+		return err
+	}
+	if err := r.awaitMemory(r.sizeBytes * decodedBytesPerByte); err != nil {
 		return err
 	}
 	message.SetVersion(r.version)
@@ -221,7 +192,7 @@ func (c *conn) send(out []byte) error {
 		if err := c.socket.SetWriteDeadline(time.Now().Add(2 * c.server.cfg.ClientTimeout)); err != nil {
 			return err
 		}
-		n, err := c.socket.Write(out[:min(len(out), 4*stepBytes)])
+		n, err := c.socket.Write(out[:min(len(out), stepBytes)])
 		if err != nil {
 			return err
 		}

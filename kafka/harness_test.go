@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"log/slog"
@@ -74,7 +75,7 @@ func startRig(t testing.TB, opts options) *rig {
 	var peers []string
 	for range max(opts.nodes, 1) {
 		n := &testNode{rig: r, config: opts.node, address: "127.0.0.1:0"}
-		n.config.DataDir = t.TempDir()
+		n.config.DataDir = cmp.Or(opts.node.DataDir, t.TempDir())
 		if opts.nodes > 1 {
 			n.config.PeerListen = freeAddress()
 			n.config.Secret = "the-cluster-secret-of-a-test"

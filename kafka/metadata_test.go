@@ -1,12 +1,16 @@
 package kafka
 
 import (
+	"crypto/tls"
 	"errors"
+	"net/http"
+	"net/http/httptest"
 	"testing"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/brocklog/brock/broker"
 )
@@ -58,4 +62,16 @@ func TestSignIn(t *testing.T) {
 	if err := list(client); err == nil {
 		t.Error("a revoked token was served on its open connection")
 	}
+}
+
+func TestSignInOverTLSWithTheOldHandshake(t *testing.T) {
+	t.Parallel()
+	certified := httptest.NewTLSServer(nil)
+	defer certified.Close()
+	r := startRig(t, options{broker: broker.Config{AdminToken: adminSecret}, kafka: Config{TLS: &tls.Config{Certificates: certified.TLS.Certificates}}})
+	r.createTopic("t", 1)
+	oldHandshake := kversion.Stable()
+	oldHandshake.SetMaxKeyVersion(int16(kmsg.SASLHandshake), 0)
+	client := r.client(kgo.DialTLSConfig(certified.Client().Transport.(*http.Transport).TLSClientConfig), kgo.MaxVersions(oldHandshake))
+	r.produce(client, &kgo.Record{Topic: "t"})
 }

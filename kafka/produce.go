@@ -24,31 +24,34 @@ type production struct {
 	answers []*kmsg.ProduceResponseTopicPartition
 	// failure is the first partition's error.
 	failure error
-	// roomBytes is what the batches that remain may take once they are decompressed.
-	roomBytes int
+	// takenBytes counts the batches so far, decompressed.
+	takenBytes int64
 	// inflated holds the batch that is being decompressed. inflatedBytes is the most that it has had to hold.
 	inflated      *memory.Buffer
 	inflatedBytes int
 }
 
+// errRequestFull answers the batches of a large request that come after its limit. Clients send them again.
+var errRequestFull = refuse(kerr.NotLeaderForPartition, "the request holds more than the server takes at once; send this batch again")
+
 // startProduce checks and submits each partition's batch, and leaves the wait to the writer.
 func startProduce(r *request) error {
-	q, err := r.decodeProduce()
+	q, err := r.readProduce()
 	if err != nil {
 		return err
 	}
-	p := &production{request: r, acks: q.Acks, response: kmsg.NewPtrProduceResponse(), roomBytes: int(r.conn.server.cfg.MaxRequestBytes)}
-	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(q.Topics))
-	refusal := checkProduce(q)
-	for i, t := range q.Topics {
-		answers := make([]kmsg.ProduceResponseTopicPartition, len(t.Partitions))
-		p.response.Topics[i] = kmsg.ProduceResponseTopic{Topic: t.Topic, Partitions: answers}
-		for j, sent := range t.Partitions {
+	p := &production{request: r, acks: q.acks, response: kmsg.NewPtrProduceResponse()}
+	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(q.topics))
+	refusal := checkProduce(q, r.version)
+	for i, t := range q.topics {
+		answers := make([]kmsg.ProduceResponseTopicPartition, len(t.batches))
+		p.response.Topics[i] = kmsg.ProduceResponseTopic{Topic: t.name, Partitions: answers}
+		for j, sent := range t.batches {
 			answers[j].Default()
-			answers[j].Partition = sent.Partition
+			answers[j].Partition = sent.partition
 			err := refusal
 			if err == nil {
-				err = p.add(t.Topic, sent.Records, &answers[j])
+				err = p.add(t.name, sent, &answers[j])
 			}
 			if err != nil {
 				p.fail(&answers[j], err)
@@ -56,19 +59,19 @@ func startProduce(r *request) error {
 		}
 	}
 	p.freeInflated()
-	r.frame.free()
+	r.freeBatches()
 	p.submit()
 	return nil
 }
 
 // checkProduce returns what is wrong with the request as a whole.
-func checkProduce(q *kmsg.ProduceRequest) error {
+func checkProduce(q produceRequest, version int16) error {
 	switch {
-	case q.Version < 3:
+	case version < 3:
 		return refuse(kerr.UnsupportedVersion, "use a client for Kafka 0.11 or later")
-	case q.Acks < -1 || q.Acks > 1:
+	case q.acks < -1 || q.acks > 1:
 		return refuse(kerr.InvalidRequiredAcks, "acks must be all, 1 or 0")
-	case len(q.Topics) == 1 && len(q.Topics[0].Partitions) == 1:
+	case len(q.topics) == 1 && len(q.topics[0].batches) == 1:
 		return nil
 	}
 	type target struct {
@@ -76,19 +79,19 @@ func checkProduce(q *kmsg.ProduceRequest) error {
 		partition int32
 	}
 	named := map[target]bool{}
-	for _, t := range q.Topics {
-		for _, sent := range t.Partitions {
-			if named[target{t.Topic, sent.Partition}] {
+	for _, t := range q.topics {
+		for _, sent := range t.batches {
+			if named[target{t.name, sent.partition}] {
 				return refuse(kerr.InvalidRequest, "the request names a partition twice")
 			}
-			named[target{t.Topic, sent.Partition}] = true
+			named[target{t.name, sent.partition}] = true
 		}
 	}
 	return nil
 }
 
 // add turns one partition's batch into a share.
-func (p *production) add(topic string, sent []byte, answer *kmsg.ProduceResponseTopicPartition) error {
+func (p *production) add(topic string, sent sentBatch, answer *kmsg.ProduceResponseTopicPartition) error {
 	if err := checkTopicName(topic); err != nil {
 		return err
 	}
@@ -96,16 +99,10 @@ func (p *production) add(topic string, sent []byte, answer *kmsg.ProduceResponse
 	if err != nil {
 		return err
 	}
-	b, err := batch.Parse(sent)
+	b, err := p.open(sent)
 	if err != nil {
 		return err
 	}
-	if err := b.Decompress(p.roomBytes, p.allocate); err != nil {
-		// The attempt counts, or a request of many bombs could have each one decompressed.
-		p.roomBytes = max(p.roomBytes-p.inflatedBytes, 0)
-		return err
-	}
-	p.roomBytes = max(p.roomBytes-b.RecordBytes(), 0)
 	if err := share.Reserve(b.Count, b.RecordBytes()); err != nil {
 		return err
 	}
@@ -123,6 +120,28 @@ func (p *production) add(topic string, sent []byte, answer *kmsg.ProduceResponse
 	p.shares = append(p.shares, share)
 	p.answers = append(p.answers, answer)
 	return nil
+}
+
+// open checks and decompresses a batch, if the request has room for it.
+func (p *production) open(sent sentBatch) (batch.Batch, error) {
+	limit := p.request.conn.server.cfg.MaxRequestBytes
+	switch {
+	case sent.sizeBytes > limit:
+		return batch.Batch{}, refuse(kerr.MessageTooLarge, "the batch has %d bytes, and the server's --max-body-bytes is %d", sent.sizeBytes, limit)
+	case sent.bytes == nil || p.takenBytes >= limit:
+		return batch.Batch{}, errRequestFull
+	}
+	b, err := batch.Parse(sent.bytes)
+	if err != nil {
+		return b, err
+	}
+	if err := b.Decompress(int(limit), p.allocate); err != nil {
+		// The attempt counts, or a request of many bombs could have each one decompressed.
+		p.takenBytes += int64(p.inflatedBytes)
+		return b, err
+	}
+	p.takenBytes += int64(b.RecordBytes())
+	return b, nil
 }
 
 // allocate gives a batch memory to be decompressed into, within the node's budget.

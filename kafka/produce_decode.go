@@ -1,109 +1,212 @@
 package kafka
 
 import (
+	"encoding/binary"
 	"errors"
+	"io"
 
-	"github.com/twmb/franz-go/pkg/kbin"
 	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brocklog/brock/broker/memory"
 )
 
 const (
+	// maxProduceBytes is the most that Kafka takes in a request, and so the most that its clients send.
+	maxProduceBytes = 100 << 20
 	// maxProduceEntries bounds the topics and partitions of one produce request, together.
 	maxProduceEntries = 1 << 15
 	// produceEntryBytes is about the memory that it takes to answer one of them.
 	produceEntryBytes = 512
+	maxTopicNameBytes = 255
 )
 
 var errMalformedProduce = errors.New("the Produce request is malformed, or names too many partitions")
 
-// produceReader reads what kmsg's ReadFrom would. That allocates for every entry
-// and tag that a request announces, which for a frame of this size can be a gigabyte.
+// produceRequest is what counts of a Produce.
+type produceRequest struct {
+	acks   int16
+	topics []sentTopic
+}
+
+type sentTopic struct {
+	name    string
+	batches []sentBatch
+}
+
+type sentBatch struct {
+	partition int32
+	// bytes is nil if the batch did not fit the request's buffer, and was passed over.
+	bytes     []byte
+	sizeBytes int64
+}
+
+// produceReader reads a Produce from the socket, and keeps only the batches that fit its buffer. kmsg would need the whole
+// frame in memory, and allocates for every entry and tag that it announces. After a failure, each read gives zeros.
 type produceReader struct {
-	kbin.Reader
-	flexible bool
-	entries  int
 	request  *request
+	flexible bool
+	// leftBytes is the part of the frame that is still unread.
+	leftBytes int64
+	// room is the part of the buffer that is still free.
+	room    []byte
+	entries int
+	err     error
 }
 
-func (r *request) decodeProduce() (*kmsg.ProduceRequest, error) {
-	q := &kmsg.ProduceRequest{Version: r.version}
-	body, err := r.body(q.IsFlexible())
-	if err != nil {
-		return nil, err
+// readProduce reads the request's whole frame.
+func (r *request) readProduce() (produceRequest, error) {
+	size := min(r.sizeBytes, r.conn.server.cfg.MaxRequestBytes)
+	// Waiting here for the stored form of the records too spares most requests a refusal later.
+	if err := r.awaitMemory(2 * size); err != nil {
+		return produceRequest{}, err
 	}
-	in := produceReader{Reader: kbin.Reader{Src: body}, flexible: q.IsFlexible(), request: r}
-	if q.Version >= 3 {
-		in.skipTransactionalID()
+	r.call.RequestMemory.Set(size)
+	r.batches = memory.NewBuffer(int(size))
+	if err := r.conn.allowReading(r.conn.server.cfg.ClientTimeout); err != nil {
+		return produceRequest{}, err
 	}
-	q.Acks = in.Int16()
-	q.TimeoutMillis = in.Int32()
-	topics, err := in.count()
-	if err != nil {
-		return nil, err
+
+	in := produceReader{request: r, leftBytes: r.sizeBytes, room: r.batches.B[:size]}
+	in.skip(fixedHeaderBytes)
+	in.skip(in.stringLength()) // The client's id, which has the older form in every version.
+	in.flexible = (&kmsg.ProduceRequest{Version: r.version}).IsFlexible()
+	in.skipTags()
+	if r.version >= 3 {
+		in.skip(in.stringLength()) // The transactional id.
 	}
-	q.Topics = make([]kmsg.ProduceRequestTopic, topics)
-	for i := range q.Topics {
-		if err := in.readTopic(&q.Topics[i]); err != nil {
-			return nil, err
-		}
+	q := produceRequest{acks: in.int16()}
+	in.int32() // The timeout. The server has its own.
+	q.topics = make([]sentTopic, in.count())
+	for i := range q.topics {
+		q.topics[i] = in.topic()
 	}
 	in.skipTags()
-	if !in.Ok() {
-		return nil, errMalformedProduce
-	}
-	return q, nil
+	in.skip(in.leftBytes)
+	return q, in.err
 }
 
-func (in *produceReader) readTopic(t *kmsg.ProduceRequestTopic) error {
-	if in.flexible {
-		t.Topic = in.CompactString()
-	} else {
-		t.Topic = in.String()
+func (in *produceReader) topic() (t sentTopic) {
+	length := in.stringLength()
+	if length > maxTopicNameBytes {
+		in.fail(errMalformedProduce)
+		return t
 	}
-	partitions, err := in.count()
-	if err != nil {
-		return err
-	}
-	t.Partitions = make([]kmsg.ProduceRequestTopicPartition, partitions)
-	for i := range t.Partitions {
-		p := &t.Partitions[i]
-		p.Partition = in.Int32()
-		if in.flexible {
-			p.Records = in.CompactNullableBytes()
-		} else {
-			p.Records = in.NullableBytes()
-		}
-		in.skipTags()
+	t.name = string(in.take(int(length)))
+	t.batches = make([]sentBatch, in.count())
+	for i := range t.batches {
+		t.batches[i] = in.batch()
 	}
 	in.skipTags()
-	return nil
+	return t
+}
+
+func (in *produceReader) batch() sentBatch {
+	b := sentBatch{partition: in.int32()}
+	b.sizeBytes = in.length()
+	if b.sizeBytes > int64(len(in.room)) {
+		in.skip(b.sizeBytes)
+	} else if in.claim(b.sizeBytes) {
+		b.bytes = in.room[:b.sizeBytes]
+		in.room = in.room[b.sizeBytes:]
+		_, in.err = io.ReadFull(in.request.conn.in, b.bytes)
+	}
+	in.skipTags()
+	return b
 }
 
 // count reads the length of an array, and reserves memory for its entries.
-func (in *produceReader) count() (int, error) {
-	var n int32
-	if in.flexible {
-		n = in.CompactArrayLen()
-	} else {
-		n = in.ArrayLen()
+func (in *produceReader) count() int {
+	n := in.length()
+	if n > int64(maxProduceEntries-in.entries) || n > in.leftBytes {
+		in.fail(errMalformedProduce)
+	}
+	if in.err == nil {
+		in.err = in.request.awaitMemory(in.request.call.RequestMemory.Bytes() + n*produceEntryBytes)
+	}
+	if in.err != nil {
+		return 0
 	}
 	in.entries += int(n)
-	if n < 0 || in.entries > maxProduceEntries {
-		return 0, errMalformedProduce
-	}
-	return int(n), in.request.awaitMemory(in.request.call.RequestMemory.Bytes() + int64(n)*produceEntryBytes)
+	return int(n)
 }
 
-func (in *produceReader) skipTransactionalID() {
-	if in.flexible {
-		in.UnsafeCompactNullableString()
-	} else {
-		in.UnsafeNullableString()
+func (in *produceReader) fail(err error) {
+	if in.err == nil {
+		in.err = err
 	}
+}
+
+// claim reports whether the frame has n more bytes, which the caller must then read.
+func (in *produceReader) claim(n int64) bool {
+	if n > in.leftBytes {
+		in.fail(errMalformedProduce)
+	}
+	if in.err != nil {
+		return false
+	}
+	in.leftBytes -= n
+	return true
+}
+
+func (in *produceReader) skip(n int64) {
+	if in.claim(n) {
+		_, in.err = in.request.conn.in.Discard(int(n))
+	}
+}
+
+// take returns a few bytes, which are valid until the next read.
+func (in *produceReader) take(n int) []byte {
+	var b []byte
+	if in.claim(int64(n)) {
+		b, in.err = in.request.conn.in.Peek(n)
+	}
+	if in.err != nil {
+		return make([]byte, n)
+	}
+	_, in.err = in.request.conn.in.Discard(n)
+	return b
+}
+
+// ReadByte implements io.ByteReader.
+func (in *produceReader) ReadByte() (byte, error) {
+	b := in.take(1)
+	return b[0], in.err
+}
+
+func (in *produceReader) int16() int16 { return int16(binary.BigEndian.Uint16(in.take(2))) }
+
+func (in *produceReader) int32() int32 { return int32(binary.BigEndian.Uint32(in.take(4))) }
+
+func (in *produceReader) uvarint() int64 {
+	v, err := binary.ReadUvarint(in)
+	if err != nil || v > maxProduceBytes {
+		in.fail(errMalformedProduce)
+		return 0
+	}
+	return int64(v)
+}
+
+// length reads that of bytes or of an array. Null counts as empty.
+func (in *produceReader) length() int64 {
+	if in.flexible {
+		return max(in.uvarint()-1, 0)
+	}
+	return max(int64(in.int32()), 0)
+}
+
+func (in *produceReader) stringLength() int64 {
+	if in.flexible {
+		return in.length()
+	}
+	return max(int64(in.int16()), 0)
 }
 
 func (in *produceReader) skipTags() {
-	if in.flexible {
-		kmsg.SkipTags(&in.Reader)
+	if !in.flexible {
+		return
+	}
+	for tags := in.uvarint(); tags > 0 && in.err == nil; tags-- {
+		in.uvarint()
+		in.skip(in.uvarint())
 	}
 }

@@ -231,3 +231,20 @@ func TestACompactedTopicTakesAKeyInAnyPartition(t *testing.T) {
 		t.Errorf("a record with no key got %v", err)
 	}
 }
+
+func TestARequestOverTheLimitIsTakenInParts(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, options{kafka: Config{MaxRequestBytes: 250_000}})
+	for i, codec := range codecs[:2] {
+		topic := fmt.Sprint("t", i)
+		r.createTopic(topic, 8)
+		client := r.client(kgo.DefaultProduceTopic(topic), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(codec),
+			kgo.ProducerLinger(100*time.Millisecond), kgo.RetryBackoffFn(func(int) time.Duration { return time.Millisecond }))
+		var records []*kgo.Record
+		for partition := range int32(8) {
+			records = append(records, &kgo.Record{Partition: partition, Value: make([]byte, 100_000)})
+		}
+		r.produce(client, records...)
+		r.consume(topic, len(records))
+	}
+}

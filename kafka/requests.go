@@ -11,7 +11,7 @@ import (
 type api struct {
 	key      kmsg.Key
 	min, max int16
-	// start runs in the reader, once the frame is read. It sets the request's finish.
+	// start runs in the reader. It reads the frame, and sets the request's finish.
 	start func(*request) error
 	// pipelined says that the next request may start before this one is answered.
 	pipelined bool
@@ -94,10 +94,7 @@ func apiFor(key kmsg.Key, version int16) (*api, error) {
 	return nil, fmt.Errorf("version %d of request %d (%s) is not served", version, key, key.Name())
 }
 
-func apiVersions(r *request, _ *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
-	if r.conn.session.signedIn {
-		r.conn.session.signInTimer.Stop()
-	}
+func apiVersions(*request, *kmsg.ApiVersionsRequest) (kmsg.Response, error) {
 	return announce(), nil
 }
 
@@ -117,5 +114,5 @@ var newerVersionsAPI = api{key: kmsg.ApiVersions, beforeSignIn: true, start: fun
 		response.ErrorCode = kerr.UnsupportedVersion.Code
 		return response, nil
 	}
-	return nil
+	return r.readFrame()
 }}

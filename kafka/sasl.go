@@ -19,7 +19,7 @@ type session struct {
 	principal broker.Principal
 	// signedIn is true from the start while authentication is off.
 	signedIn bool
-	// signInTimer closes a connection that has not signed in, or made a request, in time.
+	// signInTimer closes a connection that has not signed in in time. It is nil while authentication is off.
 	signInTimer *time.Timer
 	// expectsToken follows a handshake. After one of version 0, the token comes in a frame with no header.
 	expectsToken, expectsBareToken bool
@@ -30,7 +30,6 @@ func (s *session) check(call *broker.Call) error {
 	if !s.signedIn {
 		return errors.New("this server needs a token; use SASL PLAIN, with the token as the password")
 	}
-	s.signInTimer.Stop()
 	return call.CheckToken()
 }
 
@@ -70,12 +69,12 @@ func saslAuthenticate(r *request, q *kmsg.SASLAuthenticateRequest) (kmsg.Respons
 // bareTokenAPI takes the frame that follows a handshake of version 0. Its answer is an empty frame.
 var bareTokenAPI = api{key: kmsg.SASLAuthenticate, beforeSignIn: true, start: func(r *request) error {
 	r.finish = func() (kmsg.Response, error) {
-		if err := r.conn.signIn(r.frame.bytes); err != nil {
+		if err := r.conn.signIn(r.frame); err != nil {
 			return nil, err
 		}
 		return nil, r.conn.send(make([]byte, sizeBytes))
 	}
-	return nil
+	return r.readFrame()
 }}
 
 // signIn takes PLAIN's message: an identity, a user name and a password, with a NUL between them. Only the password counts.
@@ -93,6 +92,8 @@ func (c *conn) signIn(plain []byte) error {
 	}
 	s.principal = principal
 	s.signedIn = true
-	s.signInTimer.Stop()
+	if s.signInTimer != nil {
+		s.signInTimer.Stop()
+	}
 	return nil
 }

@@ -31,9 +31,9 @@ type Config struct {
 	TLS       *tls.Config
 	// Admit counts a new connection against the node's limit, until release is called. Without it there is no limit.
 	Admit func() (release func(), ok bool)
-	// MaxRequestBytes bounds a produce request, before and after decompression.
+	// MaxRequestBytes bounds a batch, before and after decompression, and about how much is taken of one produce.
 	MaxRequestBytes int64
-	// ClientTimeout is how long a client may stall within a request, or take to sign in. It is twice that within an answer.
+	// ClientTimeout is how long a client may take to send a request, or to sign in. It may stall for twice that within an answer.
 	ClientTimeout time.Duration
 }
 

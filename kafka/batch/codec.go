@@ -42,7 +42,7 @@ func decompress(codec record.Codec, src []byte, maxBytes int, allocate func(int)
 		case !errors.Is(err, errNoRoom):
 			return nil, invalid("it cannot be decompressed: %v", err)
 		case size >= maxBytes || codec == record.Snappy:
-			return nil, fmt.Errorf("%w: with it the request would take over its limit once decompressed; send smaller batches", ErrTooLarge)
+			return nil, fmt.Errorf("%w: it takes over %d bytes once decompressed; send smaller batches", ErrTooLarge, maxBytes)
 		}
 	}
 }
