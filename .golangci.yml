@@ -58,6 +58,19 @@ linters:
             - github.com/brocklog/brock/cluster
             - github.com/brocklog/brock/internal
           deny: [{pkg: github.com/brocklog/brock, desc: "groups stand on cluster"}]
+        queues:
+          files: ["${base-path}/queues/*.go"]
+          list-mode: lax
+          allow:
+            - github.com/brocklog/brock/queues/rules
+            - github.com/brocklog/brock/cluster
+            - github.com/brocklog/brock/internal
+          deny: [{pkg: github.com/brocklog/brock, desc: "queues stand on cluster"}]
+        queue-rules:
+          files: ["${base-path}/queues/rules/**"]
+          list-mode: lax
+          allow: [github.com/brocklog/brock/cluster/meta, github.com/brocklog/brock/internal]
+          deny: [{pkg: github.com/brocklog/brock, desc: "the rules of queues do no I/O"}]
         cluster:
           files: ["${base-path}/cluster/**"]
           list-mode: lax

@@ -2849,12 +2849,12 @@ components:
           x-order: 17
           type: integer
           format: int64
-          description: Records that retention or compaction took before they were acknowledged.
+          description: Records that retention took before they were acknowledged.
         oldest_seconds:
           x-order: 18
           type: number
           format: double
-          description: The age of the oldest record that is waiting or leased, or 0.
+          description: For how long the oldest record that is ready or leased has been so, or 0.
         last_error:
           x-order: 19
           type: string

@@ -130,12 +130,21 @@ var entrances = map[string]struct {
 	"Topics.Alter":             {[]string{"manage orders"}, func(c *Call) error { return failure(c.Topics().Alter("orders", meta.SettingsPatch{})) }},
 	"Topics.Delete":            {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Delete("orders") }},
 	"Topics.Trim":              {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Trim("orders", 0, 0) }},
-	"Tokens.Create":            {[]string{"admin *"}, func(c *Call) error { return failure2(c.Tokens().Create("made", nil)) }},
-	"Tokens.List":              {[]string{"admin *"}, func(c *Call) error { return failure(c.Tokens().List()) }},
-	"Tokens.Revoke":            {[]string{"admin *"}, func(c *Call) error { return c.Tokens().Revoke("missing") }},
-	"Cluster.Describe":         {nil, func(c *Call) error { return failure(c.Cluster().Describe()) }},
-	"Cluster.RemoveNode":       {[]string{"admin *"}, func(c *Call) error { return c.Cluster().RemoveNode(9) }},
-	"Cluster.Backup":           {[]string{"admin *"}, func(c *Call) error { return c.Cluster().Backup(io.Discard) }},
+	"Call.Worker":              {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Worker("mailer")) }},
+	"Queues.List":              {nil, func(c *Call) error { return failure2(c.Queues().List(Page{Limit: 1})) }},
+	"Queues.Describe":          {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Queues().Describe("mailer")) }},
+	"Queues.Create": {[]string{"queue mailer", "manage none", "produce mailer.dead", "consume mailer.dead"}, func(c *Call) error {
+		return failure2(c.Queues().Create("mailer", Position{}, func(s *QueueSettings) error { s.Topic = "none"; return nil }))
+	}},
+	"Queues.Alter":       {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Queues().Alter("mailer", nil)) }},
+	"Queues.Delete":      {[]string{"queue mailer"}, func(c *Call) error { return c.Queues().Delete("mailer") }},
+	"Queues.Redrive":     {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Queues().Redrive("mailer")) }},
+	"Tokens.Create":      {[]string{"admin *"}, func(c *Call) error { return failure2(c.Tokens().Create("made", nil)) }},
+	"Tokens.List":        {[]string{"admin *"}, func(c *Call) error { return failure(c.Tokens().List()) }},
+	"Tokens.Revoke":      {[]string{"admin *"}, func(c *Call) error { return c.Tokens().Revoke("missing") }},
+	"Cluster.Describe":   {nil, func(c *Call) error { return failure(c.Cluster().Describe()) }},
+	"Cluster.RemoveNode": {[]string{"admin *"}, func(c *Call) error { return c.Cluster().RemoveNode(9) }},
+	"Cluster.Backup":     {[]string{"admin *"}, func(c *Call) error { return c.Cluster().Backup(io.Discard) }},
 }
 
 func TestEveryEntranceIsListed(t *testing.T) {

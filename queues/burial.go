@@ -85,11 +85,10 @@ func (b *burial) run() {
 		b.decide()
 	}
 	if len(b.letters) == 0 {
-		pause(b.ctx, retryPause) // Another queue of this log is writing to the partition.
 		return
 	}
 	var ops []rules.Op
-	err := b.troubles.retry(b.ctx, fmt.Sprintf("write dead letters to partition %d", b.to.Index), func() (err error) {
+	err := b.troubles.retry(b.ctx, b.task(), func() (err error) {
 		ops, err = b.write(resumed)
 		resumed = true
 		return err
@@ -99,20 +98,29 @@ func (b *burial) run() {
 	}
 }
 
-// decide keeps the letters that an entry has decided on.
+func (b *burial) task() string { return fmt.Sprintf("write dead letters to partition %d", b.to.Index) }
+
+// decide keeps the letters that an entry has decided on. It waits while another queue of this log is writing to the partition.
 func (b *burial) decide() {
 	var ops []rules.Op
 	for _, c := range b.letters {
 		ops = append(ops, rules.BuryOp(c.ref, c.Delivery, b.to))
 	}
-	outcomes, _ := b.apply(ops) // There are none once the runner has stopped.
 	var decided []dyingRecord
-	for i, out := range outcomes {
-		if out.Effect == rules.Changed {
-			b.letters[i].Index = uint64(out.N)
-			decided = append(decided, b.letters[i])
+	// It fails only once the runner has stopped, and then none is decided.
+	_ = b.troubles.retry(b.ctx, b.task(), func() error {
+		outcomes, err := b.apply(ops)
+		for i, out := range outcomes {
+			if out.Effect == rules.Busy {
+				return errors.New("the letters of another queue have yet to be written there")
+			}
+			if out.Effect == rules.Changed {
+				b.letters[i].Index = uint64(out.N)
+				decided = append(decided, b.letters[i])
+			}
 		}
-	}
+		return err
+	})
 	b.letters = decided
 }
 

@@ -40,6 +40,8 @@ func (r receipts) format(ref rules.Ref, delivery rules.Delivery) string {
 
 // ops returns a copy of model for each receipt of this life, and for each op the place of its receipt.
 func (r receipts) ops(texts []string, model rules.Op) (ops []rules.Op, places []int, err error) {
+	ops = make([]rules.Op, 0, len(texts))
+	places = make([]int, 0, len(texts))
 	b := make([]byte, receiptBytes)
 	for i, text := range texts {
 		valid := r.decode(b, text)

@@ -34,6 +34,16 @@ type offer struct {
 	to *call
 }
 
+// reset empties the batch, and keeps the memory of one that was not unusually large.
+func (b *batch) reset() {
+	clear(b.ops)
+	clear(b.offers)
+	*b = batch{ops: b.ops[:0], offers: b.offers[:0]}
+	if cap(b.ops) > maxBatchOps {
+		*b = batch{}
+	}
+}
+
 func (b *batch) add(c *call) {
 	b.calls = append(b.calls, c)
 	b.callOps += len(c.ops)
@@ -56,7 +66,7 @@ func (b *batch) noteStart(s *scanner, start record.Offset) {
 // plan puts the batch's ops in order. Lapses go first, so that none undoes an extension.
 // Expiries go last, so that every waiting record below a start is finished afterwards.
 func (r *runner) plan(b *batch, now time.Time) {
-	b.ops = r.schedule.Lapses(make([]rules.Op, 0, 2*b.size()), now, maxBatchOps)
+	b.ops = r.schedule.Lapses(b.ops, now, maxBatchOps)
 	b.ops = append(b.ops, b.scanOps...)
 	for _, c := range b.calls {
 		c.firstOp = len(b.ops)

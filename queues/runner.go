@@ -116,8 +116,8 @@ func (r *runner) run() {
 
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
+	b := new(batch)
 	for r.ctx.Err() == nil {
-		b := new(batch)
 		r.gather(b, alarm.C)
 		// A request that began after a change of settings was answered must find that change.
 		r.refresh()
@@ -126,6 +126,7 @@ func (r *runner) run() {
 			return
 		}
 		r.answer(b, time.Now())
+		b.reset()
 		alarm.Reset(r.idleTime(time.Now()))
 	}
 }

@@ -70,7 +70,11 @@ func (s *scanner) run() {
 			if err != nil {
 				return err
 			}
-			return s.step(r.ctx, p)
+			err = s.step(r.ctx, p)
+			if err != nil {
+				s.live = false // The next try must not wait for a record before it shows that the trouble is over.
+			}
+			return err
 		})
 	}
 }

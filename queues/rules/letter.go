@@ -67,7 +67,7 @@ func (c change) applyToDying(op *Op, t Try) Outcome {
 func (c change) bury(op *Op, letter Letter) Outcome {
 	current, busy := c.state.burials[op.partition()]
 	if busy && current.index != c.index {
-		return Outcome{Effect: Stale}
+		return Outcome{Effect: Busy}
 	}
 	letter.Index = c.index
 	letter.To = op.partition()

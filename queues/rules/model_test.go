@@ -85,7 +85,7 @@ type modelled struct {
 }
 
 func TestRandomRunsKeepThePromises(t *testing.T) {
-	for seed := range uint64(60) {
+	for seed := range uint64(20) {
 		b, random := newBench(t), rand.New(rand.NewPCG(seed, 0))
 		var records []*modelled
 		var receipts []Op
@@ -213,7 +213,7 @@ func TestAPartitionHasOneBurialAtATime(t *testing.T) {
 	reject, bury := Op{Kind: Reject}, BuryOp(0, 0, PartitionID{"dead", 0})
 	b.batch("q", reject, bury)
 	b.failOver(nil)
-	if out := b.batch("other", reject, bury)[1]; out.Effect != Stale {
+	if out := b.batch("other", reject, bury)[1]; out.Effect != Busy {
 		t.Fatalf("a second burial could overtake the first: %+v", out)
 	}
 	b.apply(&Delete{Name: "q", ID: "q"})

@@ -85,6 +85,8 @@ const (
 	Changed
 	// Finished means that the record is no longer open. The outcome has its last Try.
 	Finished
+	// Busy means that a Bury has to wait for an earlier one to the same partition.
+	Busy
 )
 
 // Outcome is what became of an op.

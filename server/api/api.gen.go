@@ -665,10 +665,10 @@ type Queue struct {
 	// Dead Dead letters written since the last redrive.
 	Dead int64 `json:"dead"`
 
-	// Expired Records that retention or compaction took before they were acknowledged.
+	// Expired Records that retention took before they were acknowledged.
 	Expired int64 `json:"expired"`
 
-	// OldestSeconds The age of the oldest record that is waiting or leased, or 0.
+	// OldestSeconds For how long the oldest record that is ready or leased has been so, or 0.
 	OldestSeconds float64 `json:"oldest_seconds"`
 
 	// LastError What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.

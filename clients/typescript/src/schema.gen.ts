@@ -1867,12 +1867,12 @@ export interface components {
             dead: number;
             /**
              * Format: int64
-             * @description Records that retention or compaction took before they were acknowledged.
+             * @description Records that retention took before they were acknowledged.
              */
             expired: number;
             /**
              * Format: double
-             * @description The age of the oldest record that is waiting or leased, or 0.
+             * @description For how long the oldest record that is ready or leased has been so, or 0.
              */
             oldest_seconds: number;
             /** @description What holds the queue up, such as a failing push, a refused dead letter or a deleted topic. */

@@ -155,7 +155,8 @@ func queueHeld(r *run) {
 }
 
 func (r *run) passHeld(name, settings string, held int, members func(int) string) {
-	n, fresh := r.brock(), sequence()
+	// With the usual setting the collector lets garbage grow to three times what is live, which would hide what the queue holds.
+	n, fresh := r.brock("GOGC=20"), sequence()
 	n.create("jobs", 1)
 	n.call("POST", recordsPath("jobs"), `{"key":"stuck","value":{"kind":"failing"}}`, nil)
 	must(load.Times(r.ctx, int64(held/batchRecords), workers(batchProducers, func(int) load.Step {
@@ -172,7 +173,7 @@ func (r *run) passHeld(name, settings string, held int, members func(int) string
 	workers.waits = nil
 	workers.mu.Unlock()
 
-	wait, memory := name+": a later job's wait, 90th percentile", name+": growth of the server's anonymous memory"
+	wait, memory := name+": a later job's wait, 90th percentile", name+": growth of the server's anonymous memory, at `GOGC=20`"
 	r.sample(wait, "ms", workers.submit(r.size(200), 100, allFast).Millis(90))
 	r.sample(memory, "MB", float64(must(peak())-before)/megabyte)
 	r.worst(wait, report.Under, 100)

@@ -639,9 +639,9 @@ class Queue(_QueueFrom, _Queue):
     dead: int
     """Dead letters written since the last redrive."""
     expired: int
-    """Records that retention or compaction took before they were acknowledged."""
+    """Records that retention took before they were acknowledged."""
     oldest_seconds: float
-    """The age of the oldest record that is waiting or leased, or 0."""
+    """For how long the oldest record that is ready or leased has been so, or 0."""
 
 
 class QueueList(TypedDict):

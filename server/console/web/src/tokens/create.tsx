@@ -15,6 +15,7 @@ const actions: [string, string][] = [
   ["consume", "consume: read topics"],
   ["manage", "manage: create, change and delete topics"],
   ["group", "group: use consumer groups"],
+  ["queue", "queue: use queues"],
   ["admin", "admin: everything"],
 ];
 
