@@ -133,9 +133,9 @@ func (c *compactor) removeDead() error {
 	var dead []*segment.Segment
 	for _, s := range e.sealedSegments() {
 		e.mu.RLock()
-		u := c.measure(s)
+		needed := c.needed(s)
 		e.mu.RUnlock()
-		if !u.needed {
+		if !needed {
 			dead = append(dead, s)
 		}
 	}

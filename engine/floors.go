@@ -77,6 +77,9 @@ func (c *compactor) wantedFloor(l *Log) (wanted Index) {
 			wanted = x.LastIndex
 			continue
 		}
+		if x.Base >= start && l.state.Kind == Plain {
+			break // only the start kills its records, so the rest is live too
+		}
 		if x.Base >= start {
 			continue
 		}

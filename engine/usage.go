@@ -40,6 +40,21 @@ func (c *compactor) measure(s *segment.Segment) segmentUsage {
 	return u
 }
 
+// needed is measure for that one answer, which the first live extent gives. It needs the engine's mu.
+func (c *compactor) needed(s *segment.Segment) bool {
+	if s.IndexLost() {
+		return c.lostIndexMatters(s)
+	}
+	var u segmentUsage
+	for _, x := range s.Extents {
+		c.measureExtent(&u, x)
+		if u.needed {
+			return true
+		}
+	}
+	return false
+}
+
 // lostIndexMatters reports whether a segment whose contents are unknown may hold anything live.
 func (c *compactor) lostIndexMatters(s *segment.Segment) bool {
 	for _, l := range c.engine.logs {
