@@ -88,6 +88,25 @@ groups:
         annotations:
           summary: "{{ $labels.instance }} keeps holding elections. Check the network between nodes, and for stalls."
 
+      - alert: BrockHookRefusing
+        # Strangers' guesses do not count while the sender's own deliveries pass.
+        expr: |
+          sum by (job, hook) (rate(brock_hook_deliveries_total{outcome=~"bad_signature|failed"}[15m])) > 0
+            unless sum by (job, hook) (rate(brock_hook_deliveries_total{outcome="stored"}[15m])) > 0
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "Hook {{ $labels.hook }} refuses all its deliveries. Read the log, and check its secret and its topic."
+
+      - alert: BrockPushFailing
+        expr: |
+          sum by (job, queue) (rate(brock_push_requests_total[15m])) > 0
+            unless sum by (job, queue) (rate(brock_push_requests_total{outcome="delivered"}[15m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "No push of queue {{ $labels.queue }} gets through. Its last_error says why."
+
       - alert: BrockGroupFallingBehind
         # max hides a move of the group's coordinator.
         expr: |

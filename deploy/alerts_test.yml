@@ -34,6 +34,12 @@ tests:
       - {series: 'brock_sync_duration_seconds_bucket{job="brock", instance="good", le="+Inf"}', values: 0+100x240}
       - {series: 'brock_elections_total{job="brock", instance="bad"}', values: 0+1x240}
       - {series: 'brock_elections_total{job="brock", instance="good"}', values: 0x200 500x40}
+      - {series: 'brock_hook_deliveries_total{job="brock", instance="bad", hook="bad", outcome="bad_signature"}', values: 0+1x240}
+      - {series: 'brock_hook_deliveries_total{job="brock", instance="good", hook="good", outcome="bad_signature"}', values: 0+1x240}
+      - {series: 'brock_hook_deliveries_total{job="brock", instance="good", hook="good", outcome="stored"}', values: 0+1x240}
+      - {series: 'brock_push_requests_total{job="brock", instance="bad", queue="bad", outcome="down"}', values: 0+1x240}
+      - {series: 'brock_push_requests_total{job="brock", instance="good", queue="good", outcome="failed"}', values: 0+1x240}
+      - {series: 'brock_push_requests_total{job="brock", instance="good", queue="good", outcome="delivered"}', values: 0+1x240}
       - {series: 'brock_group_lag{job="brock", instance="bad", group="bad", topic="bad"}', values: 0+100x240}
       - {series: 'brock_group_lag{job="brock", instance="good", group="good", topic="good"}', values: 90000-100x240}
       - {series: 'brock_group_rebalances_total{job="brock", instance="bad", group="bad"}', values: 0+1x240}
@@ -48,7 +54,7 @@ tests:
       - {series: 'brock_topic_skewed{job="brock", instance="bad", topic="bad"}', values: 1x240}
       - {series: 'brock_topic_skewed{job="brock", instance="good", topic="good"}', values: 0x240}
     promql_expr_test:
-      - expr: count by (alertname, instance, group, queue, topic) (ALERTS{alertstate="firing"})
+      - expr: count by (alertname, instance, group, topic, hook, queue) (ALERTS{alertstate="firing"})
         eval_time: 1h
         exp_samples:
           - {labels: '{alertname="BrockDown", instance="bad"}', value: 1}
@@ -63,6 +69,8 @@ tests:
           - {labels: '{alertname="BrockDiskFilling", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockSlowDisk", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockFrequentElections", instance="bad"}', value: 1}
+          - {labels: '{alertname="BrockHookRefusing", hook="bad"}', value: 1}
+          - {labels: '{alertname="BrockPushFailing", queue="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupFallingBehind", group="bad", topic="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupUnstable", group="bad"}', value: 1}
           - {labels: '{alertname="BrockQueueHeldUp", queue="bad"}', value: 1}
