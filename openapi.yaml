@@ -2777,7 +2777,8 @@ components:
         headers:
           type: object
           additionalProperties: {type: string}
-          description: Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+          description: Sent with each request, but not `Host` or `webhook-*`. They replace all earlier ones, and their values are never shown again.
+          x-go-type-skip-optional-pointer: false
         rotate_secret:
           type: boolean
           description: Make a new secret. The old one also signs for a day.

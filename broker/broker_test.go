@@ -131,6 +131,11 @@ var entrances = map[string]struct {
 	"Topics.Delete":            {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Delete("orders") }},
 	"Topics.Trim":              {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Trim("orders", 0, 0) }},
 	"Call.Worker":              {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Worker("mailer")) }},
+	"Hooks.Put":                {[]string{"admin *"}, func(c *Call) error { return failure2(c.Hooks().Put("in", meta.HookSettings{}, "")) }},
+	"Hooks.Describe":           {[]string{"admin *"}, func(c *Call) error { return failure(c.Hooks().Describe("in")) }},
+	"Hooks.List":               {[]string{"admin *"}, func(c *Call) error { return failure2(c.Hooks().List(Page{Limit: 1})) }},
+	"Hooks.Delete":             {[]string{"admin *"}, func(c *Call) error { return c.Hooks().Delete("in") }},
+	"Call.ApplyPush":           {[]string{"admin *"}, func(c *Call) error { return failure2(c.ApplyPush(nil, PushPatch{})) }},
 	"Queues.List":              {nil, func(c *Call) error { return failure2(c.Queues().List(Page{Limit: 1})) }},
 	"Queues.Describe":          {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Queues().Describe("mailer")) }},
 	"Queues.Create": {[]string{"queue mailer", "manage none", "produce mailer.dead", "consume mailer.dead"}, func(c *Call) error {
@@ -149,6 +154,8 @@ var entrances = map[string]struct {
 
 func TestEveryEntranceIsListed(t *testing.T) {
 	touchNoData := []string{"Call.Authenticate", "Call.AuthenticateDuringOutage", "Call.Require", "Call.End"}
+	// It takes a signature in place of grants, and stores nothing without one.
+	const signed = "Call.Receiver"
 	var check func(part reflect.Type, name string)
 	check = func(part reflect.Type, name string) {
 		for method := range part.Methods() {
@@ -156,7 +163,7 @@ func TestEveryEntranceIsListed(t *testing.T) {
 			// A part that comes with no error has had no check, so each of its methods is an entrance.
 			if method.Type.NumOut() == 1 && method.Type.Out(0).Kind() == reflect.Struct {
 				check(method.Type.Out(0), method.Type.Out(0).Name())
-			} else if _, listed := entrances[full]; !listed && !slices.Contains(touchNoData, full) {
+			} else if _, listed := entrances[full]; !listed && full != signed && !slices.Contains(touchNoData, full) {
 				t.Errorf("%s is not in entrances, so nothing shows that it checks grants", full)
 			}
 		}

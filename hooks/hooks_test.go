@@ -136,7 +136,11 @@ func TestEvents(t *testing.T) {
 		if e.Record.Kind == record.Binary && value == c.body {
 			value = asBytes
 		}
-		got := fmt.Sprintf("%s key=%s,%t %s %t", e.Record.Headers, e.Record.Key, e.Record.Key != nil, value, e.Handshake)
+		var headers []string
+		for _, h := range e.Record.Headers {
+			headers = append(headers, fmt.Sprintf("{%s %s}", h.Name, h.Value))
+		}
+		got := fmt.Sprintf("%s key=%s,%t %s %t", headers, e.Record.Key, e.Record.Key != nil, value, e.Handshake)
 		want := fmt.Sprintf("[{brock-event-type %s} {brock-event-id %s}] key=%s,%t %s false", c.kind, c.id, c.key, c.key != "", c.value)
 		if got != want {
 			t.Errorf("%s %.60q:\n got %s\nwant %s", c.sender, c.body, got, want)

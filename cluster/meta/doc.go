@@ -1,4 +1,4 @@
-// Package meta is what a cluster knows about itself: its nodes, topics and tokens, and where each log's replicas belong.
+// Package meta is what a cluster knows about itself: its nodes, topics, tokens and hooks, and where each log's replicas belong.
 //
 // It owns the metadata's stored form, the changes that lead from one version to the next, the rules for topics, and
 // the balancer. It decides and never acts: it has no disk, network or goroutine, and imports nothing else of the cluster.

@@ -21,9 +21,9 @@ import (
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/kafka"
 	"github.com/brocklog/brock/queues"
 	"github.com/brocklog/brock/queues/push"
-	"github.com/brocklog/brock/kafka"
 	"github.com/brocklog/brock/server"
 	"github.com/brocklog/brock/telemetry"
 )

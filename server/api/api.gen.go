@@ -618,7 +618,7 @@ type PushSettings struct {
 	// Concurrency The most requests that are open at once. The default is 16.
 	Concurrency *int `json:"concurrency,omitempty"`
 
-	// Headers Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+	// Headers Sent with each request, but not `Host` or `webhook-*`. They replace all earlier ones, and their values are never shown again.
 	Headers *map[string]string `json:"headers,omitempty"`
 
 	// RotateSecret Make a new secret. The old one also signs for a day.

@@ -1813,7 +1813,7 @@ export interface components {
             concurrency?: number;
             /** @description How long the endpoint has to answer. The default is `15s`. */
             timeout?: string;
-            /** @description Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again. */
+            /** @description Sent with each request, but not `Host` or `webhook-*`. They replace all earlier ones, and their values are never shown again. */
             headers?: {
                 [key: string]: string;
             };

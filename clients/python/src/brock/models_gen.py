@@ -590,7 +590,7 @@ class PushSettings(_PushSettings):
 
     Optional keys:
         concurrency: The most requests that are open at once. The default is 16.
-        headers: Sent with each request, but not `Host` or `webhook-*`. Their values are never shown again.
+        headers: Sent with each request, but not `Host` or `webhook-*`. They replace all earlier ones, and their values are never shown again.
         rotate_secret: Make a new secret. The old one also signs for a day.
         timeout: How long the endpoint has to answer. The default is `15s`.
         url: Where to send. The server's `--push-allow` must list its host.

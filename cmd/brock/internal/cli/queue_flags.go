@@ -67,12 +67,13 @@ func (f *queueFlags) settings(r *run) (brock.QueueSettings, error) {
 		if err != nil {
 			return settings, usageError("--push-headers-file: %v", err)
 		}
-		push.Headers, err = parseHeaderLines(text)
+		headers, err := parseHeaderLines(text)
 		if err != nil {
 			return settings, err
 		}
+		push.Headers = &headers
 	}
-	pushGiven := push.URL != nil || push.Concurrency != nil || push.Timeout != nil || push.Headers != nil || push.RotateSecret != nil
+	pushGiven := push != (brock.PushSettings{})
 	if pushGiven && f.noPush {
 		return settings, usageError("--no-push cannot go with the settings of a push")
 	}

@@ -50,6 +50,9 @@ func TestAPushsSecretIsPrintedOnce(t *testing.T) {
 	if strings.Contains(shown, "whsec_") || strings.Contains(shown, "HIDDEN") {
 		t.Errorf("a secret is in\n%s", shown)
 	}
+	if shown := s.pipe("", "queue alter out --push-headers-file -").ends(0, "/in"); strings.Contains(shown, "Authorization") {
+		t.Errorf("no headers should leave the push, and take its headers:\n%s", shown)
+	}
 	s.ok("queue alter out --rotate-secret", "whsec_")
 	if shown := s.ok("queue alter out --no-push"); strings.Contains(shown, "Push") {
 		t.Errorf("the queue still pushes:\n%s", shown)
