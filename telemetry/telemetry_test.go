@@ -252,7 +252,7 @@ func TestTraceHeaders(t *testing.T) {
 		tel.AddTraceHeaders(r.Context(), cluster.Produce{Topic: &meta.Topic{Settings: meta.Settings{MaxRecordBytes: 1000}}, Records: records})
 		tel.Close()
 		if h := records[0].Headers; len(h) != c.added || c.added == 1 && !bytes.Contains(h[0].Value, []byte(traceID)) {
-			t.Errorf("%+v: the plain record has headers %q", c, h)
+			t.Errorf("%+v: the plain record has headers %v", c, h)
 		}
 		if len(records[1].Headers) != 1 || len(records[2].Headers) != record.MaxHeaders || len(records[3].Headers) != 0 {
 			t.Errorf("%+v: a record with its own context, or with no room, was changed", c)
