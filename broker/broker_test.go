@@ -81,10 +81,13 @@ var entrances = map[string]struct {
 	needs []string
 	enter func(*Call) error
 }{
-	"Call.Producer":   {[]string{"produce orders"}, func(c *Call) error { return failure(c.Producer("orders")) }},
-	"Call.Reader":     {[]string{"consume orders"}, func(c *Call) error { return failure(c.Reader("orders")) }},
-	"Call.Group":      {[]string{"group billing"}, func(c *Call) error { return failure(c.Group("billing")) }},
-	"Call.ListGroups": {nil, func(c *Call) error { return failure(c.ListGroups(Page{Limit: 1})) }},
+	"Call.Producer":        {[]string{"produce orders"}, func(c *Call) error { return failure(c.Producer("orders")) }},
+	"Call.Reader":          {[]string{"consume orders"}, func(c *Call) error { return failure(c.Reader("orders")) }},
+	"Call.Group":           {[]string{"group billing"}, func(c *Call) error { return failure(c.Group("billing")) }},
+	"Call.ListGroups":      {nil, func(c *Call) error { return failure(c.ListGroups(Page{Limit: 1})) }},
+	"Call.KafkaGroup":      {[]string{"group billing"}, func(c *Call) error { return failure(c.KafkaGroup("billing")) }},
+	"Call.Coordinators":    {[]string{"group billing"}, func(c *Call) error { return c.Coordinators([]string{"billing"})[0].Err }},
+	"Call.ListKafkaGroups": {nil, func(c *Call) error { return failure(c.ListKafkaGroups()) }},
 	"Call.Transact": {[]string{"produce orders", "group billing"}, func(c *Call) error {
 		return failure(c.Transact(Transaction{Produce: []Output{{"orders", oneRecord()}}, Commit: &PollCommit{"billing", "x"}}))
 	}},

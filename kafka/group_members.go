@@ -69,7 +69,10 @@ func joinGroup(r *request, q *kmsg.JoinGroupRequest) (kmsg.Response, error) {
 	group, err := r.call.KafkaGroup(q.Group)
 	if err == nil {
 		join := r.joinOf(q)
-		r.holdWhileWaiting(join.SizeBytes())
+		// A round waits for all its members, so none may keep the memory that the others need to be decoded in.
+		// With the message dropped, only the frame and the group's copy of it remain.
+		*q = kmsg.JoinGroupRequest{MemberID: q.MemberID}
+		r.call.RequestMemory.Set(2 * r.sizeBytes)
 		joined, err = group.Join(join)
 	}
 	response := kmsg.NewPtrJoinGroupResponse()
@@ -95,12 +98,6 @@ func joinGroup(r *request, q *kmsg.JoinGroupRequest) (kmsg.Response, error) {
 		})
 	}
 	return response, nil
-}
-
-// holdWhileWaiting gives back the memory that was reserved for decoding. The frame and what was made of it remain.
-func (r *request) holdWhileWaiting(decodedBytes int) {
-	hold := &r.call.RequestMemory
-	hold.Set(min(hold.Bytes(), 2*int64(decodedBytes)))
 }
 
 func (r *request) joinOf(q *kmsg.JoinGroupRequest) broker.GroupJoin {
