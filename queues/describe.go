@@ -110,6 +110,11 @@ func (r *runner) count(ends []record.Offset, now time.Time) State {
 	s.Waiting = max(0, unfinished-s.Leased-s.Delayed)
 	s.Dead = r.queue.Dead()
 	s.Totals = r.queue.Totals
+	if r.refusal != nil { // Records that were leased when the topic was deleted have come back since.
+		s.Expired += s.Waiting + s.Delayed
+		s.Waiting = 0
+		s.Delayed = 0
+	}
 	return s
 }
 

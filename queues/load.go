@@ -2,6 +2,7 @@ package queues
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/brocklog/brock/cluster"
@@ -41,6 +42,12 @@ func load(ctx context.Context, node *cluster.Node, leases []Lease) *loaded {
 		leases = leases[len(row):]
 		id := row[0].Partition
 		p, err := partitionOf(node, id)
+		if errors.Is(err, errTopicDeleted) && isDeleted(ctx, node, id.Topic) {
+			for _, lease := range row {
+				l.missing = append(l.missing, lease.Receipt)
+			}
+			continue
+		}
 		if err == nil && row[0].Data == nil {
 			err = failures[id]
 			if err == nil {
@@ -53,6 +60,16 @@ func load(ctx context.Context, node *cluster.Node, leases []Lease) *loaded {
 		l.add(p, row, err)
 	}
 	return l
+}
+
+// isDeleted tells a deleted topic from one that this node has yet to hear of.
+func isDeleted(ctx context.Context, node *cluster.Node, topic meta.TopicID) bool {
+	m, err := node.CurrentMetadata(ctx)
+	if err != nil {
+		return false
+	}
+	_, exists := m.TopicByID(topic)
+	return !exists
 }
 
 // rowLength counts the first leases that follow each other in one partition, and all have their Data or all lack it.

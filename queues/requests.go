@@ -59,17 +59,31 @@ func (l *leader) receive(ctx context.Context, q *receiveRequest) (*receiveAnswer
 		c.deadline = time.Now().Add(q.Wait)
 	}
 	if q.Final && r.ready.Load() < int64(q.Limit) {
-		c.ends = r.ends(ctx, true)
-		c.deadline = time.Now().Add(catchUpTimeout)
+		r.catchUpFirst(ctx, c)
 	}
 	if err := r.do(ctx, c); err != nil {
 		return nil, err
+	}
+	stale := staleAmong(q.Ack, places, c.outcomes)
+	if q.Final && c.ends == nil && len(c.leases) == 0 {
+		// Others took the records that were ready, which does not show that the topic has no more.
+		c = &call{limit: q.Limit, bytes: q.Bytes, lease: q.Lease}
+		r.catchUpFirst(ctx, c)
+		if err := r.do(ctx, c); err != nil {
+			return nil, err
+		}
 	}
 	for i := range c.leases {
 		lease := &c.leases[i]
 		lease.Receipt = r.receipts.format(lease.ref, lease.delivery)
 	}
-	return &receiveAnswer{Leases: c.leases, Stale: staleAmong(q.Ack, places, c.outcomes)}, nil
+	return &receiveAnswer{Leases: c.leases, Stale: stale}, nil
+}
+
+// catchUpFirst has a receive wait, for a short time at most, until the queue has read what its topic holds now.
+func (r *runner) catchUpFirst(ctx context.Context, c *call) {
+	c.ends = r.ends(ctx, true)
+	c.deadline = time.Now().Add(catchUpTimeout)
 }
 
 // ends returns, by lane, how far the queue must have read to know every record that has been acknowledged

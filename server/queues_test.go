@@ -175,6 +175,13 @@ func TestQueueOutlivesItsRecordsAndTopics(t *testing.T) {
 	s.do("PATCH", "/v1/topics/jobs.dead", `{"max_record_bytes":30000}`).is(200)
 	q.shows(`"waiting":0,"leased":0,"delayed":0,"dead":2,"expired":2,"oldest_seconds":0}`)
 
+	s.post(q.path+"/redrive", "").is(200, `{"count":2}`)
+	letters := q.take("4#1 " + large + "#1")
+	s.do("DELETE", "/v1/topics/jobs.dead", "").is(204)
+	q.tell("nack", letters[1], `,"delay":"0"`, false)
+	q.add(`{"key":"a","value":5}`)
+	q.take("5#1")
+
 	s.do("DELETE", q.topic, "").is(204)
 	s.createTopic("jobs", `{}`)
 	s.post(q.path+"/receive", `{"wait":"30s"}`).fails(404, "topic_not_found", "has been deleted")
