@@ -134,7 +134,8 @@ func (f *ledFetch) readOne(ctx context.Context, p *PartitionRead, roomBytes int6
 	}
 	first := f.bytes == 0
 	allowedBytes := min(roomBytes, p.MaxBytes-p.framedBytes())
-	budget := cluster.Budget{Bytes: allowedBytes, Keeper: &f.call.records, WholeBatches: true}
+	// An eighth is left for framing. The usual answer of 1 MiB then fits a pooled buffer.
+	budget := cluster.Budget{Bytes: allowedBytes - allowedBytes/8, Keeper: &f.call.records, WholeBatches: true}
 	if allowedBytes > 0 || first {
 		budget.Records = int(max(allowedBytes/framingBytes, 1))
 	}

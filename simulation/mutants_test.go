@@ -62,6 +62,13 @@ var mutants = []mutant{
 		test: "TestReadFromADeposedLeader", rules: "stale-read",
 	},
 	{
+		// A new leader knows each Kafka producer's last batches.
+		name: "sequence", files: "cluster/partition/sequence.go",
+		old:  `if !found {`,
+		new:  `if without == "sequence" || !found {`,
+		test: "TestKafkaThroughFailovers", rules: "sequence|duplicate",
+	},
+	{
 		// A queue's new leader honours the leases that are out.
 		name: "lease", files: "queues/rules/schedule.go",
 		old:  `if t.Phase == Leased {`,

@@ -25,7 +25,8 @@ const (
 	wirePartitions = 2
 )
 
-var kafka = Workload{
+// Kafka is idempotent producers and a reader that speak its protocol.
+var Kafka = Workload{
 	Topics: []Topic{{wire, wirePartitions, history.Kept, nil}},
 	writers: []role{
 		{"pipeliner", 2, (*client).pipeline},
