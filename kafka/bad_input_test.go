@@ -151,7 +151,10 @@ func FuzzFrames(f *testing.F) {
 			_, _ = client.Write(sent)
 			_ = client.Close()
 		}()
-		New(Config{Broker: r.nodes[0].broker, Logger: log}).newConn(socket, 0).serve()
+		c := New(Config{Broker: r.nodes[0].broker, Logger: log}).newConn(socket, 0)
+		// With more bytes behind it, a fetch does not see its client leave, and would use up its wait.
+		defer time.AfterFunc(time.Second, c.cancel).Stop()
+		c.serve()
 		if held := r.nodes[0].broker.Usage(); held != (broker.Usage{}) {
 			t.Errorf("the connection left %+v", held)
 		}

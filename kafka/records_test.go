@@ -6,12 +6,14 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"reflect"
-	"strings"
 	"testing"
 	"time"
 	"unicode/utf8"
 
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"github.com/brocklog/brock/internal/kafkatest"
 )
 
 var codecs = []kgo.CompressionCodec{kgo.NoCompression(), kgo.GzipCompression(), kgo.SnappyCompression(), kgo.Lz4Compression(), kgo.ZstdCompression()}
@@ -201,17 +203,16 @@ func TestCompressedBatchesKeepTheirCodecAndBounds(t *testing.T) {
 	t.Parallel()
 	r := startRig(t, options{})
 	r.createTopic("t", 1)
+	conn := r.nodes[0].dial()
 	var want []string
 	for number, codec := range codecs[1:] {
-		client := r.client(kgo.DefaultProduceTopic("t"), kgo.ProducerBatchCompression(codec), kgo.ManualFlushing())
 		// The second is larger than the reader's limit, and the first is small enough to share a stored batch.
 		for _, size := range []int{100, 100_000} {
-			for range 3 {
-				client.Produce(r.ctx(), kgo.StringRecord(strings.Repeat("x", size)), nil)
-			}
-			if err := client.Flush(r.ctx()); err != nil {
-				t.Fatal(err)
-			}
+			one := kmsg.Record{Value: make([]byte, size)}
+			b := kafkatest.NewBatch(kafkatest.NoProducer, -1, one, one, one)
+			b.Records, _ = must(kgo.DefaultCompressor(codec)).Compress(new(bytes.Buffer), b.Records)
+			b.Attributes = int16(number + 1)
+			r.send(conn, "t", kafkatest.Encode(b))
 			want = append(want, fmt.Sprint("3 records in codec ", number+1))
 		}
 	}
