@@ -4,6 +4,7 @@ import (
 	"errors"
 	"regexp"
 	"strconv"
+	"syscall"
 	"time"
 
 	"github.com/brocklog/brock/loadtest/internal/load"
@@ -22,6 +23,11 @@ func scrub(r *run) {
 		n := r.brock("BROCK_SCRUB_INTERVAL=" + interval)
 		n.fill("archive", stored)
 		n.create("orders", 1)
+		// Both sides rest alike, or the one that starts sooner meets the fill's writeback.
+		syscall.Sync()
+		if !r.Quick {
+			time.Sleep(3 * time.Second)
+		}
 		return n
 	}
 	for range r.Config.Rounds {
