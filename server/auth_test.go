@@ -123,6 +123,11 @@ func TestNoRouteBypassesTheSpec(t *testing.T) {
 	s := startSite(t, 1, withAdminToken)
 	server := s.nodes[0].server
 	for _, route := range server.router().Routes() {
+		if route.Path == "/v1/hooks/:hook/events" {
+			// A sender has no token. Its hook's signature stands in for one, so without a hook nothing gets in.
+			s.do(route.Method, "/v1/hooks/1/events", "").fails(404, "hook_not_found")
+			continue
+		}
 		if _, page := server.pages[route.Path]; !page && !isProbe(route.Path) && route.Path != "/openapi.yaml" {
 			refused := s.do(route.Method, echoParameter.ReplaceAllString(route.Path, "1"), "").is(401)
 			if route.Method != http.MethodHead {

@@ -126,7 +126,7 @@ func (r *run) goTool(name string) string { return must(output(r.ctx, "go", "tool
 
 // notePeer records the version that a peer's program reports.
 func (r *run) notePeer(name, program string) {
-	version := regexp.MustCompile(`\d+\.\d+\.\d+`).FindString(must(output(r.ctx, program, "--version")))
+	version := regexp.MustCompile(`\d+\.\d+(\.\d+)?`).FindString(must(output(r.ctx, program, "--version")))
 	if peer := name + " " + version; !slices.Contains(r.Peers, peer) {
 		r.Peers = append(r.Peers, peer)
 	}
