@@ -182,12 +182,21 @@ func topicSummary(t broker.TopicState) api.Topic {
 		answer.RetentionTime = timeparse.FormatDuration(t.RetentionTime)
 	}
 	var silent []int
+	short := 0
 	for i, state := range t.States {
 		answer.MessageCount += int64(state.End - state.Start)
 		answer.SizeBytes += state.SizeBytes
 		if state.Err != nil {
 			silent = append(silent, i)
+		} else if len(state.InSync) < len(state.Replicas) {
+			short++
 		}
+	}
+	if len(silent) > 0 {
+		answer.OfflinePartitions = new(len(silent))
+	}
+	if short > 0 {
+		answer.UnderReplicatedPartitions = &short
 	}
 	warnings := t.Warnings
 	if len(silent) > 0 {
