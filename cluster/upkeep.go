@@ -117,6 +117,11 @@ func (u *upkeep) balance(m *meta.Metadata) *meta.Change {
 	if !u.leadsMetadata() {
 		return nil
 	}
+	// A new cluster serves only once it has its version, or its first requests would be refused for lack of that.
+	unheard := func(x meta.Member) bool { return u.peers.Unheard(x.ID) }
+	if m.Forming > 0 && (slices.ContainsFunc(m.Members, unheard) || u.raiseVersion(m) != nil) {
+		return nil
+	}
 	unsteady := func(x meta.Member) bool { return !u.peers.UpFor(x.ID, steadyTime) || !u.peers.HasRoom(x.ID) }
 	return m.Balance(u.peers.Fit, !slices.ContainsFunc(m.Members, unsteady))
 }

@@ -15,7 +15,8 @@ import (
 func TestVersionRisesAndKeepsOlderNodesOut(t *testing.T) {
 	c := startCluster(t, 3)
 	n := c.nodes[0]
-	c.eventually(func() error { return n.RequireVersion(n.Metadata(), meta.NewestVersion, "a feature") })
+	// A new cluster has its version by the time that it is ready.
+	c.must(n.RequireVersion(n.Metadata(), meta.NewestVersion, "a feature"))
 	if err := n.RequireVersion(n.Metadata(), meta.NewestVersion+1, "a later feature"); !strings.Contains(fmt.Sprint(err), "nodes [1 2 3]") {
 		t.Errorf("a feature of a later version gave %v", err)
 	}

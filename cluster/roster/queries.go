@@ -28,6 +28,11 @@ func (r *Roster) Willing(id meta.NodeID) bool {
 	return r.holds(id, func(p *peer) bool { return p.up && !p.stopping })
 }
 
+// Unheard reports whether the node is taken to be up, though it has not yet sent a heartbeat.
+func (r *Roster) Unheard(id meta.NodeID) bool {
+	return !r.holds(id, func(p *peer) bool { return p.incarnation != 0 || !p.up })
+}
+
 // UpFor reports whether the node has been up for at least d.
 func (r *Roster) UpFor(id meta.NodeID, d time.Duration) bool {
 	return r.holds(id, func(p *peer) bool { return p.up && time.Since(p.changedAt) >= d })
