@@ -13,7 +13,7 @@ import (
 
 // push times how fast a queue sends a backlog to an endpoint in this process, until the last acknowledgement is synced.
 func push(r *run) {
-	records := r.size(15_000)
+	records := r.size(15_000) / batchRecords * batchRecords
 	n := r.brock("BROCK_PUSH_ALLOW=127.0.0.1")
 	n.fill("orders", records)
 	defer r.profile("push")()
