@@ -97,6 +97,16 @@ func TestBackupUnderLoadRestores(t *testing.T) {
 				}
 				restored := startSite(t, 1, withAdminToken, func(_ *settings, n *cluster.Config) { n.DataDir = dir })
 				r := restored.as(testAdminToken)
+				// A backup may hold a transaction that was not yet in all its partitions. The restored node finishes it as it starts.
+				eventually(t, "the transactions are whole", func() bool {
+					var committed int64
+					for _, p := range parsed[api.Group](r.get("/v1/groups/billing").is(200)).Partitions {
+						committed += orZero(p.CommittedOffset)
+					}
+					_, invoices := recordsIn(r, "invoices")
+					_, audit := recordsIn(r, "audit")
+					return int64(invoices) == committed && int64(audit) == committed
+				})
 				counts := map[string]int64{}
 				for _, topic := range topics {
 					original, _ := recordsIn(s.in(t), topic)
