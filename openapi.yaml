@@ -151,8 +151,8 @@ paths:
       summary: Change a topic's settings
       description: |
         Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-        then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-        are fixed at creation.
+        then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+        two and `partitioner` are fixed at creation.
       requestBody:
         required: false
         content:
@@ -255,6 +255,13 @@ paths:
         The request is checked whole before anything is stored. Each partition's share is stored all or nothing, in
         order, at adjacent offsets.
       parameters:
+        - name: expected_key_offset
+          in: query
+          description: |
+            On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+            record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+            `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
+          schema: {type: integer, format: int64, minimum: -1}
         - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         $ref: "#/components/requestBodies/Records"
@@ -272,6 +279,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "422": {$ref: "#/components/responses/SchemaViolation"}
         "429": {$ref: "#/components/responses/Overloaded"}
         "503": {$ref: "#/components/responses/Unavailable"}
         "507": {$ref: "#/components/responses/DiskFull"}
@@ -287,12 +295,25 @@ paths:
         If retention has overtaken the cursor, the answer is 410 with the `partition` and a `cursor` that goes on past
         the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
         404 `topic_not_found`. If no partition can be read, the answer is 503.
+
+        The filters `key`, `contains` and `match` combine, and are sent again with each cursor. A filtered request does a
+        bounded amount of work, so it may answer with no records and `caught_up` false.
       parameters:
         - name: cursor
           in: query
           description: Where an earlier answer ended. Give this or `from`.
           schema: {type: string}
+        - name: offsets
+          in: query
+          description: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+          schema: {type: string}
         - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Clock"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/KeyBase64"
+        - $ref: "#/components/parameters/Contains"
+        - $ref: "#/components/parameters/Match"
         - $ref: "#/components/parameters/ReadLimit"
         - $ref: "#/components/parameters/MaxBytes"
         - $ref: "#/components/parameters/Wait"
@@ -308,6 +329,8 @@ paths:
               schema: {type: string}
             Brock-Caught-Up:
               $ref: "#/components/headers/CaughtUp"
+            Brock-Scanned:
+              $ref: "#/components/headers/Scanned"
           content:
             application/json:
               schema:
@@ -318,6 +341,7 @@ paths:
             text/event-stream:
               schema:
                 $ref: "#/components/schemas/EventStream"
+        "204": {$ref: "#/components/responses/StreamEnded"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -326,6 +350,36 @@ paths:
         "416": {$ref: "#/components/responses/OffsetOutOfRange"}
         "429": {$ref: "#/components/responses/Overloaded"}
         "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+    delete:
+      operationId: eraseKey
+      x-example: {parameters: {key: user-7}}
+      tags: [topics]
+      summary: Erase a key's records
+      description: |
+        From the answer on, no read and no new backup has the key's earlier records, and their bytes then leave every disk.
+        Later records of the key are kept, and other offsets do not change. On a compacted topic a tombstone follows.
+        Older backups and sinks keep their copies. A repeat also erases what was written in between.
+      parameters:
+        - name: key
+          in: query
+          description: The key as text. Give this or `key_base64`.
+          allowEmptyValue: true
+          schema: {type: string, example: user-7}
+        - name: key_base64
+          in: query
+          description: The key as bytes in base64.
+          schema: {type: string}
+      responses:
+        "204":
+          description: The key's records are erased.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        "507": {$ref: "#/components/responses/DiskFull"}
         default: {$ref: "#/components/responses/Failure"}
 
   /v1/topics/{topic}/partitions/{partition}/records:
@@ -361,6 +415,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "422": {$ref: "#/components/responses/SchemaViolation"}
         "429": {$ref: "#/components/responses/Overloaded"}
         "503": {$ref: "#/components/responses/Unavailable"}
         "507": {$ref: "#/components/responses/DiskFull"}
@@ -369,7 +424,7 @@ paths:
       operationId: fetchPartition
       tags: [fetch]
       summary: Read one partition
-      description: Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+      description: Starts at one of `offset`, `from` and `last`, or else at the earliest record. It takes the filters of the topic's route.
       parameters:
         - name: offset
           in: query
@@ -379,7 +434,17 @@ paths:
           in: query
           description: Start this many offsets before the end.
           schema: {type: integer, format: int64, minimum: 0}
+        - name: until_offset
+          in: query
+          description: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+          schema: {type: integer, format: int64, minimum: 0}
         - $ref: "#/components/parameters/From"
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Clock"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/KeyBase64"
+        - $ref: "#/components/parameters/Contains"
+        - $ref: "#/components/parameters/Match"
         - $ref: "#/components/parameters/ReadLimit"
         - $ref: "#/components/parameters/MaxBytes"
         - $ref: "#/components/parameters/Wait"
@@ -395,6 +460,11 @@ paths:
               schema: {type: integer, format: int64}
             Brock-Caught-Up:
               $ref: "#/components/headers/CaughtUp"
+            Brock-Scanned:
+              $ref: "#/components/headers/Scanned"
+            Brock-Until-Offset:
+              description: With NDJSON, the `until_offset`.
+              schema: {type: integer, format: int64}
           content:
             application/json:
               schema:
@@ -405,6 +475,7 @@ paths:
             text/event-stream:
               schema:
                 $ref: "#/components/schemas/EventStream"
+        "204": {$ref: "#/components/responses/StreamEnded"}
         "400": {$ref: "#/components/responses/BadRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -512,7 +583,7 @@ paths:
         parameters: {topic: profiles, key: user-7}
       tags: [fetch]
       summary: Read a key's newest record
-      description: For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+      description: For topics with `compact` or `index_keys`. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
       parameters:
         - name: key
           in: query
@@ -681,6 +752,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "422": {$ref: "#/components/responses/SchemaViolation"}
         "429": {$ref: "#/components/responses/Overloaded"}
         "503": {$ref: "#/components/responses/Unavailable"}
         "507": {$ref: "#/components/responses/DiskFull"}
@@ -1004,6 +1076,7 @@ paths:
         "409": {$ref: "#/components/responses/Conflict"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "415": {$ref: "#/components/responses/UnsupportedMediaType"}
+        "422": {$ref: "#/components/responses/SchemaViolation"}
         "429": {$ref: "#/components/responses/Overloaded"}
         "503": {$ref: "#/components/responses/Unavailable"}
         "507": {$ref: "#/components/responses/DiskFull"}
@@ -1745,6 +1818,39 @@ components:
       description: Where to start. The default is `earliest`.
       schema:
         $ref: "#/components/schemas/Position"
+    Until:
+      name: until
+      in: query
+      description: Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+      schema:
+        $ref: "#/components/schemas/Position"
+    Clock:
+      name: clock
+      in: query
+      description: Which time `from` and `until` mean.
+      schema:
+        $ref: "#/components/schemas/ClockName"
+    Key:
+      name: key
+      in: query
+      description: Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+      allowEmptyValue: true
+      schema: {type: string}
+    KeyBase64:
+      name: key_base64
+      in: query
+      description: As `key`, for bytes in base64.
+      schema: {type: string}
+    Contains:
+      name: contains
+      in: query
+      description: Only records whose stored value has these bytes.
+      schema: {type: string}
+    Match:
+      name: match
+      in: query
+      description: Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
+      schema: {type: string, example: '{"status":"paid"}'}
     ReadLimit:
       name: limit
       in: query
@@ -1792,6 +1898,9 @@ components:
     CaughtUp:
       description: With NDJSON, whether the read reached the end.
       schema: {type: boolean}
+    Scanned:
+      description: With NDJSON, the `scanned`.
+      schema: {type: integer, format: int64}
     RetryAfter:
       description: Seconds to wait before trying again.
       schema: {type: integer}
@@ -1833,7 +1942,7 @@ components:
           schema:
             $ref: "#/components/schemas/Problem"
     Conflict:
-      description: "`topic_exists`, `token_exists`, `offset_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`."
+      description: "`topic_exists`, `token_exists`, `offset_conflict`, `key_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`."
       content:
         application/problem+json:
           schema:
@@ -1856,6 +1965,14 @@ components:
         application/problem+json:
           schema:
             $ref: "#/components/schemas/Problem"
+    SchemaViolation:
+      description: "`schema_violation`: a value does not meet its topic's `schema`. `detail` names the record and the place in it."
+      content:
+        application/problem+json:
+          schema:
+            $ref: "#/components/schemas/Problem"
+    StreamEnded:
+      description: Only for an event stream that reconnects after it has reached `until`. It stops an `EventSource`.
     OffsetOutOfRange:
       description: "`offset_out_of_range`: the offset is past the end. The problem carries both bounds."
       content:
@@ -1918,6 +2035,10 @@ components:
         or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
         whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
       example: earliest
+    ClockName:
+      type: string
+      description: "`record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil."
+      example: stored
     Value:
       description: Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
       x-go-type: json.RawMessage
@@ -1995,6 +2116,11 @@ components:
           x-order: 11
           type: string
           description: With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
+        key_offset:
+          x-order: 12
+          type: integer
+          format: int64
+          description: With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
       example:
         title: Offset expired
         status: 410
@@ -2019,7 +2145,7 @@ components:
           description: "`murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does."
         retention_time:
           type: string
-          description: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+          description: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
         retention_bytes:
           type: integer
           format: int64
@@ -2037,11 +2163,19 @@ components:
           type: integer
           format: int64
           description: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
+        index_keys:
+          type: boolean
+          description: Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
+        schema:
+          description: |
+            A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+            bytes fail. A `$ref` never fetches anything. `{}` means none.
+          x-go-type: json.RawMessage
       example: {partitions: 6, retention_time: 30d}
     Topic:
       type: object
       description: A topic, with its settings (see TopicSettings) and totals.
-      required: [name, id, partitions, replication_factor, partitioner, retention_time, retention_bytes, compact, tombstone_retention, dedupe_window, max_record_bytes, message_count, size_bytes, skew]
+      required: [name, id, partitions, replication_factor, partitioner, retention_time, retention_bytes, compact, tombstone_retention, dedupe_window, max_record_bytes, index_keys, message_count, size_bytes, skew]
       properties:
         name:
           x-order: 1
@@ -2092,6 +2226,11 @@ components:
           x-order: 18
           type: integer
           description: How many of its partitions have a leader and a replica that is not in sync, if any do.
+        index_keys: {type: boolean, x-order: 19}
+        schema:
+          x-order: 20
+          description: The JSON Schema that new values must meet, if it has one.
+          x-go-type: json.RawMessage
     TopicList:
       type: object
       description: One page of topics.
@@ -2368,7 +2507,7 @@ components:
     PartitionPage:
       type: object
       description: Records of one partition.
-      required: [records, next_offset, log_start_offset, log_end_offset]
+      required: [records, next_offset, log_start_offset, log_end_offset, caught_up]
       properties:
         records:
           type: array
@@ -2380,6 +2519,17 @@ components:
           description: The `offset` for the next request. It steps over gaps that compaction left.
         log_start_offset: {type: integer, format: int64}
         log_end_offset: {type: integer, format: int64}
+        caught_up:
+          type: boolean
+          description: The read reached the partition's end, or `until_offset`.
+        until_offset:
+          type: integer
+          format: int64
+          description: Where the read ends, if it was given an end. Send it with the next request.
+        scanned:
+          type: integer
+          format: int64
+          description: With a filter, how many records the read looked at.
     TopicPage:
       type: object
       description: Records of a whole topic.
@@ -2394,7 +2544,11 @@ components:
           description: An opaque, URL-safe string for the next request.
         caught_up:
           type: boolean
-          description: The read reached the end of every partition.
+          description: The read reached the end of every partition, or its `until`.
+        scanned:
+          type: integer
+          format: int64
+          description: With a filter, how many records the read looked at.
         unavailable:
           type: array
           items:
@@ -2409,7 +2563,8 @@ components:
         Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
         `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
         15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
-        meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
+        meets a retriable failure, since any status but 200 would stop an `EventSource` for good. At `until`, a
+        stream sends an `end` event and closes.
 
     PollRequest:
       type: object
@@ -2440,6 +2595,8 @@ components:
         from:
           type: string
           description: A Position for partitions with no commit, fixed when the group first subscribes to the topic. The default is `earliest`. Partitions added later are read from their start.
+        clock:
+          $ref: "#/components/schemas/ClockName"
         session_timeout:
           type: string
           description: How long the member may be silent before it is removed, from `1s` to `1h`. The default is `30s`.
@@ -2556,6 +2713,8 @@ components:
         topic: {type: string}
         to:
           $ref: "#/components/schemas/Position"
+        clock:
+          $ref: "#/components/schemas/ClockName"
         offsets:
           type: array
           items:

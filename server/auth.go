@@ -73,6 +73,7 @@ var accessRules = map[string]accessRule{
 	"alterTopic":    onTopic(broker.ActionManage),
 	"deleteTopic":   onTopic(broker.ActionManage),
 	"trimPartition": onTopic(broker.ActionManage),
+	"eraseKey":      onTopic(broker.ActionManage),
 
 	"produce":          onTopic(broker.ActionProduce),
 	"producePartition": onTopic(broker.ActionProduce),

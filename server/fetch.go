@@ -42,7 +42,7 @@ func (s *Server) FetchPartition(c echo.Context, topic api.TopicName, index api.P
 		rq.Response().Header().Set("Brock-Caught-Up", strconv.FormatBool(got.Next >= got.End))
 		return rq.sendLines(slices, o.base64, typeNDJSON)
 	}
-	rest := fmt.Appendf(nil, `{"next_offset":%d,"log_start_offset":%d,"log_end_offset":%d}`+"\n", got.Next, got.Start, got.End)
+	rest := fmt.Appendf(nil, `{"next_offset":%d,"log_start_offset":%d,"log_end_offset":%d,"caught_up":%t}`+"\n", got.Next, got.Start, got.End, got.Next >= got.End)
 	return rq.sendRecords(slices, o.base64, rest)
 }
 

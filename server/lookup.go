@@ -55,7 +55,7 @@ func (s *Server) GetLatestRecord(c echo.Context, topic api.TopicName, params api
 	if err != nil {
 		return err
 	}
-	key, err := lookupKey(params)
+	key, err := requiredKey(params.Key, params.KeyBase64)
 	if err != nil {
 		return err
 	}
@@ -70,15 +70,16 @@ func (s *Server) GetLatestRecord(c echo.Context, topic api.TopicName, params api
 	return rq.sendLines([]broker.Slice{found}, base64, typeJSON)
 }
 
-func lookupKey(params api.GetLatestRecordParams) ([]byte, error) {
-	if (params.Key == nil) == (params.KeyBase64 == nil) {
+// requiredKey reads the query parameters key and key_base64, of which exactly one must be given.
+func requiredKey(plain, encoded *string) ([]byte, error) {
+	if (plain == nil) == (encoded == nil) {
 		return nil, problem.Invalid("give one of the query parameters key and key_base64")
 	}
-	if params.Key != nil {
-		return append([]byte{}, *params.Key...), nil
+	if plain != nil {
+		return append([]byte{}, *plain...), nil
 	}
 	// A query string turns an unescaped + into a space.
-	text := strings.TrimRight(strings.ReplaceAll(*params.KeyBase64, " ", "+"), "=")
+	text := strings.TrimRight(strings.ReplaceAll(*encoded, " ", "+"), "=")
 	key, err := base64.RawStdEncoding.DecodeString(text)
 	if err != nil {
 		return nil, problem.Invalid("key_base64 is not standard base64 (%v)", err)

@@ -32,6 +32,7 @@ var problemKinds = map[problem.Code]struct {
 	problem.QueueExists:          {http.StatusConflict, "Queue exists"},
 	problem.TokenExists:          {http.StatusConflict, "Token exists"},
 	problem.OffsetConflict:       {http.StatusConflict, "Offset conflict"},
+	problem.KeyConflict:          {http.StatusConflict, "Key conflict"},
 	problem.IdempotencyConflict:  {http.StatusConflict, "Idempotency conflict"},
 	problem.Fenced:               {http.StatusConflict, "Fenced"},
 	problem.MemberExpired:        {http.StatusConflict, "Member expired"},
@@ -43,6 +44,7 @@ var problemKinds = map[problem.Code]struct {
 	problem.TooLarge:             {http.StatusRequestEntityTooLarge, "Too large"},
 	problem.UnsupportedMediaType: {http.StatusUnsupportedMediaType, "Unsupported media type"},
 	problem.OffsetOutOfRange:     {http.StatusRequestedRangeNotSatisfiable, "Offset out of range"},
+	problem.SchemaViolation:      {http.StatusUnprocessableEntity, "Schema violation"},
 	problem.Overloaded:           {http.StatusTooManyRequests, "Overloaded"},
 	problem.DataCorrupt:          {http.StatusInternalServerError, "Data corrupt"},
 	problem.Internal:             {http.StatusInternalServerError, "Internal error"},
@@ -73,6 +75,7 @@ func (rq *request) describe(err error) api.Problem {
 		LogEndOffset:   p.LogEndOffset,
 		FromOffset:     p.FromOffset,
 		ToOffset:       p.ToOffset,
+		KeyOffset:      p.KeyOffset,
 	}
 	if p.Cursor != "" {
 		answer.Cursor = &p.Cursor

@@ -41,6 +41,9 @@ type Topic struct {
 	OfflinePartitions *int `json:"offline_partitions,omitempty"`
 	// UnderReplicatedPartitions How many of its partitions have a leader and a replica that is not in sync, if any do.
 	UnderReplicatedPartitions *int `json:"under_replicated_partitions,omitempty"`
+	IndexKeys                 bool `json:"index_keys"`
+	// Schema The JSON Schema that new values must meet, if it has one.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 }
 
 // TopicSettings Settings to create a topic with, or to change. The defaults apply at creation.
@@ -51,6 +54,8 @@ type TopicSettings struct {
 	Compact *bool `json:"compact,omitempty"`
 	// DedupeWindow How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
 	DedupeWindow *string `json:"dedupe_window,omitempty"`
+	// IndexKeys Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
+	IndexKeys *bool `json:"index_keys,omitempty"`
 	// MaxRecordBytes The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
 	MaxRecordBytes *int64 `json:"max_record_bytes,omitempty"`
 	// Partitioner `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does.
@@ -61,8 +66,11 @@ type TopicSettings struct {
 	ReplicationFactor *int `json:"replication_factor,omitempty"`
 	// RetentionBytes The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
 	RetentionBytes *int64 `json:"retention_bytes,omitempty"`
-	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
 	RetentionTime *string `json:"retention_time,omitempty"`
+	// Schema A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+	// bytes fail. A `$ref` never fetches anything. `{}` means none.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 	// TombstoneRetention How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
 	TombstoneRetention *string `json:"tombstone_retention,omitempty"`
 }
@@ -203,6 +211,10 @@ type SkippedRange struct {
 //
 // Example: {"topics":["orders"],"wait":"10s"}
 type PollRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *string `json:"clock,omitempty"`
 	// Commit Commit `cursor` before reading on.
 	Commit *bool `json:"commit,omitempty"`
 	// Cursor The cursor of the last poll.
@@ -235,6 +247,10 @@ type CommitRequest struct {
 //
 // Example: {"to":"-15m","topic":"orders"}
 type ResetRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *string `json:"clock,omitempty"`
 	// DryRun Answer with the offsets, and change nothing.
 	DryRun  *bool             `json:"dry_run,omitempty"`
 	Offsets []CommittedOffset `json:"offsets,omitempty"`
@@ -318,6 +334,8 @@ type Problem struct {
 	ToOffset *int64 `json:"to_offset,omitempty"`
 	// Cursor With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
 	Cursor *string `json:"cursor,omitempty"`
+	// KeyOffset With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
+	KeyOffset *int64 `json:"key_offset,omitempty"`
 }
 
 // Hook A hook, without its secret.

@@ -28,6 +28,7 @@ const (
 	QueueExists          Code = "queue_exists"
 	TokenExists          Code = "token_exists"
 	OffsetConflict       Code = "offset_conflict"
+	KeyConflict          Code = "key_conflict"
 	IdempotencyConflict  Code = "idempotency_conflict"
 	Fenced               Code = "fenced"
 	MemberExpired        Code = "member_expired"
@@ -39,6 +40,7 @@ const (
 	OffsetOutOfRange     Code = "offset_out_of_range"
 	TooLarge             Code = "too_large"
 	UnsupportedMediaType Code = "unsupported_media_type"
+	SchemaViolation      Code = "schema_violation"
 	Overloaded           Code = "overloaded"
 	DataCorrupt          Code = "data_corrupt"
 	Internal             Code = "internal"
@@ -74,6 +76,8 @@ type Error struct {
 	ToOffset   *int64 `json:"to_offset,omitempty"`
 	// Cursor goes on past records that retention took.
 	Cursor string `json:"cursor,omitempty"`
+	// KeyOffset is the offset of a key's newest record, or -1 if it has none.
+	KeyOffset *int64 `json:"key_offset,omitempty"`
 }
 
 // New returns an Error whose detail is formatted as by fmt.Sprintf.

@@ -150,6 +150,11 @@ type AckRequest struct {
 	Receipts []string `json:"receipts"`
 }
 
+// ClockName `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+//
+// Example: stored
+type ClockName = string
+
 // Cluster A cluster, as one node sees it.
 type Cluster struct {
 	ID string `json:"id"`
@@ -206,7 +211,8 @@ type EventResult struct {
 // EventStream Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
 // `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
 // 15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
-// meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
+// meets a retriable failure, since any status but 200 would stop an `EventSource` for good. At `until`, a
+// stream sends an `end` event and closes.
 type EventStream = string
 
 // ExtendRequest Records that need more time.
@@ -454,12 +460,20 @@ type PartitionLoad struct {
 
 // PartitionPage Records of one partition.
 type PartitionPage struct {
+	// CaughtUp The read reached the partition's end, or `until_offset`.
+	CaughtUp       bool  `json:"caught_up"`
 	LogEndOffset   int64 `json:"log_end_offset"`
 	LogStartOffset int64 `json:"log_start_offset"`
 
 	// NextOffset The `offset` for the next request. It steps over gaps that compaction left.
 	NextOffset int64    `json:"next_offset"`
 	Records    []Record `json:"records"`
+
+	// Scanned With a filter, how many records the read looked at.
+	Scanned *int64 `json:"scanned,omitempty"`
+
+	// UntilOffset Where the read ends, if it was given an end. Send it with the next request.
+	UntilOffset *int64 `json:"until_offset,omitempty"`
 }
 
 // PartitionState A partition's bounds and replicas.
@@ -494,6 +508,11 @@ type PartitionState struct {
 //
 // Example: {"topics":["orders"],"wait":"10s"}
 type PollRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *ClockName `json:"clock,omitempty"`
+
 	// Commit Commit `cursor` before reading on.
 	Commit *bool `json:"commit,omitempty"`
 
@@ -581,6 +600,9 @@ type Problem struct {
 
 	// Cursor With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
 	Cursor *string `json:"cursor,omitempty"`
+
+	// KeyOffset With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
+	KeyOffset *int64 `json:"key_offset,omitempty"`
 }
 
 // ProduceRequest Records to store.
@@ -877,6 +899,11 @@ type RedriveResult struct {
 //
 // Example: {"to":"-15m","topic":"orders"}
 type ResetRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *ClockName `json:"clock,omitempty"`
+
 	// DryRun Answer with the offsets, and change nothing.
 	DryRun  *bool              `json:"dry_run,omitempty"`
 	Offsets *[]CommittedOffset `json:"offsets,omitempty"`
@@ -1026,6 +1053,10 @@ type Topic struct {
 
 	// UnderReplicatedPartitions How many of its partitions have a leader and a replica that is not in sync, if any do.
 	UnderReplicatedPartitions *int `json:"under_replicated_partitions,omitempty"`
+	IndexKeys                 bool `json:"index_keys"`
+
+	// Schema The JSON Schema that new values must meet, if it has one.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 }
 
 // TopicList One page of topics.
@@ -1038,12 +1069,15 @@ type TopicList struct {
 
 // TopicPage Records of a whole topic.
 type TopicPage struct {
-	// CaughtUp The read reached the end of every partition.
+	// CaughtUp The read reached the end of every partition, or its `until`.
 	CaughtUp bool `json:"caught_up"`
 
 	// Cursor An opaque, URL-safe string for the next request.
 	Cursor  string   `json:"cursor"`
 	Records []Record `json:"records"`
+
+	// Scanned With a filter, how many records the read looked at.
+	Scanned *int64 `json:"scanned,omitempty"`
 
 	// Unavailable Partitions that have no leader and were not read.
 	Unavailable *[]int `json:"unavailable,omitempty"`
@@ -1083,6 +1117,9 @@ type TopicSettings struct {
 	// DedupeWindow How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
 	DedupeWindow *string `json:"dedupe_window,omitempty"`
 
+	// IndexKeys Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
+	IndexKeys *bool `json:"index_keys,omitempty"`
+
 	// MaxRecordBytes The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
 	MaxRecordBytes *int64 `json:"max_record_bytes,omitempty"`
 
@@ -1098,8 +1135,12 @@ type TopicSettings struct {
 	// RetentionBytes The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
 	RetentionBytes *int64 `json:"retention_bytes,omitempty"`
 
-	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
 	RetentionTime *string `json:"retention_time,omitempty"`
+
+	// Schema A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+	// bytes fail. A `$ref` never fetches anything. `{}` means none.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 
 	// TombstoneRetention How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
 	TombstoneRetention *string `json:"tombstone_retention,omitempty"`
@@ -1147,6 +1188,14 @@ type AccessToken = string
 // After defines model for After.
 type After = string
 
+// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+//
+// Example: stored
+type Clock = ClockName
+
+// Contains defines model for Contains.
+type Contains = string
+
 // Encoding defines model for Encoding.
 type Encoding string
 
@@ -1168,11 +1217,20 @@ type HookName = Name
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
+// Key defines model for Key.
+type Key = string
+
+// KeyBase64 defines model for KeyBase64.
+type KeyBase64 = string
+
 // LastEventID defines model for LastEventID.
 type LastEventID = string
 
 // ListLimit defines model for ListLimit.
 type ListLimit = int
+
+// Match Example: {"status":"paid"}
+type Match = string
 
 // MaxBytes defines model for MaxBytes.
 type MaxBytes = int64
@@ -1200,6 +1258,13 @@ type ReadLimit = int
 //
 // Example: orders
 type TopicName = Name
+
+// Until `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
+//
+// Example: earliest
+type Until = Position
 
 // Wait A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
 // use the largest of d, h, m, s and ms that divides the duration.
@@ -1251,6 +1316,11 @@ type OffsetOutOfRange = Problem
 //
 // Example: {"code":"offset_expired","detail":"offset 3 of orders/0 was removed by retention; the log now starts at 120","log_end_offset":480,"log_start_offset":120,"retriable":false,"status":410,"title":"Offset expired"}
 type Overloaded = Problem
+
+// SchemaViolation An RFC 9457 problem.
+//
+// Example: {"code":"offset_expired","detail":"offset 3 of orders/0 was removed by retention; the log now starts at 120","log_end_offset":480,"log_start_offset":120,"retriable":false,"status":410,"title":"Offset expired"}
+type SchemaViolation = Problem
 
 // TooLarge An RFC 9457 problem.
 //
@@ -1456,8 +1526,29 @@ type FetchPartitionParams struct {
 	// Last Start this many offsets before the end.
 	Last *int64 `form:"last,omitempty" json:"last,omitempty"`
 
+	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
+
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+
+	// Clock Which time `from` and `until` mean.
+	Clock *Clock `form:"clock,omitempty" json:"clock,omitempty"`
+
+	// Key Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+	Key *Key `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 As `key`, for bytes in base64.
+	KeyBase64 *KeyBase64 `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+
+	// Contains Only records whose stored value has these bytes.
+	Contains *Contains `form:"contains,omitempty" json:"contains,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
+	Match *Match `form:"match,omitempty" json:"match,omitempty"`
 
 	// Limit The most records to return; a read may return fewer. The default is 1,000.
 	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1505,13 +1596,43 @@ type GetRecordParams struct {
 // GetRecordParamsEncoding defines parameters for GetRecord.
 type GetRecordParamsEncoding string
 
+// EraseKeyParams defines parameters for EraseKey.
+type EraseKeyParams struct {
+	// Key The key as text. Give this or `key_base64`.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 The key as bytes in base64.
+	KeyBase64 *string `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+}
+
 // FetchTopicParams defines parameters for FetchTopic.
 type FetchTopicParams struct {
 	// Cursor Where an earlier answer ended. Give this or `from`.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 
+	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
+
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+
+	// Clock Which time `from` and `until` mean.
+	Clock *Clock `form:"clock,omitempty" json:"clock,omitempty"`
+
+	// Key Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+	Key *Key `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 As `key`, for bytes in base64.
+	KeyBase64 *KeyBase64 `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+
+	// Contains Only records whose stored value has these bytes.
+	Contains *Contains `form:"contains,omitempty" json:"contains,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
+	Match *Match `form:"match,omitempty" json:"match,omitempty"`
 
 	// Limit The most records to return; a read may return fewer. The default is 1,000.
 	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1537,6 +1658,11 @@ type FetchTopicParamsEncoding string
 
 // ProduceParams defines parameters for Produce.
 type ProduceParams struct {
+	// ExpectedKeyOffset On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+	// record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+	// `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
+	ExpectedKeyOffset *int64 `form:"expected_key_offset,omitempty" json:"expected_key_offset,omitempty"`
+
 	// IdempotencyKey Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
 	// body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
 	// across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
@@ -1772,6 +1898,9 @@ type ServerInterface interface {
 	// GetRecordValue Read one record's value
 	// (GET /v1/topics/{topic}/partitions/{partition}/records/{offset}/value)
 	GetRecordValue(ctx echo.Context, topic TopicName, partition Partition, offset Offset) error
+	// EraseKey Erase a key's records
+	// (DELETE /v1/topics/{topic}/records)
+	EraseKey(ctx echo.Context, topic TopicName, params EraseKeyParams) error
 	// FetchTopic Read a whole topic
 	// (GET /v1/topics/{topic}/records)
 	FetchTopic(ctx echo.Context, topic TopicName, params FetchTopicParams) error
@@ -2797,11 +2926,60 @@ func (w *ServerInterfaceWrapper) FetchPartition(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter last: %s", err))
 	}
 
+	// ------------- Optional query parameter "until_offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until_offset", ctx.QueryParams(), &params.UntilOffset, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter until_offset: %s", err))
+	}
+
 	// ------------- Optional query parameter "from" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", ctx.QueryParams(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter from: %s", err))
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", ctx.QueryParams(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter until: %s", err))
+	}
+
+	// ------------- Optional query parameter "clock" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "clock", ctx.QueryParams(), &params.Clock, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter clock: %s", err))
+	}
+
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", ctx.QueryParams(), &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key: %s", err))
+	}
+
+	// ------------- Optional query parameter "key_base64" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key_base64", ctx.QueryParams(), &params.KeyBase64, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key_base64: %s", err))
+	}
+
+	// ------------- Optional query parameter "contains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "contains", ctx.QueryParams(), &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter contains: %s", err))
+	}
+
+	// ------------- Optional query parameter "match" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "match", ctx.QueryParams(), &params.Match, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter match: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------
@@ -2984,6 +3162,38 @@ func (w *ServerInterfaceWrapper) GetRecordValue(ctx echo.Context) error {
 	return err
 }
 
+// EraseKey converts echo context to params.
+func (w *ServerInterfaceWrapper) EraseKey(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "topic" -------------
+	var topic TopicName
+
+	err = runtime.BindStyledParameterWithOptions("simple", "topic", ctx.Param("topic"), &topic, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter topic: %s", err))
+	}
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params EraseKeyParams
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", ctx.QueryParams(), &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key: %s", err))
+	}
+
+	// ------------- Optional query parameter "key_base64" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key_base64", ctx.QueryParams(), &params.KeyBase64, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key_base64: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.EraseKey(ctx, topic, params)
+	return err
+}
+
 // FetchTopic converts echo context to params.
 func (w *ServerInterfaceWrapper) FetchTopic(ctx echo.Context) error {
 	var err error
@@ -3004,11 +3214,60 @@ func (w *ServerInterfaceWrapper) FetchTopic(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
 	}
 
+	// ------------- Optional query parameter "offsets" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "offsets", ctx.QueryParams(), &params.Offsets, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter offsets: %s", err))
+	}
+
 	// ------------- Optional query parameter "from" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", ctx.QueryParams(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter from: %s", err))
+	}
+
+	// ------------- Optional query parameter "until" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until", ctx.QueryParams(), &params.Until, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter until: %s", err))
+	}
+
+	// ------------- Optional query parameter "clock" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "clock", ctx.QueryParams(), &params.Clock, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter clock: %s", err))
+	}
+
+	// ------------- Optional query parameter "key" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key", ctx.QueryParams(), &params.Key, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key: %s", err))
+	}
+
+	// ------------- Optional query parameter "key_base64" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "key_base64", ctx.QueryParams(), &params.KeyBase64, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter key_base64: %s", err))
+	}
+
+	// ------------- Optional query parameter "contains" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "contains", ctx.QueryParams(), &params.Contains, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter contains: %s", err))
+	}
+
+	// ------------- Optional query parameter "match" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "match", ctx.QueryParams(), &params.Match, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter match: %s", err))
 	}
 
 	// ------------- Optional query parameter "limit" -------------
@@ -3081,6 +3340,12 @@ func (w *ServerInterfaceWrapper) Produce(ctx echo.Context) error {
 
 	// Parameter object where we will unmarshal all parameters from the context
 	var params ProduceParams
+	// ------------- Optional query parameter "expected_key_offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "expected_key_offset", ctx.QueryParams(), &params.ExpectedKeyOffset, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter expected_key_offset: %s", err))
+	}
 
 	headers := ctx.Request().Header
 	// ------------- Optional header parameter "Idempotency-Key" -------------
@@ -3212,6 +3477,7 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.PUT(options.BaseURL+"/v1/topics/:topic", wrapper.CreateTopic, options.OperationMiddlewares["createTopic"]...)
 	router.GET(options.BaseURL+"/v1/topics/:topic/skew", wrapper.GetTopicSkew, options.OperationMiddlewares["getTopicSkew"]...)
 	router.GET(options.BaseURL+"/v1/topics/:topic/partitions/:partition", wrapper.GetPartition, options.OperationMiddlewares["getPartition"]...)
+	router.DELETE(options.BaseURL+"/v1/topics/:topic/records", wrapper.EraseKey, options.OperationMiddlewares["eraseKey"]...)
 	router.GET(options.BaseURL+"/v1/topics/:topic/records", wrapper.FetchTopic, options.OperationMiddlewares["fetchTopic"]...)
 	router.POST(options.BaseURL+"/v1/topics/:topic/records", wrapper.Produce, options.OperationMiddlewares["produce"]...)
 	router.DELETE(options.BaseURL+"/v1/topics/:topic/partitions/:partition/records", wrapper.TrimPartition, options.OperationMiddlewares["trimPartition"]...)

@@ -19,7 +19,10 @@ export type Arguments<O> = (O extends { parameters: infer P } ? Omit<P, "cookie"
     signal?: AbortSignal;
   };
 
-export type Answer<O> = O extends { responses: infer R } ? JSONOf<R[keyof R & (200 | 201 | 202 | 204)]> : never;
+// A fetch answers 204 only to an event stream.
+type Success<R> = keyof R & (200 extends keyof R ? 200 | 201 | 202 : 201 | 202 | 204);
+
+export type Answer<O> = O extends { responses: infer R } ? JSONOf<R[Success<R>]> : never;
 
 export type Query<M extends Method, P extends keyof paths> =
   Operation<M, P> extends { parameters: { query?: infer Q } } ? NonNullable<Q> : never;
@@ -75,7 +78,8 @@ function effectOf(method: Method, path: string, body: unknown): Effect {
   if ((body as Schemas["QueueSettings"] | undefined)?.push?.rotate_secret) return "onceOnly";
   if (method === "post" && /\/(records|ingest|transactions)$/.test(path)) return "keyedWrite";
   if (method === "post" && /\/(reset|redrive|tokens)$/.test(path)) return "onceOnly";
-  return method === "delete" && !/\/(records|\{member\})$/.test(path) ? "onceOnly" : "harmless";
+  // Of the deletions, only a trim and a leave do nothing more when repeated. An erasure would take newer records.
+  return method === "delete" && !/\/(\{partition\}\/records|\{member\})$/.test(path) ? "onceOnly" : "harmless";
 }
 
 function present(values: Record<string, unknown> = {}): [string, string][] {

@@ -56,8 +56,8 @@ export interface paths {
         /**
          * Change a topic's settings
          * @description Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-         *     then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-         *     are fixed at creation.
+         *     then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+         *     two and `partitioner` are fixed at creation.
          */
         patch: operations["alterTopic"];
         trace?: never;
@@ -131,6 +131,9 @@ export interface paths {
          *     If retention has overtaken the cursor, the answer is 410 with the `partition` and a `cursor` that goes on past
          *     the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
          *     404 `topic_not_found`. If no partition can be read, the answer is 503.
+         *
+         *     The filters `key`, `contains` and `match` combine, and are sent again with each cursor. A filtered request does a
+         *     bounded amount of work, so it may answer with no records and `caught_up` false.
          */
         get: operations["fetchTopic"];
         put?: never;
@@ -141,7 +144,13 @@ export interface paths {
          *     order, at adjacent offsets.
          */
         post: operations["produce"];
-        delete?: never;
+        /**
+         * Erase a key's records
+         * @description From the answer on, no read and no new backup has the key's earlier records, and their bytes then leave every disk.
+         *     Later records of the key are kept, and other offsets do not change. On a compacted topic a tombstone follows.
+         *     Older backups and sinks keep their copies. A repeat also erases what was written in between.
+         */
+        delete: operations["eraseKey"];
         options?: never;
         head?: never;
         patch?: never;
@@ -164,7 +173,7 @@ export interface paths {
         };
         /**
          * Read one partition
-         * @description Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+         * @description Starts at one of `offset`, `from` and `last`, or else at the earliest record. It takes the filters of the topic's route.
          */
         get: operations["fetchPartition"];
         put?: never;
@@ -255,7 +264,7 @@ export interface paths {
         };
         /**
          * Read a key's newest record
-         * @description For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+         * @description For topics with `compact` or `index_keys`. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
          */
         get: operations["getLatestRecord"];
         put?: never;
@@ -1086,6 +1095,11 @@ export interface components {
          */
         Position: string;
         /**
+         * @description `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+         * @example stored
+         */
+        ClockName: string;
+        /**
          * @description Any JSON but `null`. It keeps its digits, member order and escapes, and loses only the whitespace between tokens.
          * @example {
          *       "total": 19.9
@@ -1159,6 +1173,11 @@ export interface components {
             to_offset?: number;
             /** @description With `offset_expired` on a topic-wide read, a cursor that goes on past the loss. */
             cursor?: string;
+            /**
+             * Format: int64
+             * @description With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
+             */
+            key_offset?: number;
         };
         /**
          * @description Settings to create a topic with, or to change. The defaults apply at creation.
@@ -1174,7 +1193,7 @@ export interface components {
             replication_factor?: number;
             /** @description `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does. */
             partitioner?: string;
-            /** @description A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`. */
+            /** @description A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`. */
             retention_time?: string;
             /**
              * Format: int64
@@ -1192,6 +1211,13 @@ export interface components {
              * @description The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
              */
             max_record_bytes?: number;
+            /** @description Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition. */
+            index_keys?: boolean;
+            /**
+             * @description A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+             *     bytes fail. A `$ref` never fetches anything. `{}` means none.
+             */
+            schema?: unknown;
         };
         /** @description A topic, with its settings (see TopicSettings) and totals. */
         Topic: {
@@ -1228,6 +1254,9 @@ export interface components {
             offline_partitions?: number;
             /** @description How many of its partitions have a leader and a replica that is not in sync, if any do. */
             under_replicated_partitions?: number;
+            index_keys: boolean;
+            /** @description The JSON Schema that new values must meet, if it has one. */
+            schema?: unknown;
         };
         /** @description One page of topics. */
         TopicList: {
@@ -1515,14 +1544,31 @@ export interface components {
             log_start_offset: number;
             /** Format: int64 */
             log_end_offset: number;
+            /** @description The read reached the partition's end, or `until_offset`. */
+            caught_up: boolean;
+            /**
+             * Format: int64
+             * @description Where the read ends, if it was given an end. Send it with the next request.
+             */
+            until_offset?: number;
+            /**
+             * Format: int64
+             * @description With a filter, how many records the read looked at.
+             */
+            scanned?: number;
         };
         /** @description Records of a whole topic. */
         TopicPage: {
             records: components["schemas"]["Record"][];
             /** @description An opaque, URL-safe string for the next request. */
             cursor: string;
-            /** @description The read reached the end of every partition. */
+            /** @description The read reached the end of every partition, or its `until`. */
             caught_up: boolean;
+            /**
+             * Format: int64
+             * @description With a filter, how many records the read looked at.
+             */
+            scanned?: number;
             /** @description Partitions that have no leader and were not read. */
             unavailable?: number[];
         };
@@ -1532,7 +1578,8 @@ export interface components {
          * @description Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
          *     `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
          *     15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
-         *     meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
+         *     meets a retriable failure, since any status but 200 would stop an `EventSource` for good. At `until`, a
+         *     stream sends an `end` event and closes.
          */
         EventStream: string;
         /**
@@ -1562,6 +1609,7 @@ export interface components {
             max_bytes?: number;
             /** @description A Position for partitions with no commit, fixed when the group first subscribes to the topic. The default is `earliest`. Partitions added later are read from their start. */
             from?: string;
+            clock?: components["schemas"]["ClockName"];
             /** @description How long the member may be silent before it is removed, from `1s` to `1h`. The default is `30s`. */
             session_timeout?: string;
             /** @description How long the member may hold a partition that must move. The default is `5m`. */
@@ -1652,6 +1700,7 @@ export interface components {
         ResetRequest: {
             topic?: string;
             to?: components["schemas"]["Position"];
+            clock?: components["schemas"]["ClockName"];
             offsets?: components["schemas"]["CommittedOffset"][];
             /** @description Answer with the offsets, and change nothing. */
             dry_run?: boolean;
@@ -2128,7 +2177,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description `topic_exists`, `token_exists`, `offset_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`. */
+        /** @description `topic_exists`, `token_exists`, `offset_conflict`, `key_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`. */
         Conflict: {
             headers: {
                 [name: string]: unknown;
@@ -2163,6 +2212,22 @@ export interface components {
             content: {
                 "application/problem+json": components["schemas"]["Problem"];
             };
+        };
+        /** @description `schema_violation`: a value does not meet its topic's `schema`. `detail` names the record and the place in it. */
+        SchemaViolation: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content: {
+                "application/problem+json": components["schemas"]["Problem"];
+            };
+        };
+        /** @description Only for an event stream that reconnects after it has reached `until`. It stops an `EventSource`. */
+        StreamEnded: {
+            headers: {
+                [name: string]: unknown;
+            };
+            content?: never;
         };
         /** @description `offset_out_of_range`: the offset is past the end. The problem carries both bounds. */
         OffsetOutOfRange: {
@@ -2248,6 +2313,18 @@ export interface components {
         After: string;
         /** @description Where to start. The default is `earliest`. */
         From: components["schemas"]["Position"];
+        /** @description Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits. */
+        Until: components["schemas"]["Position"];
+        /** @description Which time `from` and `until` mean. */
+        Clock: components["schemas"]["ClockName"];
+        /** @description Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan. */
+        Key: string;
+        /** @description As `key`, for bytes in base64. */
+        KeyBase64: string;
+        /** @description Only records whose stored value has these bytes. */
+        Contains: string;
+        /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none. */
+        Match: string;
         /** @description The most records to return; a read may return fewer. The default is 1,000. */
         ReadLimit: number;
         /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
@@ -2282,6 +2359,8 @@ export interface components {
     headers: {
         /** @description With NDJSON, whether the read reached the end. */
         CaughtUp: boolean;
+        /** @description With NDJSON, the `scanned`. */
+        Scanned: number;
         /** @description Seconds to wait before trying again. */
         RetryAfter: number;
     };
@@ -2533,8 +2612,22 @@ export interface operations {
             query?: {
                 /** @description Where an earlier answer ended. Give this or `from`. */
                 cursor?: string;
+                /** @description Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`. */
+                offsets?: string;
                 /** @description Where to start. The default is `earliest`. */
                 from?: components["parameters"]["From"];
+                /** @description Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits. */
+                until?: components["parameters"]["Until"];
+                /** @description Which time `from` and `until` mean. */
+                clock?: components["parameters"]["Clock"];
+                /** @description Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan. */
+                key?: components["parameters"]["Key"];
+                /** @description As `key`, for bytes in base64. */
+                key_base64?: components["parameters"]["KeyBase64"];
+                /** @description Only records whose stored value has these bytes. */
+                contains?: components["parameters"]["Contains"];
+                /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none. */
+                match?: components["parameters"]["Match"];
                 /** @description The most records to return; a read may return fewer. The default is 1,000. */
                 limit?: components["parameters"]["ReadLimit"];
                 /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
@@ -2564,6 +2657,7 @@ export interface operations {
                     /** @description With NDJSON, the `cursor`. */
                     "Brock-Cursor"?: string;
                     "Brock-Caught-Up": components["headers"]["CaughtUp"];
+                    "Brock-Scanned": components["headers"]["Scanned"];
                     [name: string]: unknown;
                 };
                 content: {
@@ -2572,6 +2666,7 @@ export interface operations {
                     "text/event-stream": components["schemas"]["EventStream"];
                 };
             };
+            204: components["responses"]["StreamEnded"];
             400: components["responses"]["BadRequest"];
             401: components["responses"]["Unauthenticated"];
             403: components["responses"]["Forbidden"];
@@ -2585,7 +2680,14 @@ export interface operations {
     };
     produce: {
         parameters: {
-            query?: never;
+            query?: {
+                /**
+                 * @description On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+                 *     record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+                 *     `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
+                 */
+                expected_key_offset?: number;
+            };
             header?: {
                 /**
                  * @description Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
@@ -2621,6 +2723,41 @@ export interface operations {
             409: components["responses"]["Conflict"];
             413: components["responses"]["TooLarge"];
             415: components["responses"]["UnsupportedMediaType"];
+            422: components["responses"]["SchemaViolation"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            507: components["responses"]["DiskFull"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    eraseKey: {
+        parameters: {
+            query?: {
+                /** @description The key as text. Give this or `key_base64`. */
+                key?: string;
+                /** @description The key as bytes in base64. */
+                key_base64?: string;
+            };
+            header?: never;
+            path: {
+                /** @description The topic's name. */
+                topic: components["parameters"]["TopicName"];
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The key's records are erased. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            404: components["responses"]["NotFound"];
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];
@@ -2634,8 +2771,22 @@ export interface operations {
                 offset?: number;
                 /** @description Start this many offsets before the end. */
                 last?: number;
+                /** @description The offset before which the read ends, as an earlier answer gave it. Give this or `until`. */
+                until_offset?: number;
                 /** @description Where to start. The default is `earliest`. */
                 from?: components["parameters"]["From"];
+                /** @description Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits. */
+                until?: components["parameters"]["Until"];
+                /** @description Which time `from` and `until` mean. */
+                clock?: components["parameters"]["Clock"];
+                /** @description Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan. */
+                key?: components["parameters"]["Key"];
+                /** @description As `key`, for bytes in base64. */
+                key_base64?: components["parameters"]["KeyBase64"];
+                /** @description Only records whose stored value has these bytes. */
+                contains?: components["parameters"]["Contains"];
+                /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none. */
+                match?: components["parameters"]["Match"];
                 /** @description The most records to return; a read may return fewer. The default is 1,000. */
                 limit?: components["parameters"]["ReadLimit"];
                 /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
@@ -2670,6 +2821,9 @@ export interface operations {
                     /** @description With NDJSON, the `next_offset`. */
                     "Brock-Next-Offset"?: number;
                     "Brock-Caught-Up": components["headers"]["CaughtUp"];
+                    "Brock-Scanned": components["headers"]["Scanned"];
+                    /** @description With NDJSON, the `until_offset`. */
+                    "Brock-Until-Offset"?: number;
                     [name: string]: unknown;
                 };
                 content: {
@@ -2678,6 +2832,7 @@ export interface operations {
                     "text/event-stream": components["schemas"]["EventStream"];
                 };
             };
+            204: components["responses"]["StreamEnded"];
             400: components["responses"]["BadRequest"];
             401: components["responses"]["Unauthenticated"];
             403: components["responses"]["Forbidden"];
@@ -2738,6 +2893,7 @@ export interface operations {
             409: components["responses"]["Conflict"];
             413: components["responses"]["TooLarge"];
             415: components["responses"]["UnsupportedMediaType"];
+            422: components["responses"]["SchemaViolation"];
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];
@@ -3002,6 +3158,7 @@ export interface operations {
             409: components["responses"]["Conflict"];
             413: components["responses"]["TooLarge"];
             415: components["responses"]["UnsupportedMediaType"];
+            422: components["responses"]["SchemaViolation"];
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];
@@ -3393,6 +3550,7 @@ export interface operations {
             409: components["responses"]["Conflict"];
             413: components["responses"]["TooLarge"];
             415: components["responses"]["UnsupportedMediaType"];
+            422: components["responses"]["SchemaViolation"];
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];

@@ -154,6 +154,11 @@ type AckRequest struct {
 	Receipts []string `json:"receipts"`
 }
 
+// ClockName `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+//
+// Example: stored
+type ClockName = string
+
 // Cluster A cluster, as one node sees it.
 type Cluster struct {
 	ID string `json:"id"`
@@ -198,7 +203,8 @@ type Duration = string
 // EventStream Server-sent events that follow the log without end. Each record is a default-type event with the Record as its
 // `data`. An `id` comes at once, in a `position` event with empty data, and after each batch. A comment comes every
 // 15 s. A stream that must end sends a `problem` event with a Problem. So does a request with `Last-Event-ID` that
-// meets a retriable failure, since any status but 200 would stop an `EventSource` for good.
+// meets a retriable failure, since any status but 200 would stop an `EventSource` for good. At `until`, a
+// stream sends an `end` event and closes.
 type EventStream = string
 
 // ExtendRequest Records that need more time.
@@ -446,12 +452,20 @@ type PartitionLoad struct {
 
 // PartitionPage Records of one partition.
 type PartitionPage struct {
+	// CaughtUp The read reached the partition's end, or `until_offset`.
+	CaughtUp       bool  `json:"caught_up"`
 	LogEndOffset   int64 `json:"log_end_offset"`
 	LogStartOffset int64 `json:"log_start_offset"`
 
 	// NextOffset The `offset` for the next request. It steps over gaps that compaction left.
 	NextOffset int64    `json:"next_offset"`
 	Records    []Record `json:"records"`
+
+	// Scanned With a filter, how many records the read looked at.
+	Scanned *int64 `json:"scanned,omitempty"`
+
+	// UntilOffset Where the read ends, if it was given an end. Send it with the next request.
+	UntilOffset *int64 `json:"until_offset,omitempty"`
 }
 
 // PartitionState A partition's bounds and replicas.
@@ -486,6 +500,11 @@ type PartitionState struct {
 //
 // Example: {"topics":["orders"],"wait":"10s"}
 type PollRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *ClockName `json:"clock,omitempty"`
+
 	// Commit Commit `cursor` before reading on.
 	Commit *bool `json:"commit,omitempty"`
 
@@ -573,6 +592,9 @@ type Problem struct {
 
 	// Cursor With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
 	Cursor *string `json:"cursor,omitempty"`
+
+	// KeyOffset With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
+	KeyOffset *int64 `json:"key_offset,omitempty"`
 }
 
 // ProduceRequest Records to store.
@@ -869,6 +891,11 @@ type RedriveResult struct {
 //
 // Example: {"to":"-15m","topic":"orders"}
 type ResetRequest struct {
+	// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+	//
+	// Example: stored
+	Clock *ClockName `json:"clock,omitempty"`
+
 	// DryRun Answer with the offsets, and change nothing.
 	DryRun  *bool             `json:"dry_run,omitempty"`
 	Offsets []CommittedOffset `json:"offsets,omitempty"`
@@ -1018,6 +1045,10 @@ type Topic struct {
 
 	// UnderReplicatedPartitions How many of its partitions have a leader and a replica that is not in sync, if any do.
 	UnderReplicatedPartitions *int `json:"under_replicated_partitions,omitempty"`
+	IndexKeys                 bool `json:"index_keys"`
+
+	// Schema The JSON Schema that new values must meet, if it has one.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 }
 
 // TopicList One page of topics.
@@ -1030,12 +1061,15 @@ type TopicList struct {
 
 // TopicPage Records of a whole topic.
 type TopicPage struct {
-	// CaughtUp The read reached the end of every partition.
+	// CaughtUp The read reached the end of every partition, or its `until`.
 	CaughtUp bool `json:"caught_up"`
 
 	// Cursor An opaque, URL-safe string for the next request.
 	Cursor  string   `json:"cursor"`
 	Records []Record `json:"records"`
+
+	// Scanned With a filter, how many records the read looked at.
+	Scanned *int64 `json:"scanned,omitempty"`
 
 	// Unavailable Partitions that have no leader and were not read.
 	Unavailable []int `json:"unavailable,omitempty"`
@@ -1075,6 +1109,9 @@ type TopicSettings struct {
 	// DedupeWindow How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
 	DedupeWindow *string `json:"dedupe_window,omitempty"`
 
+	// IndexKeys Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
+	IndexKeys *bool `json:"index_keys,omitempty"`
+
 	// MaxRecordBytes The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
 	MaxRecordBytes *int64 `json:"max_record_bytes,omitempty"`
 
@@ -1090,8 +1127,12 @@ type TopicSettings struct {
 	// RetentionBytes The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
 	RetentionBytes *int64 `json:"retention_bytes,omitempty"`
 
-	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+	// RetentionTime A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
 	RetentionTime *string `json:"retention_time,omitempty"`
+
+	// Schema A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+	// bytes fail. A `$ref` never fetches anything. `{}` means none.
+	Schema *json.RawMessage `json:"schema,omitempty"`
 
 	// TombstoneRetention How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
 	TombstoneRetention *string `json:"tombstone_retention,omitempty"`
@@ -1139,6 +1180,14 @@ type AccessToken = string
 // After defines model for After.
 type After = string
 
+// Clock `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
+//
+// Example: stored
+type Clock = ClockName
+
+// Contains defines model for Contains.
+type Contains = string
+
 // Encoding defines model for Encoding.
 type Encoding string
 
@@ -1160,11 +1209,20 @@ type HookName = Name
 // IdempotencyKey defines model for IdempotencyKey.
 type IdempotencyKey = string
 
+// Key defines model for Key.
+type Key = string
+
+// KeyBase64 defines model for KeyBase64.
+type KeyBase64 = string
+
 // LastEventID defines model for LastEventID.
 type LastEventID = string
 
 // ListLimit defines model for ListLimit.
 type ListLimit = int
+
+// Match Example: {"status":"paid"}
+type Match = string
 
 // MaxBytes defines model for MaxBytes.
 type MaxBytes = int64
@@ -1192,6 +1250,13 @@ type ReadLimit = int
 //
 // Example: orders
 type TopicName = Name
+
+// Until `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
+// or `+`). Its seconds or its whole time of day may be left out, and with no zone it is UTC. It means the lowest offset
+// whose timestamp is at or after it, or else the end. A position becomes offsets once, during the request.
+//
+// Example: earliest
+type Until = Position
 
 // Wait A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
 // use the largest of d, h, m, s and ms that divides the duration.
@@ -1243,6 +1308,11 @@ type OffsetOutOfRange = Problem
 //
 // Example: {"code":"offset_expired","detail":"offset 3 of orders/0 was removed by retention; the log now starts at 120","log_end_offset":480,"log_start_offset":120,"retriable":false,"status":410,"title":"Offset expired"}
 type Overloaded = Problem
+
+// SchemaViolation An RFC 9457 problem.
+//
+// Example: {"code":"offset_expired","detail":"offset 3 of orders/0 was removed by retention; the log now starts at 120","log_end_offset":480,"log_start_offset":120,"retriable":false,"status":410,"title":"Offset expired"}
+type SchemaViolation = Problem
 
 // TooLarge An RFC 9457 problem.
 //
@@ -1439,8 +1509,29 @@ type FetchPartitionParams struct {
 	// Last Start this many offsets before the end.
 	Last *int64 `form:"last,omitempty" json:"last,omitempty"`
 
+	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
+
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+
+	// Clock Which time `from` and `until` mean.
+	Clock *Clock `form:"clock,omitempty" json:"clock,omitempty"`
+
+	// Key Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+	Key *Key `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 As `key`, for bytes in base64.
+	KeyBase64 *KeyBase64 `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+
+	// Contains Only records whose stored value has these bytes.
+	Contains *Contains `form:"contains,omitempty" json:"contains,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
+	Match *Match `form:"match,omitempty" json:"match,omitempty"`
 
 	// Limit The most records to return; a read may return fewer. The default is 1,000.
 	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1488,13 +1579,43 @@ type GetRecordParams struct {
 // GetRecordParamsEncoding defines parameters for GetRecord.
 type GetRecordParamsEncoding string
 
+// EraseKeyParams defines parameters for EraseKey.
+type EraseKeyParams struct {
+	// Key The key as text. Give this or `key_base64`.
+	Key *string `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 The key as bytes in base64.
+	KeyBase64 *string `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+}
+
 // FetchTopicParams defines parameters for FetchTopic.
 type FetchTopicParams struct {
 	// Cursor Where an earlier answer ended. Give this or `from`.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 
+	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
+
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+	Until *Until `form:"until,omitempty" json:"until,omitempty"`
+
+	// Clock Which time `from` and `until` mean.
+	Clock *Clock `form:"clock,omitempty" json:"clock,omitempty"`
+
+	// Key Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+	Key *Key `form:"key,omitempty" json:"key,omitempty"`
+
+	// KeyBase64 As `key`, for bytes in base64.
+	KeyBase64 *KeyBase64 `form:"key_base64,omitempty" json:"key_base64,omitempty"`
+
+	// Contains Only records whose stored value has these bytes.
+	Contains *Contains `form:"contains,omitempty" json:"contains,omitempty"`
+
+	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
+	Match *Match `form:"match,omitempty" json:"match,omitempty"`
 
 	// Limit The most records to return; a read may return fewer. The default is 1,000.
 	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
@@ -1520,6 +1641,11 @@ type FetchTopicParamsEncoding string
 
 // ProduceParams defines parameters for Produce.
 type ProduceParams struct {
+	// ExpectedKeyOffset On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+	// record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+	// `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
+	ExpectedKeyOffset *int64 `form:"expected_key_offset,omitempty" json:"expected_key_offset,omitempty"`
+
 	// IdempotencyKey Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
 	// body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
 	// across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
@@ -2107,8 +2233,8 @@ type ClientInterface interface {
 	// AlterTopicWithBody Change a topic's settings
 	//
 	// Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-	// then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-	// are fixed at creation.
+	// then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+	// two and `partitioner` are fixed at creation.
 	//
 	// Takes any type of body and a specified content type.
 	//
@@ -2118,8 +2244,8 @@ type ClientInterface interface {
 	// AlterTopic Change a topic's settings
 	//
 	// Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-	// then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-	// are fixed at creation.
+	// then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+	// two and `partitioner` are fixed at creation.
 	//
 	// Takes a body of the `application/json` content type.
 	//
@@ -2211,7 +2337,7 @@ type ClientInterface interface {
 
 	// GetLatestRecord Read a key's newest record
 	//
-	// For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+	// For topics with `compact` or `index_keys`. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
 	//
 	// Corresponds with GET /v1/topics/{topic}/latest (the `GetLatestRecord` operationId).
 	GetLatestRecord(ctx context.Context, topic TopicName, params *GetLatestRecordParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2232,7 +2358,7 @@ type ClientInterface interface {
 
 	// FetchPartition Read one partition
 	//
-	// Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+	// Starts at one of `offset`, `from` and `last`, or else at the earliest record. It takes the filters of the topic's route.
 	//
 	// Corresponds with GET /v1/topics/{topic}/partitions/{partition}/records (the `FetchPartition` operationId).
 	FetchPartition(ctx context.Context, topic TopicName, partition Partition, params *FetchPartitionParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -2269,6 +2395,15 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/topics/{topic}/partitions/{partition}/records/{offset}/value (the `GetRecordValue` operationId).
 	GetRecordValue(ctx context.Context, topic TopicName, partition Partition, offset Offset, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// EraseKey Erase a key's records
+	//
+	// From the answer on, no read and no new backup has the key's earlier records, and their bytes then leave every disk.
+	// Later records of the key are kept, and other offsets do not change. On a compacted topic a tombstone follows.
+	// Older backups and sinks keep their copies. A repeat also erases what was written in between.
+	//
+	// Corresponds with DELETE /v1/topics/{topic}/records (the `EraseKey` operationId).
+	EraseKey(ctx context.Context, topic TopicName, params *EraseKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// FetchTopic Read a whole topic
 	//
 	// Reads all partitions, keeping the order of each and starving none. Send each answer's `cursor` with the next
@@ -2277,6 +2412,9 @@ type ClientInterface interface {
 	// If retention has overtaken the cursor, the answer is 410 with the `partition` and a `cursor` that goes on past
 	// the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
 	// 404 `topic_not_found`. If no partition can be read, the answer is 503.
+	//
+	// The filters `key`, `contains` and `match` combine, and are sent again with each cursor. A filtered request does a
+	// bounded amount of work, so it may answer with no records and `caught_up` false.
 	//
 	// Corresponds with GET /v1/topics/{topic}/records (the `FetchTopic` operationId).
 	FetchTopic(ctx context.Context, topic TopicName, params *FetchTopicParams, reqEditors ...RequestEditorFn) (*http.Response, error)
@@ -3255,8 +3393,8 @@ func (c *Client) GetTopic(ctx context.Context, topic TopicName, reqEditors ...Re
 // AlterTopicWithBody Change a topic's settings
 //
 // Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-// then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-// are fixed at creation.
+// then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+// two and `partitioner` are fixed at creation.
 //
 // Takes any type of body and a specified content type.
 //
@@ -3276,8 +3414,8 @@ func (c *Client) AlterTopicWithBody(ctx context.Context, topic TopicName, conten
 // AlterTopic Change a topic's settings
 //
 // Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-// then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-// are fixed at creation.
+// then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+// two and `partitioner` are fixed at creation.
 //
 // Takes a body of the `application/json` content type.
 //
@@ -3429,7 +3567,7 @@ func (c *Client) IngestWithTextBody(ctx context.Context, topic TopicName, params
 
 // GetLatestRecord Read a key's newest record
 //
-// For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+// For topics with `compact` or `index_keys`. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
 //
 // Corresponds with GET /v1/topics/{topic}/latest (the `GetLatestRecord` operationId).
 func (c *Client) GetLatestRecord(ctx context.Context, topic TopicName, params *GetLatestRecordParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3480,7 +3618,7 @@ func (c *Client) TrimPartition(ctx context.Context, topic TopicName, partition P
 
 // FetchPartition Read one partition
 //
-// Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+// Starts at one of `offset`, `from` and `last`, or else at the earliest record. It takes the filters of the topic's route.
 //
 // Corresponds with GET /v1/topics/{topic}/partitions/{partition}/records (the `FetchPartition` operationId).
 func (c *Client) FetchPartition(ctx context.Context, topic TopicName, partition Partition, params *FetchPartitionParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -3567,6 +3705,25 @@ func (c *Client) GetRecordValue(ctx context.Context, topic TopicName, partition 
 	return c.Client.Do(req)
 }
 
+// EraseKey Erase a key's records
+//
+// From the answer on, no read and no new backup has the key's earlier records, and their bytes then leave every disk.
+// Later records of the key are kept, and other offsets do not change. On a compacted topic a tombstone follows.
+// Older backups and sinks keep their copies. A repeat also erases what was written in between.
+//
+// Corresponds with DELETE /v1/topics/{topic}/records (the `EraseKey` operationId).
+func (c *Client) EraseKey(ctx context.Context, topic TopicName, params *EraseKeyParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewEraseKeyRequest(c.Server, topic, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // FetchTopic Read a whole topic
 //
 // Reads all partitions, keeping the order of each and starving none. Send each answer's `cursor` with the next
@@ -3575,6 +3732,9 @@ func (c *Client) GetRecordValue(ctx context.Context, topic TopicName, partition 
 // If retention has overtaken the cursor, the answer is 410 with the `partition` and a `cursor` that goes on past
 // the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
 // 404 `topic_not_found`. If no partition can be read, the answer is 503.
+//
+// The filters `key`, `contains` and `match` combine, and are sent again with each cursor. A filtered request does a
+// bounded amount of work, so it may answer with no records and `caught_up` false.
 //
 // Corresponds with GET /v1/topics/{topic}/records (the `FetchTopic` operationId).
 func (c *Client) FetchTopic(ctx context.Context, topic TopicName, params *FetchTopicParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
@@ -5946,9 +6106,93 @@ func NewFetchPartitionRequest(server string, topic TopicName, partition Partitio
 
 		}
 
+		if params.UntilOffset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until_offset", *params.UntilOffset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.From != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Until != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", *params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Clock != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "clock", *params.Clock, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Key != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key", *params.Key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.KeyBase64 != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key_base64", *params.KeyBase64, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Contains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "contains", *params.Contains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Match != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "match", *params.Match, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6266,6 +6510,79 @@ func NewGetRecordValueRequest(server string, topic TopicName, partition Partitio
 	return req, nil
 }
 
+// NewEraseKeyRequest constructs an http.Request for the EraseKey method
+func NewEraseKeyRequest(server string, topic TopicName, params *EraseKeyParams) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "topic", topic, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/topics/" + pathParam0 + "/records"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Key != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key", *params.Key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.KeyBase64 != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key_base64", *params.KeyBase64, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewFetchTopicRequest constructs an http.Request for the FetchTopic method
 func NewFetchTopicRequest(server string, topic TopicName, params *FetchTopicParams) (*http.Request, error) {
 	var err error
@@ -6313,9 +6630,93 @@ func NewFetchTopicRequest(server string, topic TopicName, params *FetchTopicPara
 
 		}
 
+		if params.Offsets != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offsets", *params.Offsets, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
 		if params.From != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Until != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until", *params.Until, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Clock != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "clock", *params.Clock, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Key != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key", *params.Key, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.KeyBase64 != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "key_base64", *params.KeyBase64, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Contains != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "contains", *params.Contains, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Match != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "match", *params.Match, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6449,6 +6850,33 @@ func NewProduceRequestWithBody(server string, topic TopicName, params *ProducePa
 	queryURL, err := serverURL.Parse(operationPath)
 	if err != nil {
 		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.ExpectedKeyOffset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "expected_key_offset", *params.ExpectedKeyOffset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
 	}
 
 	req, err := http.NewRequest(http.MethodPost, queryURL.String(), body)

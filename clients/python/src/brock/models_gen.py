@@ -406,14 +406,31 @@ class PartitionLoad(TypedDict):
     records_per_second: float
 
 
-class PartitionPage(TypedDict):
-    """Records of one partition."""
+_PartitionPage = TypedDict(  # noqa: UP013
+    "_PartitionPage",
+    {
+        "scanned": "int",
+        "until_offset": "int",
+    },
+    total=False,
+)
+
+
+class PartitionPage(_PartitionPage):
+    """Records of one partition.
+
+    Optional keys:
+        scanned: With a filter, how many records the read looked at.
+        until_offset: Where the read ends, if it was given an end. Send it with the next request.
+    """
 
     records: list[Record]
     next_offset: int
     """The `offset` for the next request. It steps over gaps that compaction left."""
     log_start_offset: int
     log_end_offset: int
+    caught_up: bool
+    """The read reached the partition's end, or `until_offset`."""
 
 
 _PartitionState = TypedDict(  # noqa: UP013
@@ -450,6 +467,7 @@ class PartitionState(_PartitionState):
 _PollRequest = TypedDict(  # noqa: UP013
     "_PollRequest",
     {
+        "clock": "str",
         "commit": "bool",
         "cursor": "str",
         "encoding": "str",
@@ -468,6 +486,7 @@ class PollRequest(_PollRequest):
     """What to read, and what to commit first.
 
     Optional keys:
+        clock: `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
         commit: Commit `cursor` before reading on.
         cursor: The cursor of the last poll.
         encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`.
@@ -500,6 +519,7 @@ _Problem = TypedDict(  # noqa: UP013
     {
         "cursor": "str",
         "from_offset": "int",
+        "key_offset": "int",
         "log_end_offset": "int",
         "log_start_offset": "int",
         "partition": "int",
@@ -515,6 +535,7 @@ class Problem(_Problem):
     Optional keys:
         cursor: With `offset_expired` on a topic-wide read, a cursor that goes on past the loss.
         from_offset: With `data_corrupt`, the first damaged offset.
+        key_offset: With `key_conflict`, the offset of the key's newest record, or -1 if it has none or that is a tombstone.
         log_end_offset: The partition's next offset to be written.
         log_start_offset: The partition's first offset.
         partition: The partition concerned.
@@ -868,6 +889,7 @@ class RedriveResult(TypedDict):
 _ResetRequest = TypedDict(  # noqa: UP013
     "_ResetRequest",
     {
+        "clock": "str",
         "dry_run": "bool",
         "offsets": "list[CommittedOffset]",
         "to": "str",
@@ -881,6 +903,7 @@ class ResetRequest(_ResetRequest):
     """Either `topic` and `to`, or `offsets`.
 
     Optional keys:
+        clock: `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
         dry_run: Answer with the offsets, and change nothing.
         offsets
         to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
@@ -1001,6 +1024,7 @@ _Topic = TypedDict(  # noqa: UP013
     {
         "offline_partitions": "int",
         "partition_states": "list[PartitionState]",
+        "schema": "Any",
         "under_replicated_partitions": "int",
         "warnings": "list[str]",
     },
@@ -1014,6 +1038,7 @@ class Topic(_Topic):
     Optional keys:
         offline_partitions: How many of its partitions have no leader, if any have none.
         partition_states: Left out of lists.
+        schema: The JSON Schema that new values must meet, if it has one.
         under_replicated_partitions: How many of its partitions have a leader and a replica that is not in sync, if any do.
         warnings: Consequences of creating or changing the topic that are easy to miss.
     """
@@ -1031,6 +1056,7 @@ class Topic(_Topic):
     tombstone_retention: str
     dedupe_window: str
     max_record_bytes: int
+    index_keys: bool
     message_count: int
     """The sum over its partitions."""
     size_bytes: int
@@ -1050,6 +1076,7 @@ class TopicList(TypedDict):
 _TopicPage = TypedDict(  # noqa: UP013
     "_TopicPage",
     {
+        "scanned": "int",
         "unavailable": "list[int]",
     },
     total=False,
@@ -1060,6 +1087,7 @@ class TopicPage(_TopicPage):
     """Records of a whole topic.
 
     Optional keys:
+        scanned: With a filter, how many records the read looked at.
         unavailable: Partitions that have no leader and were not read.
     """
 
@@ -1067,7 +1095,7 @@ class TopicPage(_TopicPage):
     cursor: str
     """An opaque, URL-safe string for the next request."""
     caught_up: bool
-    """The read reached the end of every partition."""
+    """The read reached the end of every partition, or its `until`."""
 
 
 class TopicPartition(TypedDict):
@@ -1097,12 +1125,14 @@ _TopicSettings = TypedDict(  # noqa: UP013
     {
         "compact": "bool",
         "dedupe_window": "str",
+        "index_keys": "bool",
         "max_record_bytes": "int",
         "partitioner": "str",
         "partitions": "int",
         "replication_factor": "int",
         "retention_bytes": "int",
         "retention_time": "str",
+        "schema": "Any",
         "tombstone_retention": "str",
     },
     total=False,
@@ -1115,12 +1145,15 @@ class TopicSettings(_TopicSettings):
     Optional keys:
         compact: Keep at least the newest record of each key. Records then need a key, and go only to its partition.
         dedupe_window: How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
+        index_keys: Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
         max_record_bytes: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
         partitioner: `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does.
         partitions: From 1 (the default) to 1,024.
         replication_factor: At most the number of nodes. The default is 3, or the number of nodes if that is lower.
         retention_bytes: The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
-        retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+        retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
+        schema: A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+            bytes fail. A `$ref` never fetches anything. `{}` means none.
         tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
     """
 

@@ -81,37 +81,42 @@ class Operations(AsyncTransport):
         *,
         compact: bool | None = None,
         dedupe_window: str | None = None,
+        index_keys: bool | None = None,
         max_record_bytes: int | None = None,
         partitioner: str | None = None,
         partitions: int | None = None,
         replication_factor: int | None = None,
         retention_bytes: int | None = None,
         retention_time: str | None = None,
+        schema: Any | None = None,
         tombstone_retention: str | None = None,
     ) -> m.Topic:
         """Change a topic's settings.
 
         Changes only the settings given. `partitions` can only grow, which moves keys to other partitions; `warnings`
-        then says so. A compacted topic cannot grow, because deleted keys would come back. `partitioner` and `compact`
-        are fixed at creation.
+        then says so. A topic with `compact` or `index_keys` cannot grow, because it keeps each key in one partition. Those
+        two and `partitioner` are fixed at creation.
 
         Args:
             topic: The topic's name.
             compact: Keep at least the newest record of each key. Records then need a key, and go only to its partition.
             dedupe_window: How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
+            index_keys: Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
             max_record_bytes: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
             partitioner: `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does.
             partitions: From 1 (the default) to 1,024.
             replication_factor: At most the number of nodes. The default is 3, or the number of nodes if that is lower.
             retention_bytes: The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
-            retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+            retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
+            schema: A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+                bytes fail. A `$ref` never fetches anything. `{}` means none.
             tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
         """
         answer = await self._call(
             "PATCH",
             "/v1/topics/{topic}",
             path={"topic": topic},
-            body={"compact": compact, "dedupe_window": dedupe_window, "max_record_bytes": max_record_bytes, "partitioner": partitioner, "partitions": partitions, "replication_factor": replication_factor, "retention_bytes": retention_bytes, "retention_time": retention_time, "tombstone_retention": tombstone_retention},
+            body={"compact": compact, "dedupe_window": dedupe_window, "index_keys": index_keys, "max_record_bytes": max_record_bytes, "partitioner": partitioner, "partitions": partitions, "replication_factor": replication_factor, "retention_bytes": retention_bytes, "retention_time": retention_time, "schema": schema, "tombstone_retention": tombstone_retention},
         )
         return cast(m.Topic, self._decode(answer))
 
@@ -215,12 +220,14 @@ class Operations(AsyncTransport):
         *,
         compact: bool | None = None,
         dedupe_window: str | None = None,
+        index_keys: bool | None = None,
         max_record_bytes: int | None = None,
         partitioner: str | None = None,
         partitions: int | None = None,
         replication_factor: int | None = None,
         retention_bytes: int | None = None,
         retention_time: str | None = None,
+        schema: Any | None = None,
         tombstone_retention: str | None = None,
     ) -> m.Topic:
         """Create a topic.
@@ -232,19 +239,22 @@ class Operations(AsyncTransport):
             topic: The topic's name.
             compact: Keep at least the newest record of each key. Records then need a key, and go only to its partition.
             dedupe_window: How long an `Idempotency-Key` is remembered, up to `30d`. The default is `10m`.
+            index_keys: Make a read by key cost what the key has, and not what the topic has. Records then need a key, and go only to its partition.
             max_record_bytes: The largest key, value and headers together, up to 8 MiB. The default is 1 MiB.
             partitioner: `murmur2` (the default) places keys as Kafka's Java client does, and `crc32` as librdkafka does.
             partitions: From 1 (the default) to 1,024.
             replication_factor: At most the number of nodes. The default is 3, or the number of nodes if that is lower.
             retention_bytes: The `size_bytes` to keep in each partition, oldest records going first. The default, -1, sets no limit.
-            retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact`.
+            retention_time: A duration or `forever`, counted from when the server stored a record. The default is `7d`, or `forever` with `compact` or `index_keys`.
+            schema: A JSON Schema (2020-12, or the draft that it names) that every new value must meet. Tombstones pass, and other
+                bytes fail. A `$ref` never fetches anything. `{}` means none.
             tombstone_retention: How long a compacted topic keeps a tombstone; a slower reader can miss a deletion. The default is `1d`.
         """
         answer = await self._call(
             "PUT",
             "/v1/topics/{topic}",
             path={"topic": topic},
-            body={"compact": compact, "dedupe_window": dedupe_window, "max_record_bytes": max_record_bytes, "partitioner": partitioner, "partitions": partitions, "replication_factor": replication_factor, "retention_bytes": retention_bytes, "retention_time": retention_time, "tombstone_retention": tombstone_retention},
+            body={"compact": compact, "dedupe_window": dedupe_window, "index_keys": index_keys, "max_record_bytes": max_record_bytes, "partitioner": partitioner, "partitions": partitions, "replication_factor": replication_factor, "retention_bytes": retention_bytes, "retention_time": retention_time, "schema": schema, "tombstone_retention": tombstone_retention},
         )
         return cast(m.Topic, self._decode(answer))
 
@@ -333,6 +343,31 @@ class Operations(AsyncTransport):
             path={"topic": topic},
         )
 
+    async def erase_key(
+        self,
+        topic: str,
+        *,
+        key: str | None = None,
+        key_base64: str | None = None,
+    ) -> None:
+        """Erase a key's records.
+
+        From the answer on, no read and no new backup has the key's earlier records, and their bytes then leave every disk.
+        Later records of the key are kept, and other offsets do not change. On a compacted topic a tombstone follows.
+        Older backups and sinks keep their copies. A repeat also erases what was written in between.
+
+        Args:
+            topic: The topic's name.
+            key: The key as text. Give this or `key_base64`.
+            key_base64: The key as bytes in base64.
+        """
+        await self._call(
+            "DELETE",
+            "/v1/topics/{topic}/records",
+            path={"topic": topic},
+            query={"key": key, "key_base64": key_base64},
+        )
+
     async def extend(
         self,
         queue: str,
@@ -364,7 +399,14 @@ class Operations(AsyncTransport):
         *,
         offset: int | None = None,
         last: int | None = None,
+        until_offset: int | None = None,
         from_: str | None = None,
+        until: str | None = None,
+        clock: str | None = None,
+        key: str | None = None,
+        key_base64: str | None = None,
+        contains: str | None = None,
+        match: str | None = None,
         limit: int | None = None,
         max_bytes: int | None = None,
         wait: str | None = None,
@@ -372,14 +414,21 @@ class Operations(AsyncTransport):
     ) -> m.PartitionPage:
         """Read one partition.
 
-        Starts at one of `offset`, `from` and `last`, or else at the earliest record.
+        Starts at one of `offset`, `from` and `last`, or else at the earliest record. It takes the filters of the topic's route.
 
         Args:
             topic: The topic's name.
             partition: The partition's number, from 0.
             offset: The first offset to read. One below the start gets 410, and one past the end gets 416.
             last: Start this many offsets before the end.
+            until_offset: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
             from_: Where to start. The default is `earliest`.
+            until: Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+            clock: Which time `from` and `until` mean.
+            key: Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+            key_base64: As `key`, for bytes in base64.
+            contains: Only records whose stored value has these bytes.
+            match: Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
             limit: The most records to return; a read may return fewer. The default is 1,000.
             max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
             wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
@@ -389,7 +438,7 @@ class Operations(AsyncTransport):
             "GET",
             "/v1/topics/{topic}/partitions/{partition}/records",
             path={"topic": topic, "partition": partition},
-            query={"offset": offset, "last": last, "from": from_, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
+            query={"offset": offset, "last": last, "until_offset": until_offset, "from": from_, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
         )
         return cast(m.PartitionPage, self._decode(answer))
 
@@ -398,7 +447,14 @@ class Operations(AsyncTransport):
         topic: str,
         *,
         cursor: str | None = None,
+        offsets: str | None = None,
         from_: str | None = None,
+        until: str | None = None,
+        clock: str | None = None,
+        key: str | None = None,
+        key_base64: str | None = None,
+        contains: str | None = None,
+        match: str | None = None,
         limit: int | None = None,
         max_bytes: int | None = None,
         wait: str | None = None,
@@ -413,10 +469,20 @@ class Operations(AsyncTransport):
         the loss. A partition that has not yet been read from `earliest` never expires. A cursor of a deleted topic gets
         404 `topic_not_found`. If no partition can be read, the answer is 503.
 
+        The filters `key`, `contains` and `match` combine, and are sent again with each cursor. A filtered request does a
+        bounded amount of work, so it may answer with no records and `caught_up` false.
+
         Args:
             topic: The topic's name.
             cursor: Where an earlier answer ended. Give this or `from`.
+            offsets: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
             from_: Where to start. The default is `earliest`.
+            until: Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
+            clock: Which time `from` and `until` mean.
+            key: Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
+            key_base64: As `key`, for bytes in base64.
+            contains: Only records whose stored value has these bytes.
+            match: Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
             limit: The most records to return; a read may return fewer. The default is 1,000.
             max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
             wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
@@ -426,7 +492,7 @@ class Operations(AsyncTransport):
             "GET",
             "/v1/topics/{topic}/records",
             path={"topic": topic},
-            query={"cursor": cursor, "from": from_, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
+            query={"cursor": cursor, "offsets": offsets, "from": from_, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
         )
         return cast(m.TopicPage, self._decode(answer))
 
@@ -506,7 +572,7 @@ class Operations(AsyncTransport):
     ) -> m.Record:
         """Read a key's newest record.
 
-        For compacted topics. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
+        For topics with `compact` or `index_keys`. If the key has no record, or its newest is a tombstone, the answer is 404 `record_not_found`.
 
         Args:
             topic: The topic's name.
@@ -973,6 +1039,7 @@ class Operations(AsyncTransport):
         member: str,
         topics: list[str],
         *,
+        clock: str | None = None,
         commit: bool | None = None,
         cursor: str | None = None,
         encoding: str | None = None,
@@ -1000,6 +1067,7 @@ class Operations(AsyncTransport):
             group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
             member: The member's name, which the client chooses. No two running consumers of a group may share one.
             topics: Up to 100 topics.
+            clock: `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
             commit: Commit `cursor` before reading on.
             cursor: The cursor of the last poll.
             encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`.
@@ -1014,7 +1082,7 @@ class Operations(AsyncTransport):
             "POST",
             "/v1/groups/{group}/members/{member}/poll",
             path={"group": group, "member": member},
-            body={"topics": topics, "commit": commit, "cursor": cursor, "encoding": encoding, "from": from_, "limit": limit, "max_bytes": max_bytes, "processing_timeout": processing_timeout, "session_timeout": session_timeout, "wait": wait},
+            body={"topics": topics, "clock": clock, "commit": commit, "cursor": cursor, "encoding": encoding, "from": from_, "limit": limit, "max_bytes": max_bytes, "processing_timeout": processing_timeout, "session_timeout": session_timeout, "wait": wait},
         )
         return cast(m.PollResult, self._decode(answer))
 
@@ -1023,6 +1091,7 @@ class Operations(AsyncTransport):
         topic: str,
         records: list[m.RecordInput],
         *,
+        expected_key_offset: int | None = None,
         idempotency_key: str | None = None,
     ) -> m.ProduceResult:
         """Produce records.
@@ -1033,6 +1102,9 @@ class Operations(AsyncTransport):
 
         Args:
             topic: The topic's name.
+            expected_key_offset: On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+                record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+                `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
             idempotency_key: Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
                 body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
                 across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
@@ -1045,6 +1117,7 @@ class Operations(AsyncTransport):
             "POST",
             "/v1/topics/{topic}/records",
             path={"topic": topic},
+            query={"expected_key_offset": expected_key_offset},
             headers={"Idempotency-Key": idempotency_key},
             body={"records": records},
         )
@@ -1186,6 +1259,7 @@ class Operations(AsyncTransport):
         self,
         group: str,
         *,
+        clock: str | None = None,
         dry_run: bool | None = None,
         offsets: list[m.CommittedOffset] | None = None,
         to: str | None = None,
@@ -1198,6 +1272,7 @@ class Operations(AsyncTransport):
 
         Args:
             group: The group's name, of letters, digits, `.`, `_` and `-`. A group that a Kafka client made may have any, percent-encoded here.
+            clock: `record` (the default) is the record's timestamp. `stored` is when the server stored it, which no producer can spoil.
             dry_run: Answer with the offsets, and change nothing.
             offsets: See above.
             to: `earliest`, `latest`, a time, or a negative duration such as `-15m`. A time is RFC 3339 (a space may stand for `T`
@@ -1209,7 +1284,7 @@ class Operations(AsyncTransport):
             "POST",
             "/v1/groups/{group}/reset",
             path={"group": group},
-            body={"dry_run": dry_run, "offsets": offsets, "to": to, "topic": topic},
+            body={"clock": clock, "dry_run": dry_run, "offsets": offsets, "to": to, "topic": topic},
         )
         return cast(m.OffsetList, self._decode(answer))
 
