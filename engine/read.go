@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"errors"
+	"sync"
 
 	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/internal/record"
@@ -42,6 +43,8 @@ func (l *Log) collect(c *collector, keeper Keeper) (Chunk, error) {
 	if keeper != nil {
 		c.keep = keeper.Keep
 	}
+	c.room = rooms.Get().(*[]byte)
+	defer rooms.Put(c.room)
 	from := c.Next
 	reached, err := l.walk(from, c.end, anyTime, c.take)
 	// Records that were read before the log moved on are still good.
@@ -57,6 +60,9 @@ func (l *Log) collect(c *collector, keeper Keeper) (Chunk, error) {
 	return c.Chunk, nil
 }
 
+// rooms holds the buffers in which reads expand blocks.
+var rooms = sync.Pool{New: func() any { return new([]byte) }}
+
 // collector fills a Chunk with the records [Next, end), within its limits.
 type collector struct {
 	Chunk
@@ -65,6 +71,7 @@ type collector struct {
 	maxBytes     int64
 	keep         func([]byte) []byte
 	wholeBatches bool
+	room         *[]byte
 }
 
 // portion is the part of a batch that a read takes. next is the first offset that it leaves.
@@ -76,6 +83,28 @@ type portion struct {
 
 // take copies what fits of b. It returns errEnough once a limit is met.
 func (c *collector) take(b *Batch) error {
+	if c.wholeBatches && c.Count > 0 && !c.fits(b) {
+		return errEnough
+	}
+	if err := b.EachPart(c.Next, c.end, c.room, c.takePart); err != nil {
+		return err
+	}
+	if c.atLimit() {
+		return errEnough
+	}
+	return nil
+}
+
+func (c *collector) fits(b *Batch) bool {
+	return c.Count+b.Count <= c.maxRecords && c.SizeBytes+b.SizeBytes <= c.maxBytes
+}
+
+func (c *collector) atLimit() bool {
+	return c.Count > 0 && (c.Count >= c.maxRecords || c.SizeBytes >= c.maxBytes)
+}
+
+// takePart is take for a part of a batch, which is not compressed.
+func (c *collector) takePart(b *Batch) error {
 	p, err := c.portionOf(b)
 	if err != nil {
 		return err
@@ -89,8 +118,8 @@ func (c *collector) take(b *Batch) error {
 	c.Next = max(c.Next, p.next)
 
 	stoppedShort := p.next < min(b.End, c.end)
-	atLimit := c.Count >= c.maxRecords || c.SizeBytes >= c.maxBytes
-	if stoppedShort || (c.Count > 0 && atLimit) {
+	// The next part may go on with a batch that a reader of whole batches has begun.
+	if stoppedShort || (c.atLimit() && !c.wholeBatches) {
 		return errEnough
 	}
 	return nil
@@ -98,13 +127,9 @@ func (c *collector) take(b *Batch) error {
 
 func (c *collector) portionOf(b *Batch) (portion, error) {
 	inRange := b.Base >= c.Next && b.End <= c.end
-	fits := c.Count+b.Count <= c.maxRecords && c.SizeBytes+b.SizeBytes <= c.maxBytes
-	if inRange && fits {
+	if inRange && c.fits(b) {
 		// This is the usual case, and decodes no record.
 		return portion{run: b.Run, sizeBytes: b.SizeBytes, next: b.End}, nil
-	}
-	if c.wholeBatches && !fits && c.Count > 0 {
-		return portion{next: c.Next}, nil
 	}
 
 	p := portion{run: b.Run, next: min(b.End, c.end)}

@@ -68,6 +68,7 @@ const MaxOverhead = 20
 
 // Run is records in their stored encoding, in rising order of offset. A record
 // holds only its gap from the one before, so dense runs join by concatenation.
+// Blocks of compressed records may stand among them, so read Data only through Scanner or Cut.
 type Run struct {
 	// Base is the offset from which the first record's gap counts.
 	Base  Offset
@@ -176,8 +177,12 @@ func (r Run) Write(w *wire.Writer) {
 
 // ReadRun reads what Run.Write wrote. It refuses more records than the data could hold.
 func ReadRun(r *wire.Reader) Run {
-	run := Run{Base: Offset(r.Int()), Count: r.Len(), Data: r.Bytes()}
-	if run.Count > len(run.Data) {
+	run := Run{Base: Offset(r.Int()), Count: int(r.Uint()), Data: r.Bytes()}
+	limit := len(run.Data)
+	if BeginsWithBlock(run.Data) {
+		limit = MaxRequestRecords
+	}
+	if run.Count < 0 || run.Count > limit {
 		r.Fail()
 	}
 	return run

@@ -6,14 +6,17 @@ import (
 	"github.com/brocklog/brock/internal/wire"
 )
 
-// Scanner decodes a Run one record at a time, without allocating.
+// Scanner decodes a Run one record at a time. It allocates only to expand a block.
 type Scanner struct {
-	// Record is valid until the next Scan. Its slices alias the run.
+	// Record is valid until the next Scan. Its slices alias the run, or the block as it was expanded.
 	Record Record
 	in     wire.Reader
 	// next is the offset of the next record, unless that has a gap.
 	next      Offset
 	malformed bool
+	// inBlock says that in has a block's records. afterBlock is then the rest of the run.
+	inBlock    bool
+	afterBlock []byte
 }
 
 // Scanner returns a Scanner placed before the first record.
@@ -21,10 +24,30 @@ func (r Run) Scanner() Scanner { return Scanner{in: wire.Reader{B: r.Data}, next
 
 // Scan moves to the next record, and reports whether there is one.
 func (s *Scanner) Scan() bool {
+	if len(s.in.B) == 0 && s.inBlock {
+		s.in.B = s.afterBlock
+		s.inBlock = false
+	}
 	if len(s.in.B) == 0 || s.malformed {
 		return false
 	}
+	if s.in.B[0] == blockMark && !s.inBlock {
+		return s.enterBlock() && s.scanAny()
+	}
 	return s.scanCommon() || s.scanAny()
+}
+
+func (s *Scanner) enterBlock() bool {
+	block, rest, err := s.Rest().cutBlock()
+	var plain Run
+	if err == nil {
+		plain, err = block.Expand(nil)
+	}
+	s.in.B = plain.Data
+	s.inBlock = true
+	s.afterBlock = rest.Data
+	s.malformed = err != nil
+	return !s.malformed
 }
 
 // scanAny defines the encoding.
@@ -118,7 +141,7 @@ func cutBytes(b []byte) (field, rest []byte) {
 	return b[start:end:end], b[end:]
 }
 
-// Rest is the records not yet scanned. Its Count is not set.
+// Rest is the records not yet scanned, of a run that has no blocks. Its Count is not set.
 func (s *Scanner) Rest() Run { return Run{Base: s.next, Data: s.in.B} }
 
 // Err reports whether the scan stopped at bytes that are not a record.

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/internal/wire"
@@ -14,7 +13,8 @@ import (
 //
 //  1. It covers the offsets [Base, End), of which compaction may have emptied some.
 //  2. Its records' offsets rise, and lie in that range.
-//  3. Count and SizeBytes are those of the records that it holds.
+//  3. Count and SizeBytes are those of the records that it holds, compressed or not.
+//  4. Unless it is Compressed, Data holds no block. Read its records with Scanner or EachPart.
 type Batch struct {
 	record.Run
 	End            record.Offset
@@ -22,7 +22,11 @@ type Batch struct {
 	AppendedAtMs   int64
 	MaxTimestampMs int64
 	Receipts       []Receipt
+	Compressed     bool
 }
+
+// flagCompressed says that there are blocks among a batch's records.
+const flagCompressed = 1 << 0
 
 // Encode returns the batch as an entry's data.
 func (b *Batch) Encode() []byte { return b.Append(nil) }
@@ -33,7 +37,10 @@ func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 	for _, part := range more {
 		size += len(part)
 	}
-	const flags = 0 // kept for compression
+	var flags byte
+	if b.holdsBlocks(more) {
+		flags |= flagCompressed
+	}
 	dst = slices.Grow(dst, size)
 	w := wire.Writer{B: append(dst, byte(OpBatch), flags)}
 	w.Uint(uint64(b.Base))
@@ -55,12 +62,13 @@ func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 
 func (b *Batch) read(r *wire.Reader) error {
 	flags := r.Uint()
-	if flags != 0 {
+	if flags&^flagCompressed != 0 {
 		return problem.ErrNewerFormat
 	}
+	b.Compressed = flags&flagCompressed != 0
 	b.Base = record.Offset(r.Uint())
 	b.End = b.Base + record.Offset(r.Uint())
-	b.Count = r.Len()
+	b.Count = int(r.Uint())
 	b.SizeBytes = int64(r.Uint())
 	b.AppendedAtMs = r.Int()
 	b.MaxTimestampMs = r.Int()
@@ -68,31 +76,18 @@ func (b *Batch) read(r *wire.Reader) error {
 		b.Receipts = append(b.Receipts, ReadReceipt(r))
 	}
 	b.Data = r.B
-	if b.Base < 0 || b.End < b.Base {
+	maxCount := len(b.Data)
+	if b.Compressed {
+		maxCount = MaxDataBytes
+	}
+	if b.Base < 0 || b.End < b.Base || b.Count < 0 || b.Count > maxCount {
 		return wire.ErrMalformed
 	}
 	return r.Err()
 }
 
-// Consistent reports whether the batch keeps its invariants. It decodes every record.
-func (b *Batch) Consistent() bool {
-	var count int
-	var sizeBytes int64
-	next := b.Base
-	scan := b.Scanner()
-	for scan.Scan() {
-		r := &scan.Record
-		if r.Offset < next || r.Offset >= b.End {
-			return false
-		}
-		next = r.Offset + 1
-		count++
-		sizeBytes += int64(r.Size())
-	}
-	return scan.Err() == nil && count == b.Count && sizeBytes == b.SizeBytes
-}
-
 // Filter returns the batch without its receipts, its offsets below start, and the records that keep, if given, refuses.
+// It is compressed only if b is, so no node is given blocks before it can read them.
 func (b *Batch) Filter(start record.Offset, keep func(*record.Record) bool) (Batch, error) {
 	out := Batch{End: b.End, AppendedAtMs: b.AppendedAtMs, MaxTimestampMs: math.MinInt64}
 	out.Base = min(max(b.Base, start), b.End)
@@ -110,7 +105,10 @@ func (b *Batch) Filter(start record.Offset, keep func(*record.Record) bool) (Bat
 		out.MaxTimestampMs = max(out.MaxTimestampMs, r.TimestampMs)
 	}
 	if scan.Err() != nil {
-		return Batch{}, fault.Corrupt("batch at offset %d", b.Base)
+		return Batch{}, b.undecodable()
+	}
+	if b.Compressed {
+		out.Compress()
 	}
 	return out, nil
 }

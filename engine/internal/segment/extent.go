@@ -96,12 +96,10 @@ func (s *Segment) AddUnreadable(log entry.LogID, row index.Row) {
 func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
 	// Each record answers for its part of the entry, so a wholly superseded entry counts as wholly dead.
 	overheadBytes := (entry.OverheadBytes + entry.HeaderBytes) / max(b.Count, 1)
-	bytesLeft := len(b.Data)
 	scan := b.Scanner()
 	for scan.Scan() {
 		r := &scan.Record
-		recordBytes := bytesLeft - len(scan.Rest().Data)
-		bytesLeft -= recordBytes
+		recordBytes := b.StoredBytesOf(r)
 		tombstone := r.Kind == record.Tombstone
 
 		key := index.Key{Offset: r.Offset, StoredBytes: int64(recordBytes + overheadBytes), Deleted: tombstone}
