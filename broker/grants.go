@@ -19,10 +19,14 @@ const (
 	ActionGroup   Action = "group"
 	ActionQueue   Action = "queue"
 	ActionAdmin   Action = "admin"
+	// ActionTransaction is on Kafka's transactional ids.
+	ActionTransaction Action = "transaction"
 )
 
 // TopicActions are the actions on topics. Any of them lets a principal see that a topic exists, and describe it.
 var TopicActions = []Action{ActionProduce, ActionConsume, ActionManage}
+
+var allActions = []Action{ActionProduce, ActionConsume, ActionManage, ActionGroup, ActionQueue, ActionTransaction, ActionAdmin}
 
 // Everything is the resource that covers every name, and the only one for ActionAdmin.
 const Everything = "*"
@@ -94,8 +98,8 @@ func checkGrants(grants []meta.Grant) error {
 	for i, grant := range grants {
 		action := Action(grant.Action)
 		switch {
-		case action != ActionAdmin && action != ActionGroup && action != ActionQueue && !slices.Contains(TopicActions, action):
-			return problem.Invalid("grants[%d].action must be produce, consume, manage, group, queue or admin, not %.100q", i, action)
+		case !slices.Contains(allActions, action):
+			return problem.Invalid("grants[%d].action must be produce, consume, manage, group, queue, transaction or admin, not %.100q", i, action)
 		case action == ActionAdmin && grant.Resource != Everything:
 			return problem.Invalid("grants[%d].resource must be * for admin, which allows everything; for some topics, grant manage", i)
 		case !validResource(grant.Resource):
