@@ -2755,6 +2755,10 @@ components:
           x-order: 6
           type: integer
           description: How many of its partitions are `unavailable`, if any are.
+        kafka:
+          x-order: 7
+          type: boolean
+          description: True while its members are Kafka clients. It then takes no poll and no reset.
     GroupMember:
       type: object
       description: A member of a group.

@@ -19,6 +19,8 @@ type Group struct {
 	Rebalances int64
 	Members    []Member
 	Partitions []Progress
+	// Kafka says that the members are Kafka clients.
+	Kafka bool `json:",omitempty"`
 }
 
 // Unavailable counts the partitions whose end is not known, and says why for the last of them.

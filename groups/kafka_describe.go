@@ -49,6 +49,7 @@ func (d *Group) addKafkaMembers(view classic.View, metadata *meta.Metadata) {
 	if view.State == classic.Empty {
 		return
 	}
+	d.Kafka = true
 	d.State = "rebalancing"
 	if view.State == classic.Stable {
 		d.State = "stable"

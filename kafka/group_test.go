@@ -184,6 +184,7 @@ func TestKafkaCommitsGoAnywhere(t *testing.T) {
 	r.wantHTTP("DELETE", "/v1/groups/g/members/w", "", 204)
 
 	m.join()
+	r.wantHTTP("GET", "/v1/groups/g", "", 200, `"kafka":true`)
 	wantCode(t, "an outsider's commit", r.rawMember("g").commit("orders", 0, ""), kerr.UnknownMemberID)
 	wantCode(t, "remove a commit in use", m.removeCommit(), kerr.GroupSubscribedToTopic)
 	wantCode(t, "delete a group in use", m.deleteGroup(), kerr.NonEmptyGroup)

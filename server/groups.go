@@ -110,6 +110,9 @@ func (a answer) group(g broker.GroupState) error {
 		a.raw(`,"unavailable_partitions":`)
 		a.integer(int64(unavailable))
 	}
+	if g.Kafka {
+		a.raw(`,"kafka":true`)
+	}
 	a.raw("}")
 	return nil
 }

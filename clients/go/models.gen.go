@@ -187,6 +187,8 @@ type Group struct {
 	Partitions []GroupPartition `json:"partitions"`
 	// UnavailablePartitions How many of its partitions are `unavailable`, if any are.
 	UnavailablePartitions *int `json:"unavailable_partitions,omitempty"`
+	// Kafka True while its members are Kafka clients. It then takes no poll and no reset.
+	Kafka *bool `json:"kafka,omitempty"`
 }
 
 // TopicPartition One partition of a topic.

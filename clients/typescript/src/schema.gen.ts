@@ -1720,6 +1720,8 @@ export interface components {
             partitions: components["schemas"]["GroupPartition"][];
             /** @description How many of its partitions are `unavailable`, if any are. */
             unavailable_partitions?: number;
+            /** @description True while its members are Kafka clients. It then takes no poll and no reset. */
+            kafka?: boolean;
         };
         /** @description A member of a group. */
         GroupMember: {

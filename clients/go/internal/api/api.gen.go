@@ -242,6 +242,9 @@ type Group struct {
 
 	// UnavailablePartitions How many of its partitions are `unavailable`, if any are.
 	UnavailablePartitions *int `json:"unavailable_partitions,omitempty"`
+
+	// Kafka True while its members are Kafka clients. It then takes no poll and no reset.
+	Kafka *bool `json:"kafka,omitempty"`
 }
 
 // GroupList One page of groups.

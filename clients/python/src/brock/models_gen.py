@@ -133,6 +133,7 @@ class Grant(TypedDict):
 _Group = TypedDict(  # noqa: UP013
     "_Group",
     {
+        "kafka": "bool",
         "unavailable_partitions": "int",
     },
     total=False,
@@ -143,6 +144,7 @@ class Group(_Group):
     """A consumer group.
 
     Optional keys:
+        kafka: True while its members are Kafka clients. It then takes no poll and no reset.
         unavailable_partitions: How many of its partitions are `unavailable`, if any are.
     """
 
