@@ -110,7 +110,7 @@ func (s *Stream) await(b *batch) error {
 		select {
 		case <-b.ready:
 			ready = true
-		case <-m.Superseded():
+		case <-m.Withdrawn():
 		case <-s.ctx.Done():
 			return errStopping
 		}

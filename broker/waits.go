@@ -64,7 +64,7 @@ func (c *Call) untilRevoked(ctx context.Context, work func(context.Context) erro
 				return
 			}
 			select {
-			case <-m.Superseded():
+			case <-m.Withdrawn():
 			case <-ctx.Done():
 				return
 			}

@@ -37,7 +37,7 @@ func (r *Reader) Await(ctx context.Context, ranges []Range) {
 	for m := r.Metadata(); !watch.Due() && !anyTopicChanged(m, ranges); m = r.Metadata() {
 		select {
 		case <-watch.Changed():
-		case <-m.Superseded():
+		case <-m.Withdrawn():
 		case <-answered:
 			return
 		case <-ctx.Done():

@@ -42,7 +42,7 @@ func (m *Metadata) Balance(fit func(NodeID) bool, steady bool) *Change {
 	if moves := b.evenOut(maxMoves-moving, b.moveReplica); len(moves) > 0 {
 		return Moving(moves)
 	}
-	return Moving(b.evenOut(len(m.byLog), b.moveLeader))
+	return Moving(b.evenOut(b.load.partitions(), b.moveLeader))
 }
 
 func (m *Metadata) finishForming() *Change {

@@ -85,7 +85,7 @@ func (m *Metadata) membersConflict(c *Change) bool {
 }
 
 func (m *Metadata) topicConflicts(c *Change) bool {
-	if c.DeleteTopic != "" && m.byID[c.DeleteTopic] == nil {
+	if c.DeleteTopic != "" && m.topics.topic(c.DeleteTopic) == nil {
 		return true
 	}
 	if c.Topic == nil {
@@ -95,7 +95,7 @@ func (m *Metadata) topicConflicts(c *Change) bool {
 		_, taken := m.findTopic(c.Topic.Name)
 		return taken
 	}
-	old := m.byID[c.Topic.ID]
+	old := m.topics.topic(c.Topic.ID)
 	return old == nil || old.Changed > c.Base
 }
 
@@ -119,12 +119,9 @@ func (m *Metadata) tokenConflicts(c *Change) bool {
 // with returns the version that follows from a change that does not conflict.
 // The methods below change that new version, before anyone else has it.
 func (m *Metadata) with(c *Change, version uint64) *Metadata {
-	next := &Metadata{
-		Contents:   m.Contents,
-		byID:       maps.Clone(m.byID),
-		byLog:      maps.Clone(m.byLog),
-		byHash:     m.byHash,
-		superseded: make(chan struct{}),
+	next := &Metadata{Contents: m.Contents, topics: m.topics.clone(), byHash: m.byHash, era: m.era}
+	if m.withdraws(c) {
+		next.era = new(era)
 	}
 	next.Version = version
 	next.TopicList = slices.Clone(m.TopicList)
@@ -142,7 +139,7 @@ func (m *Metadata) with(c *Change, version uint64) *Metadata {
 	if c.Topic != nil {
 		next.putTopic(c.Topic)
 	}
-	if t := m.byID[c.DeleteTopic]; t != nil {
+	if t := m.topics.topic(c.DeleteTopic); t != nil {
 		next.deleteTopic(t)
 	}
 	for _, p := range c.NewLogs {
@@ -152,6 +149,11 @@ func (m *Metadata) with(c *Change, version uint64) *Metadata {
 		next.putPlacement(p.stamped(version))
 	}
 	return next
+}
+
+func (m *Metadata) withdraws(c *Change) bool {
+	grows := c.Topic != nil && !c.Create && c.Topic.Partitions != m.topics.topic(c.Topic.ID).Partitions
+	return grows || c.DeleteTopic != "" || c.DeleteToken != ""
 }
 
 func (m *Metadata) changeMembers(c *Change) {
@@ -194,17 +196,15 @@ func (m *Metadata) putTopic(t *Topic) {
 		t.keylessRuns = m.TopicList[place].keylessRuns
 		m.TopicList[place] = t
 	} else {
+		t.startKeylessRuns()
 		m.TopicList = slices.Insert(m.TopicList, place, t)
 	}
-	m.index(t)
+	m.topics.put(t)
 }
 
 func (m *Metadata) deleteTopic(t *Topic) {
 	m.TopicList = slices.DeleteFunc(m.TopicList, func(other *Topic) bool { return other == t })
-	delete(m.byID, t.ID)
-	for _, p := range t.Placements {
-		delete(m.byLog, p.Log)
-	}
+	m.topics.remove(t)
 }
 
 func (m *Metadata) putPlacement(p Placement) {
@@ -213,9 +213,11 @@ func (m *Metadata) putPlacement(p Placement) {
 		return
 	}
 	// The topic is still shared with the older versions, unless this change has already copied it.
-	if t := m.byLog[p.Log].Topic; t.Changed != m.Version {
-		m.putTopic(t.clone())
+	at, _ := m.PartitionOf(p.Log)
+	if at.Topic.Changed != m.Version {
+		at.Topic = at.Topic.clone()
+		m.putTopic(at.Topic)
 	}
-	at := m.byLog[p.Log]
+	m.topics.load.move(at.Placement(), p)
 	at.Topic.Placements[at.Index] = p
 }

@@ -20,6 +20,11 @@ func partitionLogName(version uint64, index int) LogName {
 	return LogName(version)*FirstPartitionLog + LogName(index)
 }
 
+// origin undoes partitionLogName.
+func (l LogName) origin() (version uint64, index int) {
+	return uint64(l / FirstPartitionLog), int(l % FirstPartitionLog)
+}
+
 // Internal reports whether the log is the metadata's or a service's, and not a partition.
 func (l LogName) Internal() bool { return l < FirstPartitionLog }
 

@@ -2,6 +2,7 @@ package meta
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 )
 
@@ -14,7 +15,8 @@ func (m *Metadata) CopiesOf(log LogName, nodes int) int {
 	case log == MetadataLog:
 		return nodes
 	case !log.Internal():
-		return min(m.byLog[log].Topic.ReplicationFactor, nodes)
+		p, _ := m.PartitionOf(log)
+		return min(p.Topic.ReplicationFactor, nodes)
 	case nodes >= largeCluster:
 		return largeCluster
 	}
@@ -24,12 +26,24 @@ func (m *Metadata) CopiesOf(log LogName, nodes int) int {
 // load counts each node's partition replicas, and those of them that should lead.
 type load struct{ replicas, leaders map[NodeID]int }
 
-func loadOf(m *Metadata) load {
-	l := load{replicas: map[NodeID]int{}, leaders: map[NodeID]int{}}
-	for p := range m.Placements() {
-		l.add(p, 1)
+// loadOf returns a load that the caller may change.
+func loadOf(m *Metadata) load { return m.topics.load.clone() }
+
+func (l load) clone() load {
+	return load{replicas: maps.Clone(l.replicas), leaders: maps.Clone(l.leaders)}
+}
+
+func (l load) partitions() (sum int) {
+	for _, led := range l.leaders {
+		sum += led
 	}
-	return l
+	return sum
+}
+
+func (l load) addTopic(t *Topic, n int) {
+	for _, p := range t.Placements {
+		l.add(p, n)
+	}
 }
 
 // add counts a placement n more times. One with no log yet counts as a partition's.
@@ -37,9 +51,17 @@ func (l load) add(p Placement, n int) {
 	if (p.Log != 0 && p.Log.Internal()) || len(p.Replicas) == 0 {
 		return
 	}
-	l.leaders[p.Replicas[0].Node()] += n
+	count(l.leaders, p.Replicas[0].Node(), n)
 	for _, id := range p.Replicas {
-		l.replicas[id.Node()] += n
+		count(l.replicas, id.Node(), n)
+	}
+}
+
+// count forgets a node that has nothing, so that removed nodes do not pile up.
+func count(counts map[NodeID]int, node NodeID, n int) {
+	counts[node] += n
+	if counts[node] == 0 {
+		delete(counts, node)
 	}
 }
 

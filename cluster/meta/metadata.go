@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"iter"
 	"slices"
-	"sync/atomic"
 
 	"github.com/brocklog/brock/internal/problem"
 )
@@ -37,10 +36,12 @@ type Contents struct {
 // Metadata is one version of the cluster's nodes, topics and tokens. It is shared and never changed.
 type Metadata struct {
 	Contents
-	byID       map[TopicID]*Topic
-	byLog      map[LogName]Partition
-	byHash     map[string]*Token
-	superseded chan struct{}
+	topics topicIndex
+	byHash map[string]*Token
+	// era is shared by versions between which no token was revoked, and no topic was deleted or grown.
+	era *era
+	// superseded and withdrawn are made when the version is published.
+	superseded, withdrawn chan struct{}
 	// incomplete is set if changes may have been lost, so that a topic's absence proves nothing.
 	incomplete error
 }
@@ -49,30 +50,11 @@ type Metadata struct {
 func Empty() *Metadata { return newMetadata(Contents{Internal: make([]Placement, foundingLogs)}) }
 
 func newMetadata(c Contents) *Metadata {
-	m := &Metadata{
-		Contents:   c,
-		byID:       map[TopicID]*Topic{},
-		byLog:      map[LogName]Partition{},
-		byHash:     map[string]*Token{},
-		superseded: make(chan struct{}),
-	}
-	for _, t := range c.TopicList {
-		m.index(t)
-	}
+	m := &Metadata{Contents: c, topics: indexOf(c.TopicList), byHash: map[string]*Token{}, era: new(era)}
 	for _, t := range c.TokenList {
 		m.byHash[t.Hash] = t
 	}
 	return m
-}
-
-func (m *Metadata) index(t *Topic) {
-	if t.keylessRuns == nil {
-		t.keylessRuns = new(atomic.Uint32)
-	}
-	m.byID[t.ID] = t
-	for i, p := range t.Placements {
-		m.byLog[p.Log] = Partition{t, i}
-	}
 }
 
 // Encode returns the stored form, which is the same in a checkpoint, a copy and a backup.
@@ -128,14 +110,13 @@ func (m *Metadata) Topic(name string) (*Topic, error) {
 
 // TopicByID returns a topic unless it has been deleted.
 func (m *Metadata) TopicByID(id TopicID) (*Topic, bool) {
-	t, ok := m.byID[id]
-	return t, ok
+	t := m.topics.topic(id)
+	return t, t != nil
 }
 
 // PartitionOf returns the partition that a log holds, unless the log is internal or deleted.
 func (m *Metadata) PartitionOf(log LogName) (Partition, bool) {
-	p, ok := m.byLog[log]
-	return p, ok
+	return m.topics.partition(log)
 }
 
 // Placement returns where a log belongs, if it exists.
@@ -143,7 +124,7 @@ func (m *Metadata) Placement(log LogName) (Placement, bool) {
 	if log >= MetadataLog && log < m.nextInternalLog() {
 		return m.Internal[log-MetadataLog], true
 	}
-	if p, ok := m.byLog[log]; ok {
+	if p, ok := m.PartitionOf(log); ok {
 		return p.Placement(), true
 	}
 	return Placement{}, false
@@ -169,7 +150,7 @@ func (m *Metadata) Placements() iter.Seq[Placement] {
 
 // Describe names a log for people.
 func (m *Metadata) Describe(log LogName) string {
-	if p, ok := m.byLog[log]; ok {
+	if p, ok := m.PartitionOf(log); ok {
 		return p.String()
 	}
 	if log == MetadataLog {

@@ -26,6 +26,8 @@ type loop struct {
 	reconciled *meta.Metadata
 	// reconcileAgain asks for that to be done again, though the metadata is the same.
 	reconcileAgain bool
+	// unsettled logs are looked at after every change of the metadata, whatever it touched.
+	unsettled map[meta.LogName]bool
 	// premature holds messages for replicas that this node's metadata does not name yet.
 	premature []envelope
 
@@ -35,11 +37,12 @@ type loop struct {
 
 func newLoop(s *shared) *loop {
 	return &loop{
-		shared: s,
-		awake:  map[*Replica]struct{}{},
-		round:  round{nextSync: new(Interval)},
-		outbox: outbox{shared: s, parcels: map[parcelKey]*parcel{}},
-		meters: newMeters(),
+		shared:    s,
+		awake:     map[*Replica]struct{}{},
+		unsettled: map[meta.LogName]bool{},
+		round:     round{nextSync: new(Interval)},
+		outbox:    outbox{shared: s, parcels: map[parcelKey]*parcel{}},
+		meters:    newMeters(),
 	}
 }
 

@@ -1,7 +1,9 @@
 package replica
 
 import (
+	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/brocklog/brock/cluster/directory"
@@ -47,6 +49,7 @@ func (l *loop) adopt(store *engine.Log, old *Replica) error {
 		return err
 	}
 	l.replicas.replace(r.Log, old, r)
+	l.unsettled[r.Log] = true
 	l.publishMetadataOf(r)
 	r.placement, _ = l.Metadata.Load().Placement(r.Log)
 	if r.Condition == Running {
@@ -61,14 +64,18 @@ func (l *loop) reconcile() {
 	if m == l.reconciled && !l.reconcileAgain {
 		return
 	}
+	logs := l.logsToReconcile(m)
 	l.reconciled = m
 	l.reconcileAgain = false
 	l.Peers.SetMembers(m)
-	unwanted := l.updatePlacements(m)
+	unwanted := l.updatePlacements(m, logs)
 	l.stopOn(l.drop(unwanted, m))
-	for p := range m.Placements() {
-		l.createMissing(m, p, p.Replicas)
-		l.createMissing(m, p, p.Leaving)
+	for _, log := range logs {
+		p, _ := m.Placement(log)
+		l.createMissing(m, p, p.All())
+		if l.settled(log, p) {
+			delete(l.unsettled, log)
+		}
 	}
 	premature := l.premature
 	l.premature = nil
@@ -78,24 +85,47 @@ func (l *loop) reconcile() {
 	l.WantUpkeep()
 }
 
-// updatePlacements tells each replica its placement, and returns those that have none.
-func (l *loop) updatePlacements(m *meta.Metadata) (unwanted []*Replica) {
-	for _, r := range l.replicas.all() {
-		p, _ := m.Placement(r.Log)
-		// After a restart the metadata can be older than a replica, until the log is applied again.
-		if !p.Lists(r.ID) && r.ID.Version() <= m.Version {
-			unwanted = append(unwanted, r)
-			continue
-		}
-		if p.Changed == r.placement.Changed {
-			continue
-		}
-		r.placement = p
-		if r.leader != nil {
-			l.wake(r)
+// logsToReconcile returns, in order, the logs that have changed and those that an earlier round left unsettled.
+func (l *loop) logsToReconcile(m *meta.Metadata) []meta.LogName {
+	for _, log := range m.LogsChangedSince(cmp.Or(l.reconciled, meta.Empty())) {
+		l.unsettled[log] = true
+	}
+	logs := slices.Sorted(maps.Keys(l.unsettled))
+	l.unsettled = maps.Collect(maps.All(l.unsettled)) // a map that was once large stays slow to walk
+	return logs
+}
+
+// settled reports whether the node has exactly the replicas of the log that its placement gives it.
+func (l *loop) settled(log meta.LogName, p meta.Placement) bool {
+	unlisted := func(r *Replica) bool { return !p.Lists(r.ID) }
+	missing := func(id meta.ReplicaID) bool { return id.Node() == l.self() && l.replicas.find(log, id) == nil }
+	return !slices.ContainsFunc(l.replicas.of(log), unlisted) && !slices.ContainsFunc(p.All(), missing)
+}
+
+// updatePlacements tells the logs' replicas their placements, and returns those that have none.
+func (l *loop) updatePlacements(m *meta.Metadata, logs []meta.LogName) (unwanted []*Replica) {
+	for _, log := range logs {
+		p, _ := m.Placement(log)
+		for _, r := range l.replicas.of(log) {
+			// After a restart the metadata can be older than a replica, until the log is applied again.
+			if !p.Lists(r.ID) && r.ID.Version() <= m.Version {
+				unwanted = append(unwanted, r)
+				continue
+			}
+			l.updatePlacement(r, p)
 		}
 	}
 	return unwanted
+}
+
+func (l *loop) updatePlacement(r *Replica, p meta.Placement) {
+	if p.Changed == r.placement.Changed {
+		return
+	}
+	r.placement = p
+	if r.leader != nil {
+		l.wake(r)
+	}
 }
 
 func (l *loop) createMissing(m *meta.Metadata, p meta.Placement, ids []meta.ReplicaID) {
