@@ -109,6 +109,20 @@ func (ts Topics) Alter(name string, settings meta.SettingsPatch) (TopicState, er
 	return state, nil
 }
 
+// Revise is Alter for settings that are worked out from the topic's own. revise runs again if another change comes between.
+func (ts Topics) Revise(name string, revise func(*meta.Topic) (meta.SettingsPatch, error)) error {
+	if err := ts.requireManage(name); err != nil {
+		return err
+	}
+	return ts.call.broker.node.ReviseTopic(ts.call.ctx(), name, func(t *meta.Topic) (meta.SettingsPatch, error) {
+		settings, err := revise(t)
+		if err != nil {
+			return settings, err
+		}
+		return settings, ts.prepareChange(name, settings)
+	})
+}
+
 // CheckCreate returns the topic that Create would make, with no id, and changes nothing.
 func (ts Topics) CheckCreate(name string, settings meta.SettingsPatch) (*meta.Topic, error) {
 	if err := ts.prepareChange(name, settings); err != nil {

@@ -65,6 +65,23 @@ func (a *Admin) AlterTopic(ctx context.Context, name string, given meta.Settings
 	return t, warnings, err
 }
 
+// ReviseTopic gives a topic the settings that revise works out from its current ones.
+func (a *Admin) ReviseTopic(ctx context.Context, name string, revise func(*meta.Topic) (meta.SettingsPatch, error)) error {
+	_, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
+		t, err := m.Topic(name)
+		if err != nil {
+			return nil, err
+		}
+		given, err := revise(t)
+		if err != nil {
+			return nil, err
+		}
+		change, _, err := m.PlanAlterTopic(name, given, a.Room(), time.Now())
+		return change, err
+	})
+	return err
+}
+
 // DeleteTopic deletes a topic. Each node drops its replicas when it hears of that.
 func (a *Admin) DeleteTopic(ctx context.Context, name string) error {
 	var target meta.TopicID

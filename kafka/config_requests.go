@@ -51,6 +51,9 @@ func configsOfResource(call *broker.Call, layout broker.Layout, asked kmsg.Descr
 		}
 		return brokerConfigs(layout, asked.ResourceName), nil
 	case kmsg.ConfigResourceTypeTopic:
+		if asked.ResourceName == offsetsTopic {
+			return offsetsTopicConfigs(call)
+		}
 		if err := checkTopicName(asked.ResourceName); err != nil {
 			return nil, err
 		}
@@ -190,13 +193,21 @@ func changeConfigs(call *broker.Call, kind kmsg.ConfigResourceType, name string,
 	if err := checkTopicName(name); err != nil {
 		return err
 	}
+	revise := func(t *meta.Topic) (meta.SettingsPatch, error) {
+		c := configsOf(t)
+		err := change(c)
+		return c.patch(), err
+	}
+	if !dryRun {
+		return invalidAs(kerr.InvalidConfig, call.Topics().Revise(name, revise))
+	}
 	t, err := call.Topics().Find(name)
 	if err != nil {
 		return err
 	}
-	c := configsOf(t)
-	if err := change(c); err != nil {
+	settings, err := revise(t)
+	if err != nil {
 		return err
 	}
-	return invalidAs(kerr.InvalidConfig, alterTopic(call, name, c.patch(), dryRun))
+	return invalidAs(kerr.InvalidConfig, call.Topics().CheckAlter(name, settings))
 }

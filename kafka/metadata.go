@@ -1,6 +1,8 @@
 package kafka
 
 import (
+	"slices"
+
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
@@ -15,7 +17,9 @@ const noEpoch = -1
 // metadata closes the connection of a node that has no majority, which sends the client to another.
 func metadata(r *request, q *kmsg.MetadataRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrMetadataResponse()
-	topics, err := askedTopics(r, q, response)
+	wantsOffsetsTopic := wantsAllTopics(q) || slices.ContainsFunc(q.Topics, asksForOffsetsTopic)
+	showsOffsetsTopic := wantsOffsetsTopic && maySeeOffsetsTopic(r.call) == nil
+	topics, err := askedTopics(r, q, showsOffsetsTopic, response)
 	if err != nil {
 		return nil, err
 	}
@@ -35,18 +39,28 @@ func metadata(r *request, q *kmsg.MetadataRequest) (kmsg.Response, error) {
 	for i, t := range topics {
 		response.Topics = append(response.Topics, topicMetadata(t, leaders[i], all))
 	}
+	if showsOffsetsTopic {
+		response.Topics = append(response.Topics, offsetsTopicMetadata(all))
+	}
 	return response, nil
 }
 
+func wantsAllTopics(q *kmsg.MetadataRequest) bool {
+	return q.Topics == nil || (q.Version == 0 && len(q.Topics) == 0)
+}
+
 // askedTopics returns the topics to describe, each once, and adds the others' errors to the answer.
-func askedTopics(r *request, q *kmsg.MetadataRequest, response *kmsg.MetadataResponse) ([]*meta.Topic, error) {
-	wantsAll := q.Topics == nil || (q.Version == 0 && len(q.Topics) == 0)
-	if wantsAll {
-		return r.call.Topics().Visible()
+func askedTopics(r *request, q *kmsg.MetadataRequest, showsOffsetsTopic bool, response *kmsg.MetadataResponse) ([]*meta.Topic, error) {
+	if wantsAllTopics(q) {
+		visible, err := r.call.Topics().Visible()
+		return slices.DeleteFunc(visible, func(t *meta.Topic) bool { return t.Name == offsetsTopic }), err
 	}
 	var topics []*meta.Topic
 	listed := map[meta.TopicID]bool{}
 	for _, asked := range q.Topics {
+		if showsOffsetsTopic && asksForOffsetsTopic(asked) {
+			continue
+		}
 		t, err := findOrCreate(r.call, asked, q.Version < 4 || q.AllowAutoTopicCreation)
 		switch {
 		case problem.Is(err, problem.Unavailable):
@@ -86,6 +100,9 @@ func findOrCreate(call *broker.Call, asked kmsg.MetadataRequestTopic, mayCreate 
 }
 
 func checkTopicName(name string) error {
+	if name == offsetsTopic {
+		return errOffsetsTopic
+	}
 	if err := meta.CheckName("topic", name); err != nil {
 		return refuse(kerr.InvalidTopicException, "%v", err)
 	}
@@ -93,6 +110,9 @@ func checkTopicName(name string) error {
 }
 
 func topicByID(call *broker.Call, id [16]byte) (*meta.Topic, error) {
+	if id == offsetsTopicID {
+		return nil, errOffsetsTopic
+	}
 	t, err := call.Topics().FindByID(meta.TopicIDOf(id))
 	if problem.Is(err, problem.TopicNotFound) {
 		return nil, refuse(kerr.UnknownTopicID, "%v", err)

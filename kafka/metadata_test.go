@@ -13,6 +13,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kversion"
 
 	"github.com/brocklog/brock/broker"
+	"github.com/brocklog/brock/internal/kafkatest"
 )
 
 func TestMetadataNamesEveryNodeAndLeader(t *testing.T) {
@@ -20,7 +21,7 @@ func TestMetadataNamesEveryNodeAndLeader(t *testing.T) {
 	r := startRig(t, options{nodes: 3})
 	r.http("PUT", "/v1/topics/single", `{"partitions":3,"replication_factor":1}`)
 	answer := ask[*kmsg.MetadataResponse](r, r.client(), kmsg.NewPtrMetadataRequest())
-	if len(answer.Brokers) != 3 || len(answer.Topics) != 1 {
+	if len(answer.Brokers) != 3 || len(answer.Topics) != 2 {
 		t.Fatalf("got %+v", answer)
 	}
 	// The node that was asked holds only one of the three.
@@ -74,4 +75,28 @@ func TestSignInOverTLSWithTheOldHandshake(t *testing.T) {
 	oldHandshake.SetMaxKeyVersion(int16(kmsg.SASLHandshake), 0)
 	client := r.client(kgo.DialTLSConfig(certified.Client().Transport.(*http.Transport).TLSClientConfig), kgo.MaxVersions(oldHandshake))
 	r.produce(client, &kgo.Record{Topic: "t"})
+}
+
+func TestTheOffsetsTopicIsListedAndCannotBeRead(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, options{broker: broker.Config{AutoCreateTopics: true}})
+	client := r.client()
+	listed := ask[*kmsg.MetadataResponse](r, client, kmsg.NewPtrMetadataRequest()).Topics
+	if len(listed) != 1 || *listed[0].Topic != offsetsTopic || !listed[0].IsInternal {
+		t.Fatalf("got %+v", listed)
+	}
+	if got := r.givenConfigs(client, offsetsTopic); got != "cleanup.policy=compact" {
+		t.Errorf("its configs are %s", got)
+	}
+	conn := r.nodes[0].dial()
+	fetched := must(kafkatest.Do[*kmsg.FetchResponse](conn, kafkatest.Fetch(offsetsTopic, 0, 0, 0)))
+	produced := must(kafkatest.Do[*kmsg.ProduceResponse](conn, kafkatest.Produce(offsetsTopic, 0, sequenced(kafkatest.NoProducer, -1, -1))))
+	for _, code := range []int16{fetched.Topics[0].Partitions[0].ErrorCode, produced.Topics[0].Partitions[0].ErrorCode} {
+		if code != kerr.TopicAuthorizationFailed.Code {
+			t.Errorf("got %s", wordOf(code, 0))
+		}
+	}
+	if status, _ := r.http("GET", "/v1/topics/"+offsetsTopic, ""); status != http.StatusNotFound {
+		t.Errorf("over HTTP, got %d", status)
+	}
 }

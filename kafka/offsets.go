@@ -42,6 +42,9 @@ func listOffsets(r *request, q *kmsg.ListOffsetsRequest) (kmsg.Response, error) 
 }
 
 func findOffset(call *broker.Call, topic string, partition int, timeMs int64) (broker.Stamp, error) {
+	if topic == offsetsTopic {
+		return offsetsTopicOffset(call, timeMs)
+	}
 	if timeMs == earliestOffset || timeMs == latestOffset {
 		start, end, err := call.Topics().LedBounds(topic, partition)
 		if timeMs == earliestOffset {

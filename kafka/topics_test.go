@@ -3,6 +3,7 @@ package kafka
 import (
 	"fmt"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -194,5 +195,27 @@ func TestATokenDoesTheSameThroughBothProtocols(t *testing.T) {
 				t.Errorf("%s: %s gave %s, and HTTP %d %s", grant, kmsg.NameForKey(c.request.Key()), wordOf(got, 0), status, answer)
 			}
 		}
+	}
+}
+
+func TestConfigChangesAtOnceAreAllKept(t *testing.T) {
+	t.Parallel()
+	r := startRig(t, options{})
+	r.createTopic("t", 1)
+	want := []string{"flush.ms=1", "retention.bytes=2", "retention.ms=3", "segment.ms=4"}
+	var clients sync.WaitGroup
+	for _, config := range want {
+		name, value, _ := strings.Cut(config, "=")
+		conn := r.nodes[0].dial()
+		clients.Go(func() {
+			must(kafkatest.Do[*kmsg.IncrementalAlterConfigsResponse](conn, &kmsg.IncrementalAlterConfigsRequest{Resources: []kmsg.IncrementalAlterConfigsRequestResource{{
+				ResourceType: kmsg.ConfigResourceTypeTopic, ResourceName: "t",
+				Configs: []kmsg.IncrementalAlterConfigsRequestResourceConfig{{Name: name, Value: &value}},
+			}}}))
+		})
+	}
+	clients.Wait()
+	if got := r.givenConfigs(r.client(), "t"); got != strings.Join(want, " ") {
+		t.Errorf("got %s", got)
 	}
 }

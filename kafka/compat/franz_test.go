@@ -11,12 +11,11 @@ import (
 // franzTests are the tests of franz-go's own suite that run against a real broker, and need neither transactions nor
 // the newer group protocols. Add one only after reading it: others there dial addresses that they have made up.
 //
-// Two more are left out. TestConsumeRegex fails, since it looks for __consumer_offsets, and Brock keeps commits in no topic.
-// TestIssueProduceBrokerTooOldFailsRecords skips itself where Produce 2 is announced.
+// TestIssueProduceBrokerTooOldFailsRecords is left out: it skips itself where Produce 2 is announced.
 var franzTests = strings.Fields(`
 	TestPing TestUnknownGroupOffsetFetchPinned TestGroupSimple TestGroupETL
 	TestClient_Produce TestClient_ProduceLargeMessages
-	TestConsumeTopicRetrieval TestConsumeTopicRetrieval_Many TestConsumeMaxDecompressBatchBytes
+	TestConsumeTopicRetrieval TestConsumeTopicRetrieval_Many TestConsumeMaxDecompressBatchBytes TestConsumeRegex
 	TestDirectPartitionPurge TestAddRemovePartitions TestPauseIssue489 TestPauseIssueOct2023 TestPooling TestHookPollStart
 	TestIssue325 TestIssue337 TestIssue434 TestIssue523 TestIssue648 TestIssue769 TestIssue810 TestIssue831 TestIssue865 TestIssue1034
 	TestIssueFetchLargerThanBrokerMaxReadBytes
