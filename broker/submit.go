@@ -130,6 +130,7 @@ func (c *Call) Submit(shares []*Share) (Submission, error) {
 				return Submission{}, err
 			}
 		}
+		node.Compress(&s.encoded)
 		commands[i] = cluster.Direct{Partition: s.partition, Command: s.command()}
 		encodedBytes += int64(cap(s.encoded.Run.Data))
 	}

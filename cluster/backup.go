@@ -88,7 +88,19 @@ func (b *backup) pin(ctx context.Context) error {
 	if err := firstError(b.pins); err != nil {
 		return err
 	}
+	if err := b.checkVersionHeld(ctx); err != nil {
+		return err
+	}
 	return b.checkTransactionsAreWhole()
+}
+
+// checkVersionHeld finds a cluster version that rose while the logs were pinned, so that they may hold what the archive's version rules out.
+func (b *backup) checkVersionHeld(ctx context.Context) error {
+	after, err := b.barrier.formedMetadata(ctx)
+	if err == nil && after.ClusterVersion() != b.metadata.ClusterVersion() {
+		return errTornBackup
+	}
+	return err
 }
 
 // checkTransactionsAreWhole finds a transaction that slipped through: one that a partition has, and its service's log lacks.
@@ -119,7 +131,11 @@ func (b *backup) stream(ctx context.Context, w io.Writer) error {
 			b.tell(renewOp)
 		}
 	}()
-	out := archive.NewWriter(w)
+	version := archive.Plain
+	if b.metadata.ClusterVersion() >= meta.VersionStrict {
+		version = archive.Compressed
+	}
+	out := archive.NewWriter(w, version)
 	if err := out.Frame(archive.Metadata, b.metadata.Encode()); err != nil {
 		return err
 	}

@@ -119,7 +119,7 @@ func TestFailedRestoreLeavesNothing(t *testing.T) {
 	flipped[len(flipped)-30]++
 	for want, archive := range map[string][]byte{
 		"cut short": whole.Bytes()[:whole.Len()-9], "damaged": flipped, "not a Brock backup": []byte("key,value\n1,2\n"),
-		"after its end": bytes.Repeat(whole.Bytes(), 2), "newer Brock": []byte("BROCKBAK\x02"),
+		"after its end": bytes.Repeat(whole.Bytes(), 2), "newer Brock": []byte("BROCKBAK\x03"),
 	} {
 		dir := filepath.Join(t.TempDir(), "new")
 		err := offline.Restore(dir, bytes.NewReader(archive), io.Discard)

@@ -128,6 +128,9 @@ func (p *production) try(ctx context.Context) (Produced, error) {
 		return Produced{}, err
 	}
 
+	for _, c := range appends {
+		p.writer.Compress(&c.request.Share)
+	}
 	appendOp.dispatch(ctx, p.writer.router, appends...)
 	for _, c := range appends {
 		if c.mayHaveApplied || (c.err == nil && !c.answer.Duplicate) {

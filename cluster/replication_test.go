@@ -11,10 +11,11 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/internal/problem"
 )
 
-var bulk = strings.Repeat("x", 100_000)
+var bulk = noise.Text(100_000)
 
 func TestFailoverKeepsRecordsAndReceipts(t *testing.T) {
 	c := startCluster(t, 3)

@@ -30,10 +30,14 @@ func CheckEncodedSize(bytes int64) error {
 		"one request stores at most %d (48 MiB), so split it, or give the records fewer headers", bytes, record.MaxEncodedBytes)
 }
 
-// Split checks records and encodes them by partition. The offsets that it returns count from each share's start.
+// Split checks records, and encodes and compresses them by partition. The offsets that it returns count from each share's start.
 // field names the list in errors.
-func (*Writer) Split(t *meta.Topic, records []record.Input, field string) ([]Share, []Placed, error) {
-	return split(t, records, field, nil)
+func (w *Writer) Split(t *meta.Topic, records []record.Input, field string) ([]Share, []Placed, error) {
+	shares, placed, err := split(t, records, field, nil)
+	for i := range shares {
+		w.Compress(&shares[i])
+	}
+	return shares, placed, err
 }
 
 func split(t *meta.Topic, records []record.Input, field string, id *Idempotency) ([]Share, []Placed, error) {

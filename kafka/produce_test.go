@@ -20,6 +20,7 @@ import (
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/kafkatest"
+	"github.com/brocklog/brock/internal/noise"
 )
 
 func (n *testNode) dial() *kafkatest.Conn {
@@ -90,7 +91,7 @@ func TestSequencesSurviveRestartsAndTheLossOfTheirRecords(t *testing.T) {
 	}
 	remembered()
 
-	filler := kafkatest.Encode(kafkatest.NewBatch(kafkatest.NoProducer, -1, kmsg.Record{Value: make([]byte, 900_000)}))
+	filler := kafkatest.Encode(kafkatest.NewBatch(kafkatest.NoProducer, -1, kmsg.Record{Value: []byte(noise.Text(900_000))}))
 	for range 6 {
 		r.send(conn, "t", filler)
 	}

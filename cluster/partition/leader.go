@@ -10,6 +10,9 @@ import (
 // maxMergedBytes is where waiting shares stop being merged into one batch. A read of one record costs its whole batch.
 const maxMergedBytes = 48 << 10
 
+// maxMergedSizeBytes is the same for the records' own size, since a compressed share can hold a thousand times its bytes.
+const maxMergedSizeBytes = 256 << 10
+
 // Leader is a partition as it will be once everything that its leader has accepted commits. One goroutine owns it.
 //
 //  1. nextOffset >= the stored end. The difference is proposed, or in the open batch.
@@ -47,7 +50,8 @@ func (l *Leader) Decide(c Command, checked *Result, nowMs int64) (Step, error) {
 
 // BatchIsFull reports whether the open batch must be taken before c is decided.
 func (l *Leader) BatchIsFull(c Command) bool {
-	return l.open.bytes > 0 && l.open.bytes+c.RecordBytes() > maxMergedBytes
+	tooLarge := l.open.bytes+c.RecordBytes() > maxMergedBytes || l.open.expandedBytes() > maxMergedSizeBytes
+	return l.open.bytes > 0 && tooLarge
 }
 
 // TakeBatch appends the open batch to dst as an entry's data, and begins the next. It returns nil if the batch has no records.
@@ -96,6 +100,11 @@ type openBatch struct {
 	header engine.Batch
 	runs   [][]byte
 	bytes  int
+}
+
+// expandedBytes is about what the records take when they are not compressed.
+func (b *openBatch) expandedBytes() int64 {
+	return b.header.SizeBytes + int64(b.header.Count)*record.MaxOverhead
 }
 
 func (b *openBatch) add(share *Share, first record.Offset, nowMs int64) {

@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/server/api"
 )
 
@@ -24,7 +25,7 @@ func TestDamageIsReportedAndRepaired(t *testing.T) {
 	p := start()
 	p.answers(201, "PUT", orders, "")
 	for i := range 8 {
-		p.answers(200, "POST", orderRecords, fmt.Sprintf(`{"value":"record-%d%s"}`, i, strings.Repeat(".", 300_000)))
+		p.answers(200, "POST", orderRecords, fmt.Sprintf(`{"value":"record-%d%s"}`, i, noise.Text(300_000)))
 	}
 	stop(p)
 	launch(t, dir, "verify").succeeds()

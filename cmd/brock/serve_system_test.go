@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/brocklog/brock/internal/noise"
 )
 
 func TestHangupsDoNotStopTheServer(t *testing.T) {
@@ -84,7 +86,7 @@ func TestACrowdCannotUseUpTheFiles(t *testing.T) {
 	p.answers(200, "GET", "/healthz", "")
 	// Each of these needs new files.
 	for range 6 {
-		p.answers(200, "POST", orderRecords, `{"value":"`+strings.Repeat("x", 900_000)+`"}`)
+		p.answers(200, "POST", orderRecords, `{"value":"`+noise.Text(900_000)+`"}`)
 	}
 	wantTexts(t, p.answers(200, "GET", orderRecords+"?max_bytes=33554432", ""), `"offset":5`)
 }

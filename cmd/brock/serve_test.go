@@ -16,6 +16,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/server/api"
 )
 
@@ -82,7 +83,7 @@ func (l *load) until(p *process, count int, stop func()) {
 			for {
 				l.mu.Lock()
 				l.sent++
-				value := fmt.Sprintf(`"%d%s"`, l.sent, strings.Repeat(".", l.sent%8*1000))
+				value := fmt.Sprintf(`"%d%s"`, l.sent, noise.Text(l.sent%8*1000))
 				l.mu.Unlock()
 				var result api.ProduceResult
 				body, ok := strings.CutPrefix(p.try("POST", orderRecords, `{"value":`+value+`}`), "200 ")

@@ -16,8 +16,20 @@ import (
 // so far, so one that is missing or out of order is noticed too.
 const (
 	magic         = "BROCKBAK"
-	version       = 1
 	maxFrameBytes = 1 << 30
+)
+
+// Version says what an archive may hold.
+type Version byte
+
+// The versions. The numbers are stored.
+const (
+	// Plain is what every release restores.
+	Plain Version = 1
+	// Compressed may hold compressed batches, and all else that came with storage format 2.
+	Compressed Version = 2
+
+	newest = Compressed
 )
 
 // The kinds of frame. The metadata comes first, each log is followed by its pages, and the end comes last.
@@ -37,9 +49,9 @@ type Writer struct {
 }
 
 // NewWriter begins an archive. It buffers, so w sees nothing until there is a good deal or an End.
-func NewWriter(w io.Writer) *Writer {
+func NewWriter(w io.Writer, version Version) *Writer {
 	a := &Writer{out: bufio.NewWriterSize(w, 64<<10)}
-	_, _ = a.out.Write(append([]byte(magic), version)) // a bufio.Writer repeats its first error
+	_, _ = a.out.Write(append([]byte(magic), byte(version))) // a bufio.Writer repeats its first error
 	return a
 }
 
@@ -77,8 +89,8 @@ func NewReader(r io.Reader) (*Reader, error) {
 		return nil, err
 	case err != nil || !bytes.HasPrefix(head, []byte(magic)):
 		return nil, errors.New("this is not a Brock backup; if it is compressed or encrypted, undo that and pipe it to `brock restore -`")
-	case head[len(magic)] > version:
-		return nil, fmt.Errorf("the backup has format %d, and this release reads up to %d; restore it with a newer Brock", head[len(magic)], version)
+	case Version(head[len(magic)]) > newest:
+		return nil, fmt.Errorf("the backup has format %d, and this release reads up to %d; restore it with a newer Brock", head[len(magic)], newest)
 	}
 	return a, nil
 }

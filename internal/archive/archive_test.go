@@ -7,7 +7,7 @@ import (
 
 func sample(t testing.TB) []byte {
 	var b bytes.Buffer
-	w := NewWriter(&b)
+	w := NewWriter(&b, Compressed)
 	for _, kind := range []byte{Metadata, Log, Page, Page, End} {
 		if err := w.Frame(kind, []byte("some bytes")); err != nil {
 			t.Fatal(err)

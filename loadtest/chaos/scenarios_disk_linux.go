@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"net/http"
 	"path/filepath"
-	"strings"
 
 	"github.com/brocklog/brock/loadtest/chaos/rig"
 	"github.com/brocklog/brock/simulation/workload"
@@ -21,7 +20,7 @@ func (s *scene) fullDisk() {
 	s.bulk(s.api(), "junk", 3*count) // several whole segments
 	accepted := 0
 	write := func() workload.Answer {
-		a, _ := s.on(n, produce("writes", fmt.Sprint(accepted), strings.Repeat("x", bulkBytes)))
+		a, _ := s.on(n, produce("writes", fmt.Sprint(accepted), bulkValue))
 		s.require(a.OK() || a.Code == "disk_full", "a write to a full disk got %v", a.Err())
 		if a.OK() {
 			accepted++
@@ -100,7 +99,7 @@ func (s *scene) readEach(n *rig.Node, topic string, count int) (damaged int) {
 			continue
 		}
 		s.require(len(page.Records) == 1 && page.Records[0].Key == fmt.Sprint(offset) &&
-			string(page.Records[0].Value) == `"`+strings.Repeat("x", bulkBytes)+`"`,
+			string(page.Records[0].Value) == `"`+bulkValue+`"`,
 			"a read of offset %d gave neither its record nor data_corrupt (%v)", offset, a.Err())
 	}
 	return damaged

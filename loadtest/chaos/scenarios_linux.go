@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/loadtest/chaos/rig"
 	"github.com/brocklog/brock/simulation/history"
 	"github.com/brocklog/brock/simulation/workload"
@@ -199,10 +200,13 @@ func (s *scene) readLog(api workload.Nodes, topic string) history.Log {
 
 const bulkBytes = 20_000
 
+// bulkValue takes its whole size on disk.
+var bulkValue = noise.Text(bulkBytes)
+
 // bulk writes count records of bulkBytes, with the keys that requireBulk looks for.
 func (s *scene) bulk(api workload.Nodes, topic string, count int) {
 	for i := range count {
-		r := produce(topic, fmt.Sprint(i), strings.Repeat("x", bulkBytes))
+		r := produce(topic, fmt.Sprint(i), bulkValue)
 		r.Key = fmt.Sprint(s.random.Uint64())
 		s.insist(api, r)
 	}

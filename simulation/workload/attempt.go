@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/simulation/history"
 )
 
@@ -41,10 +42,16 @@ func (c *client) pace(mean time.Duration) bool {
 
 func (c *client) writing(mean time.Duration) bool { return c.pace(mean) && !c.calm.Load() }
 
+var randomText = noise.Text(1 << 20)
+
 func (c *client) newRecord(key string, maxPadding int) Record {
 	c.lastID++
 	id := fmt.Sprint(c.name, "-", c.lastID)
 	padding := strings.Repeat(id, c.random.IntN(maxPadding)/len(id))
+	// Half of the records compress to almost nothing, and the others fill segments.
+	if c.oneIn(2) {
+		padding = randomText[c.random.IntN(len(randomText)/2):][:min(len(padding), len(randomText)/2)]
+	}
 	return Record{Key: key, Value: fmt.Appendf(nil, "%q", id+padding), Headers: map[string]string{"id": id}}
 }
 

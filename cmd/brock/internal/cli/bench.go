@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"crypto/rand"
+	"encoding/base64"
 	"fmt"
 	"strings"
 	"time"
@@ -109,9 +110,9 @@ func (b *bench) all() error {
 	if err := b.check(); err != nil {
 		return err
 	}
-	for len(b.padding) < b.valueBytes {
-		b.padding += strings.Repeat(rand.Text(), 1+b.valueBytes>>12)
-	}
+	random := make([]byte, b.valueBytes+paddingSpread)
+	_, _ = rand.Read(random) // it never fails
+	b.padding = base64.RawURLEncoding.EncodeToString(random)
 	b.topic = "brock-bench-" + strings.ToLower(rand.Text()[:10])
 	// If this process is killed, the records still go.
 	b.settings.RetentionTime = new(fmt.Sprintf("%dms", (time.Hour + 3*b.duration.value).Milliseconds()))
@@ -145,10 +146,14 @@ func (b *bench) deleteTopic(ctx context.Context) {
 	}
 }
 
+// paddingSpread is how many bytes go by before the values' padding repeats. It is too far for compression to flatter the figures.
+const paddingSpread = 1 << 20
+
 // value returns valueBytes of JSON that hold n.
 func (b *bench) value(n int64) []byte {
 	value := fmt.Appendf(make([]byte, 0, b.valueBytes), `{"n":%d,"pad":"`, n)
-	return append(append(value, b.padding[:b.valueBytes-len(value)-2]...), `"}`...)
+	padding := b.padding[n%paddingSpread*int64(b.valueBytes)%paddingSpread:]
+	return append(append(value, padding[:b.valueBytes-len(value)-2]...), `"}`...)
 }
 
 func (b *bench) describe(p *page, r benchResult) {
