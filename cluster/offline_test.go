@@ -91,7 +91,7 @@ func TestLostWritesAreNeverTakenForAbsence(t *testing.T) {
 	killed := t.TempDir()
 	c.must(os.CopyFS(killed, os.DirFS(c.configs[0].DataDir)))
 	c.stop(0)
-	logs, _ := filepath.Glob(filepath.Join(killed, "segments", "*", "*.mem"))
+	logs, _ := filepath.Glob(filepath.Join(killed, "segments", "*", "journal"))
 	for _, path := range logs {
 		c.must(os.Truncate(path, 30))
 	}

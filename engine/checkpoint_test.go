@@ -94,7 +94,7 @@ func TestRepairSkipsIndexesThatTheCheckpointHasSeen(t *testing.T) {
 	r.spell(l, "c")
 	check(t, l.SaveCheckpoint(4, []byte("a<b>c")))
 	r.opts.Dir = r.image()
-	flipAt(t, r.opts.Dir, "*.mem", "<b>")
+	flipHead(t, r.opts.Dir, "<b>")
 	r.reopen()
 	if text, at, _ := replay(r.log(1)); text != "a<b>c" || at != 4 || !r.log(1).State().Lost {
 		t.Fatalf("Replay = %q at %d; state %+v", text, at, r.log(1).State())

@@ -15,6 +15,9 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
+// storedCopies is how often the active segment holds what it is given: in its journal, and in its store.
+const storedCopies = 2
+
 // Update is one log's part of a commit.
 type Update struct {
 	Log *Log
@@ -23,9 +26,19 @@ type Update struct {
 	// HardState is nil if it has not changed.
 	HardState *HardState
 
-	// edit changes the state, and drop ends the log.
+	// edit changes the state, and drop ends the log. edit may run twice, the second time under the engine's mu.
 	edit func(*State)
 	drop bool
+}
+
+// change makes the update's changes to a state, but for those that its entries make.
+func (u Update) change(s *State) {
+	if u.HardState != nil {
+		s.HardState = *u.HardState
+	}
+	if u.edit != nil {
+		u.edit(s)
+	}
 }
 
 // Commit returns once every update is on disk. They share one transaction and one sync unless they
@@ -53,17 +66,21 @@ func (e *Engine) Drop(logs []*Log) error {
 //  2. Each transaction leaves each log as Raft could have written it: its state record names no entry that is not yet stored.
 //  3. Whatever can be refused is refused before the first write. A failure after that is final.
 //  4. txn is empty between commits.
+//  5. Apply does not take mu, so it may run during a commit that has no entries for its log.
 type writer struct {
 	engine *Engine
 	// progress holds a Progress.
 	progress atomic.Uint64
+
+	// rollMu keeps Apply out of a roll, which must find the same entries unapplied from its first step to its last.
+	rollMu sync.Mutex
 
 	mu sync.Mutex
 	// active changes under the engine's mu too.
 	active *segment.Segment
 	// activeBytes is about what the active segment holds.
 	activeBytes int64
-	// tailBytes is the part of that which is not yet applied, and which a roll would copy.
+	// tailBytes is the part of that which is not yet applied, and which a roll would copy. The engine's mu guards it instead.
 	tailBytes int64
 	// activeOffsets is the commit mark's count.
 	activeOffsets record.Offset
@@ -74,7 +91,9 @@ type writer struct {
 	// rollFailure is why the last roll did not begin, and rollRetryAt when to try again.
 	rollFailure error
 	rollRetryAt time.Time
-	closed      bool
+	// syncStores is set in a directory that is kept at format 1, whose own release reads no journal.
+	syncStores bool
+	closed     bool
 }
 
 func (w *writer) commit(updates []Update) (dataBytes int64, err error) {
@@ -91,7 +110,7 @@ func (w *writer) commit(updates []Update) (dataBytes int64, err error) {
 		return 0, err
 	}
 
-	states := make([]State, len(updates))
+	states := make([]stagedState, len(updates))
 	for i, u := range updates {
 		states[i], err = w.stage(u)
 		if err != nil {
@@ -129,7 +148,7 @@ func (w *writer) prepare(updates []Update) (dataBytes int64, err error) {
 			dataBytes += int64(len(e.Data))
 		}
 	}
-	if err := w.engine.space.Reserve(dataBytes); err != nil {
+	if err := w.engine.space.Reserve(storedCopies * dataBytes); err != nil {
 		return 0, err
 	}
 	newValueLogs := int(dataBytes / store.ValueLogBytes)
@@ -139,23 +158,27 @@ func (w *writer) prepare(updates []Update) (dataBytes int64, err error) {
 	return dataBytes, w.rollIfFull()
 }
 
-// stage adds an update to the transaction, writing that whenever it is full. It returns the state that the update leads to.
-func (w *writer) stage(u Update) (State, error) {
+// stagedState is the state that an update leads to.
+type stagedState struct {
+	State
+	// applies is the log's count when the update was staged.
+	applies uint64
+}
+
+// stage adds an update to the transaction, writing that whenever it is full.
+func (w *writer) stage(u Update) (stagedState, error) {
 	l := u.Log
-	s := l.state
-	if u.HardState != nil {
-		s.HardState = *u.HardState
-	}
-	if u.edit != nil {
-		u.edit(&s)
-	}
-	if err := w.stageEntries(l, &s, u.Entries); err != nil {
+	w.engine.mu.RLock()
+	s := stagedState{State: l.state, applies: l.applies}
+	w.engine.mu.RUnlock()
+	u.change(&s.State)
+	if err := w.stageEntries(l, &s.State, u.Entries); err != nil {
 		return s, err
 	}
 	if u.drop {
 		w.txn.PutState(l.id, nil)
 	} else {
-		w.putState(l.id, &s)
+		w.putState(l.id, &s.State)
 	}
 	if w.txn.Full() {
 		return s, w.flush()
@@ -212,12 +235,21 @@ func (w *writer) putState(log LogID, s *State) {
 // flush writes and syncs the transaction.
 func (w *writer) flush() error {
 	w.activeBytes += w.txn.Bytes()
-	if err := w.active.Store().Write(&w.txn); err != nil {
-		return fmt.Errorf("write to segment %d: %w", w.active.ID, err)
+	if err := w.write(w.active, &w.txn, w.activeOffsets); err != nil {
+		return err
 	}
 	w.engine.step("transaction written")
-	// The mark follows the sync, so that it is never ahead of the store.
+	// The mark follows the sync, so that it is never ahead of the journal.
 	return w.writeMark(false)
+}
+
+// write returns once the transaction is durable in a segment.
+func (w *writer) write(s *segment.Segment, txn *store.Txn, offsets record.Offset) error {
+	err := s.Commit(txn, offsets)
+	if err == nil && w.syncStores {
+		return s.SyncStore()
+	}
+	return err
 }
 
 func (w *writer) writeMark(closed bool) error {
@@ -227,15 +259,20 @@ func (w *writer) writeMark(closed bool) error {
 }
 
 // publish makes memory agree with an update that is on disk. It needs the engine's mu too.
-func (w *writer) publish(u Update, s State) {
+func (w *writer) publish(u Update, s stagedState) {
 	l := u.Log
 	if len(u.Entries) > 0 {
 		kept := l.tailPlace(u.Entries[0].Index)
 		w.tailBytes += entry.StoredBytes(u.Entries) - entry.StoredBytes(l.tail[kept:])
 		l.tail = append(l.tail[:kept], u.Entries...)
 	}
-	l.state = s
-	l.saved = s
+	if l.applies == s.applies {
+		l.state = s.State
+	} else {
+		// What was applied during the sync must not be undone.
+		u.change(&l.state)
+	}
+	l.saved = s.State
 	l.importing = false
 	if u.drop {
 		w.forget(l)

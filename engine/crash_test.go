@@ -81,7 +81,7 @@ func TestCrashAtEachStep(t *testing.T) {
 		{"install", "transaction written", func(r *rig) { must(r.copyLog(r.log(2), nil).Install(r.log(2), HardState{})); r.clean() }},
 		{"drop", "segment removed", func(r *rig) { check(r.t, r.Drop([]*Log{r.log(2)})); r.clean() }},
 		{"close", "tails copied", func(r *rig) { r.close(); r.open() }},
-		{"recovery", "store closed", func(r *rig) { _ = r.fail(os.ErrClosed); r.close(); r.open() }},
+		{"recovery", "store rebuilt", func(r *rig) { _ = r.fail(os.ErrClosed); r.close(); r.open() }},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
@@ -91,6 +91,7 @@ func TestCrashAtEachStep(t *testing.T) {
 			}
 			for i, image := range images {
 				t.Run(steps[i], func(t *testing.T) {
+					loseUnsynced(t, image)
 					r := openRig(t, testOptions(image))
 					r.catchUp()
 					wantThreeLogs(t, r, c.name == "drop")

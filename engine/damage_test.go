@@ -13,6 +13,7 @@ import (
 
 	"github.com/brocklog/brock/engine/internal/disk"
 	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/journal"
 	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -96,12 +97,15 @@ func wantNothingSilent(t *testing.T, l *Log, end record.Offset) (intact int) {
 	return len(records)
 }
 
+// usedBytes leaves out the zeros at a file's end.
+func usedBytes(path string) int64 { return int64(max(1, len(bytes.TrimRight(written(path), "\x00")))) }
+
 // harms are the ways to damage a file. at is a random place in it.
 var harms = map[string]func(t *testing.T, path string, at int64){
 	"flip":       func(t *testing.T, path string, at int64) { flipByte(t, path, at) },
 	"flip early": func(t *testing.T, path string, at int64) { flipByte(t, path, at%24) },
 	"flip late": func(t *testing.T, path string, at int64) {
-		flipByte(t, path, max(0, int64(len(written(path)))-1-at%200))
+		flipByte(t, path, max(0, usedBytes(path)-1-at%200))
 	},
 	"cut":        func(t *testing.T, path string, at int64) { check(t, os.Truncate(path, at)) },
 	"empty":      func(t *testing.T, path string, _ int64) { check(t, os.Truncate(path, 0)) },
@@ -119,11 +123,14 @@ func TestDamageToAnyFileOfASegment(t *testing.T) {
 					continue
 				}
 				for seed := range uint64(max(1, *seeds/3)) {
+					if !s.IsSealed() && file != journal.FileName && !strings.HasPrefix(name, "remove") {
+						continue // a start reads none of an unsealed store
+					}
 					t.Run(fmt.Sprintf("%s %s %s %d", s.Phase, file, name, seed), func(t *testing.T) {
 						t.Parallel()
 						dir := copyDir(t, image)
 						path := filepath.Join(dir, segment.DirName, filepath.Base(s.Dir), file)
-						harm(t, path, rand.New(rand.NewPCG(seed, 2)).Int64N(int64(len(written(path)))))
+						harm(t, path, rand.New(rand.NewPCG(seed, 2)).Int64N(usedBytes(path)))
 						survive(t, openRig(t, testOptions(dir)))
 					})
 				}
@@ -160,7 +167,7 @@ func TestFlippedValueCostsOneBatch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			r := threeSegments(t)
 			r.opts.Dir = r.image()
-			flipAt(t, r.opts.Dir, "*.vlog", valueAt(at))
+			flipAt(t, r.opts.Dir, map[string]string{"sealed": "*.vlog", "active": journal.FileName}[name], valueAt(at))
 			r.reopen()
 			l, from, to := r.log(1), at-3, at+7
 			if c, err := l.Read(0, 600, 1000, 1<<30); !errors.Is(err, ErrCorrupt) || c.Count > 0 {
@@ -229,7 +236,7 @@ func TestFileCutWhileOpenIsAnError(t *testing.T) {
 func TestLostTailIsRememberedAndItsOffsetsAreSkipped(t *testing.T) {
 	r := threeSegments(t)
 	r.opts.Dir = r.image()
-	flipAt(t, r.opts.Dir, "*.mem", valueAt(553))
+	flipHead(t, r.opts.Dir, valueAt(553))
 	for range 2 {
 		r.reopen()
 		if s := r.log(1).State(); !s.Lost || s.End != 550 || !strings.Contains(r.Loss(), "the last 5 of") {
@@ -250,7 +257,7 @@ func TestRepairLeavesAReplicatedLogToItsPeers(t *testing.T) {
 	r.seal()
 	r.fill(r.log(1), 2, 1, 0)
 	r.opts.Dir = r.image()
-	flipAt(t, r.opts.Dir, "*.mem", valueAt(601))
+	flipHead(t, r.opts.Dir, valueAt(601))
 	r.reopen()
 	check(t, r.Repair(must(r.Verify())))
 	r.reopen()

@@ -23,6 +23,7 @@
 // Each format, and each job that needs no log's state, has a package below internal:
 //
 //	segment    one store and its index; open stores, sealing, building, removal
+//	journal    the synced frames from which an unsealed store is built again
 //	store      entries and states in Badger, which no other package imports
 //	index      a segment's rows, keys and receipts, in memory and in their file
 //	catalogue  the list of segments, and the commit mark

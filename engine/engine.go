@@ -26,7 +26,7 @@ import (
 //  3. The catalogue on disk lists a segment before anything is acknowledged from it, and no longer lists one whose files go.
 //  4. Once failure is set, nothing more is written.
 //
-// The locks are taken in the order writer.mu, catalogueMu, mu.
+// The locks are taken in the order writer.mu, writer.rollMu, catalogueMu, mu.
 type Engine struct {
 	// Open sets these, and they do not change.
 	dir          string
@@ -78,7 +78,8 @@ func Open(opts Options) (*Engine, error) {
 	}
 	e, err := open(opts)
 	if errors.Is(err, ErrDiskFull) {
-		err = fmt.Errorf("%w and its ballast is spent; free %d MiB and start again", err, disk.MinBallastBytes>>20)
+		neededBytes := disk.MinBallastBytes + segment.JournalBytes(opts.Dir)
+		err = fmt.Errorf("%w and its ballast is spent; free %d MiB and start again", err, neededBytes>>20)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the data directory %s: %w", opts.Dir, err)

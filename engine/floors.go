@@ -31,6 +31,7 @@ func (c *compactor) raiseFloors() error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	var updates []Update
+	c.engine.mu.RLock()
 	for _, l := range c.engine.logs {
 		if f, raised := floors[l]; raised {
 			updates = append(updates, Update{Log: l, edit: f.setIn})
@@ -38,6 +39,7 @@ func (c *compactor) raiseFloors() error {
 			updates = append(updates, Update{Log: l})
 		}
 	}
+	c.engine.mu.RUnlock()
 	_, err := w.commit(updates)
 	return err
 }

@@ -21,13 +21,15 @@ type Log struct {
 	id     LogID
 
 	// These change under both the writer's lock and the engine's mu, so either is enough to read them.
-	state     State
 	saved     State
-	tail      []Entry
 	importing bool
 	dropped   bool
 
-	// The engine's mu alone guards these.
+	// The engine's mu alone guards these. A commit with entries for the log may read state and tail without it, since Apply cannot run meanwhile.
+	state State
+	tail  []Entry
+	// applies counts the calls of Apply.
+	applies uint64
 	extents []*segment.Extent
 	// checkpoint is the index of an internal log's checkpoint, once that has been saved or loaded.
 	checkpoint Index
@@ -107,8 +109,8 @@ func (l *Log) tailPlace(at Index) int { return int(at - l.state.Applied - 1) }
 // An error means that an entry cannot be applied, and that the log must be taken out of service.
 func (l *Log) Apply(last Index, members *Membership) error {
 	e := l.engine
-	e.writer.mu.Lock()
-	defer e.writer.mu.Unlock()
+	e.writer.rollMu.Lock()
+	defer e.writer.rollMu.Unlock()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if l.dropped {
@@ -117,6 +119,7 @@ func (l *Log) Apply(last Index, members *Membership) error {
 	if last > l.state.Last {
 		return l.errBeyondLast(last)
 	}
+	l.applies++
 	for l.state.Applied < last {
 		if err := l.applyNext(); err != nil {
 			return l.noteDamage(err)

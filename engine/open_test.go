@@ -1,13 +1,15 @@
 package engine
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/brocklog/brock/engine/internal/catalogue"
+	"github.com/brocklog/brock/engine/internal/journal"
 	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/engine/internal/twin"
 )
@@ -106,15 +108,29 @@ func TestFailedWriteEndsAllWriting(t *testing.T) {
 	r := newRig(t)
 	l := r.create(1, Plain)
 	r.fill(l, 1, 2, 0)
-	// This is all that Badger does about a failed sync of its value log.
-	r.writer.active.Store().Logger().Errorf("Error while curlf sync: %v\n", errors.New("input/output error"))
+	breakFile(t, filepath.Join(r.writer.active.Dir, journal.FileName))
 	for range 2 {
 		if _, err := r.Commit([]Update{{Log: l, Entries: batches(3, 1, 2, 1, 0)}}); err == nil || r.Err() == nil {
 			t.Fatalf("Commit = %v, Err = %v", err, r.Err())
 		}
 	}
 	wantNumbered(t, l, 0, 2)
-	if err := r.Close(); err == nil {
-		t.Fatal("Close hid the failure")
+	r.reopen()
+	wantNumbered(t, r.log(1), 0, 2)
+	r.wantSound()
+}
+
+// breakFile makes writes fail on the descriptor that the process has for a file, by putting one for reading in its place.
+func breakFile(t *testing.T, path string) {
+	readOnly := must(os.Open(path))
+	defer readOnly.Close()
+	var want, got unix.Stat_t
+	check(t, unix.Stat(path, &want))
+	for fd := range 1 << 12 {
+		if unix.Fstat(fd, &got) == nil && got.Dev == want.Dev && got.Ino == want.Ino && fd != int(readOnly.Fd()) {
+			check(t, unix.Dup2(int(readOnly.Fd()), fd))
+			return
+		}
 	}
+	t.Fatalf("%s is not open", path)
 }

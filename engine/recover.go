@@ -17,7 +17,7 @@ import (
 
 // recovery loads a data directory into an engine that nobody else has yet, and so takes no lock.
 //
-//  1. Whatever was being written is read back, checked and sealed, and a new segment begins: no store takes commits after a crash.
+//  1. Whatever was being written is built again from its journal, checked and sealed, and a new segment begins: no journal takes commits after a crash.
 //  2. Damage does not stop a start, unless it is to the catalogue. It is recorded, so that nothing missing is passed over in silence.
 //  3. What the machine merely refuses does stop a start, and is never recorded as damage.
 type recovery struct {
@@ -106,6 +106,8 @@ func (r *recovery) loadSegments() (err error) {
 }
 
 func (r *recovery) loadSealed(s *segment.Segment) error {
+	// A crash may have come between the last two steps of its seal.
+	s.RemoveJournal(nil)
 	err := s.ReadSummaries()
 	if !fault.Damage(err) {
 		s.IndexLostBefore = 0
@@ -118,19 +120,19 @@ func (r *recovery) loadSealed(s *segment.Segment) error {
 	return nil
 }
 
-// recoverStore leaves the segment with no store if that is too damaged to open.
-func (r *recovery) recoverStore(s *segment.Segment) error {
-	err := s.RecoverStore()
+// recoverStore leaves the segment with no store if that is too damaged to open, or its journal is gone.
+func (r *recovery) recoverStore(s *segment.Segment) (offsets record.Offset, err error) {
+	offsets, err = s.RecoverStore()
 	if fault.Damage(err) {
 		r.report(fmt.Sprintf("segment %d cannot be opened: %v", s.ID, err))
-		return nil
+		return 0, nil
 	}
-	return err
+	return offsets, err
 }
 
 // finishSeal goes by the catalogue's states, which were taken as this segment stopped being active.
 func (r *recovery) finishSeal(s *segment.Segment) error {
-	if err := r.recoverStore(s); err != nil {
+	if _, err := r.recoverStore(s); err != nil {
 		return err
 	}
 	applied := appliedIndexes{}
@@ -153,7 +155,8 @@ func (r *recovery) recoverActive(s *segment.Segment) error {
 	// If nothing was written after it began, the catalogue's states are the newest, and it has nothing to lose.
 	untouched := mark.Closed && mark.Seq == s.Seq
 	s.Seq = max(s.Seq, mark.Seq)
-	if err := r.recoverStore(s); err != nil {
+	offsets, err := r.recoverStore(s)
+	if err != nil {
 		return err
 	}
 	e.writer.active = s
@@ -167,7 +170,7 @@ func (r *recovery) recoverActive(s *segment.Segment) error {
 	}
 	if loss != "" && !untouched {
 		r.recordLoss(loss)
-		r.reserveLostOffsets(mark.Offsets)
+		r.reserveLostOffsets(max(mark.Offsets, offsets))
 	}
 	for _, l := range e.logs {
 		if err := reindex(l, s); err != nil {
@@ -236,6 +239,7 @@ func (r *recovery) beginWriting() error {
 	if !r.keepFormat {
 		e.catalogueFile.Upgrade()
 	}
+	w.syncStores = e.catalogueFile.Outdated()
 	applied, err := w.activate(nil)
 	if err != nil {
 		return err

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"fmt"
 	"time"
 
 	"github.com/brocklog/brock/engine/internal/catalogue"
@@ -25,11 +24,15 @@ type appliedIndexes = map[LogID]Index
 func (w *writer) rollIfFull() error {
 	limit := w.engine.segmentBytes
 	// A roll copies the unapplied entries, so it pays only if it leaves at least as much behind.
+	w.engine.mu.RLock()
 	fullOfBytes := w.activeBytes >= limit && w.activeBytes >= 2*w.tailBytes
-	if !fullOfBytes && !w.active.Crowded(1) {
+	full := fullOfBytes || w.active.Crowded(1)
+	overfull := w.activeBytes >= 2*limit || w.active.Crowded(2)
+	w.engine.mu.RUnlock()
+	if !full {
 		return nil
 	}
-	overfull := w.activeBytes >= 2*limit || w.active.Crowded(2)
+	w.engine.sealer.wanted.Store(true)
 	if w.engine.sealer.busy() && !overfull {
 		return nil
 	}
@@ -92,6 +95,7 @@ func (w *writer) roll(signal bool) error {
 		sealer.release(nil)
 		return err
 	}
+	sealer.wanted.Store(false)
 	go sealer.sealAndRelease(old, applied, signal)
 	return nil
 }
@@ -104,6 +108,8 @@ func (w *writer) activate(next *segment.Segment) (appliedIndexes, error) {
 	if err == nil && next == nil {
 		next, err = e.pool.Create()
 	}
+	w.rollMu.Lock()
+	defer w.rollMu.Unlock()
 	var copiedBytes int64
 	if err == nil {
 		copiedBytes, err = w.copyTails(next)
@@ -128,15 +134,16 @@ func (w *writer) copyTails(next *segment.Segment) (copiedBytes int64, err error)
 	e := w.engine
 	var txn store.Txn
 	flush := func() error {
-		if err := e.space.Reserve(txn.Bytes()); err != nil {
+		if err := e.space.Reserve(storedCopies * txn.Bytes()); err != nil {
 			return err
 		}
 		if err := e.pool.RequireFiles(segment.FilesToFinish); err != nil {
 			return err
 		}
 		copiedBytes += txn.Bytes()
-		if err := next.Store().Write(&txn); err != nil {
-			return e.fail(fmt.Errorf("write to segment %d: %w", next.ID, err))
+		// The count of offsets begins with the first commit.
+		if err := w.write(next, &txn, 0); err != nil {
+			return e.fail(err)
 		}
 		return nil
 	}
@@ -182,6 +189,10 @@ func (w *writer) switchTo(next *segment.Segment, copiedBytes int64) appliedIndex
 
 	if w.active != nil {
 		w.active.Phase = catalogue.Sealing
+		if st := w.active.Store(); st != nil {
+			// If a crash interrupts the seal, this tells a damaged last frame from a torn one.
+			w.active.Seq = st.Seq()
+		}
 	}
 	next.Seq = next.Store().Seq()
 	e.segments = append(e.segments, next)

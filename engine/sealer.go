@@ -21,6 +21,8 @@ type sealer struct {
 	idle chan *segment.Segment
 	// obstacle is the temporary failure that the seal is waiting out, if any.
 	obstacle atomic.Pointer[error]
+	// wanted says that the next roll, or a stop, is due already.
+	wanted   atomic.Bool
 	stopping chan struct{}
 	rolled   chan struct{}
 }
@@ -67,21 +69,28 @@ func (s *sealer) await() error {
 // stop is acquire for closing: a seal that is held up gives up, and is left to the next start.
 func (s *sealer) stop() (next *segment.Segment) {
 	close(s.stopping)
+	s.wanted.Store(true)
 	return <-s.idle
 }
 
-// steps returns the steps of a seal. The catalogue calls the segment sealed only once its store and its index are durable.
-func (s *sealer) steps(old *segment.Segment, applied appliedIndexes) []func() error {
+// steps returns the steps of a seal. The catalogue calls the segment sealed only once its store and its index are durable,
+// and only then does the journal go.
+func (s *sealer) steps(old *segment.Segment, applied appliedIndexes, gently func() bool) []func() error {
 	return []func() error{
 		func() error { return old.SealStore(applied) },
+		old.SyncStore,
 		old.WriteIndex,
 		func() error { return s.engine.updateCatalogue(old.SetSealed) },
+		func() error {
+			old.RemoveJournal(gently)
+			return nil
+		},
 	}
 }
 
 // seal is for opening and closing, when there is no point in waiting.
 func (s *sealer) seal(old *segment.Segment, applied appliedIndexes) error {
-	for _, step := range s.steps(old, applied) {
+	for _, step := range s.steps(old, applied, nil) {
 		if err := step(); err != nil {
 			return err
 		}
@@ -108,7 +117,7 @@ func (s *sealer) sealAndRelease(old *segment.Segment, applied appliedIndexes, si
 
 func (s *sealer) sealPatiently(old *segment.Segment, applied appliedIndexes) error {
 	defer s.obstacle.Store(nil)
-	for _, step := range s.steps(old, applied) {
+	for _, step := range s.steps(old, applied, s.unhurried) {
 		err := step()
 		for Temporary(err) {
 			s.noteObstacle(old, err)
@@ -125,6 +134,9 @@ func (s *sealer) sealPatiently(old *segment.Segment, applied appliedIndexes) err
 	}
 	return nil
 }
+
+// unhurried reports that neither a roll, a stop nor a full disk is waiting for the seal.
+func (s *sealer) unhurried() bool { return !s.wanted.Load() && s.engine.HasRoom(0) }
 
 func (s *sealer) noteObstacle(old *segment.Segment, err error) {
 	previous := s.obstacle.Swap(&err)

@@ -22,7 +22,7 @@ type mutant struct {
 
 var mutants = []mutant{
 	{"sync", []overlay.Patch{
-		{Files: "engine/internal/store/store.go", Find: `WithSyncWrites\(true\)`, Replace: "WithSyncWrites(false)"},
+		{Files: "engine/internal/journal/writer.go", Find: `return disk\.SyncData\(w\.file\)`, Replace: "return nil"},
 	}, "power-loss", 8 * time.Second, "lost"},
 	{"dedupe", []overlay.Patch{
 		{Files: "cluster/partition/*.go", Find: `func \(l \*Leader\) findReceipt\(.*\{\n`, Replace: "${0}return engine.Receipt{}, false, nil\n"},

@@ -125,16 +125,14 @@ func (s *scene) damagedSegment() {
 	s.report("a flipped byte cost %d of %d records, and a read across it said: %s", damaged, count, whole.Detail)
 }
 
-// damagedTail cuts acknowledged writes off the end of the active segment's write-ahead log.
+// damagedTail cuts acknowledged writes off the end of the active segment's journal.
 func (s *scene) damagedTail() {
 	const count = 100
 	n := s.Nodes()[0]
 	s.createTopic("t", nil)
 	s.bulk(s.api(), "t", count)
 	rig.Kill(n)
-	logs, _ := filepath.Glob(filepath.Join(n.Segments("active")[0], "*.mem"))
-	s.require(len(logs) > 0, "the active segment has no write-ahead log")
-	_, err := rig.Damage(logs[0], true, s.random)
+	_, err := rig.Damage(filepath.Join(n.Segments("active")[0], "journal"), true, s.random)
 	s.must(err)
 
 	for range 2 { // a restart must not make it forget

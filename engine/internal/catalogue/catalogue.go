@@ -12,6 +12,7 @@ import (
 	"github.com/brocklog/brock/engine/internal/disk"
 	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/journal"
 	"github.com/brocklog/brock/engine/internal/twin"
 )
 
@@ -51,8 +52,10 @@ const (
 type Listing struct {
 	ID    uint64 `json:"id"`
 	Phase Phase  `json:"phase"`
-	// Seq is the last transaction that the store is known to hold.
+	// Seq is the last transaction that an unsealed segment is known to have synced.
 	Seq uint64 `json:"seq,omitempty"`
+	// Journal is set while the segment is unsealed, unless format 1 began it.
+	Journal journal.Tag `json:"journal,omitempty"`
 	// KeysCounted says that its keys have been counted against the older segments that they supersede.
 	KeysCounted bool `json:"charged,omitempty"`
 	// Superseded is, for each compacted log, the bytes that newer records have replaced.
@@ -95,6 +98,9 @@ func NewFile(dir string, space *disk.Space) *File {
 
 // Upgrade makes the next update say FormatVersion, whatever Load found. Older formats are part of it, so nothing else changes.
 func (f *File) Upgrade() { f.format = FormatVersion }
+
+// Outdated reports whether the next update says an older version than FormatVersion.
+func (f *File) Outdated() bool { return f.format < FormatVersion }
 
 // Load returns the catalogue, and whether both of its copies were whole. A new directory has an empty one.
 func (f *File) Load(segmentsDir string) (c Catalogue, whole bool, err error) {

@@ -20,10 +20,10 @@ const markBytes = checksum.Bytes + 3*8 + 1
 
 var markKey = []byte(MarkName)
 
-// CommitMark names the last transaction synced. Badger silently drops all that follows a
-// damaged byte of its write-ahead log; a store that is behind the mark has done so.
+// CommitMark names the last transaction synced. A journal's last frame may be torn or damaged, and looks the same
+// either way. If the mark has reached it, it was whole once.
 //
-//  1. It is written after the transaction's sync, so it is never ahead of a sound store.
+//  1. It is written after the transaction's sync, so it is never ahead of a sound journal.
 //  2. It is not synced itself, so it may be behind, unless it is Closed.
 type CommitMark struct {
 	Segment, Seq uint64

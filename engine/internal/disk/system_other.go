@@ -15,3 +15,12 @@ func availableBytes(st *unix.Statfs_t) int64 { return int64(st.Bavail) * int64(s
 
 // Evict does nothing on this system.
 func Evict(string) {}
+
+// SyncData is File.Sync, which on macOS is the one call that flushes the disk's own cache.
+func SyncData(f *os.File) error { return f.Sync() }
+
+// SetDirect is not supported on this system.
+func SetDirect(*os.File, bool) error { return errors.ErrUnsupported }
+
+// WriteBack does nothing on this system.
+func WriteBack(string) {}

@@ -7,7 +7,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// buildWriteBytes is how much a builder syncs at a time: little enough not to hold up the commits of producers.
+// buildWriteBytes is how much a builder writes at a time: little enough not to hold up the commits of producers.
 const buildWriteBytes = 1 << 20
 
 // Builder writes a sealed segment, for a rewrite, a repair or a copy from another node.
@@ -27,7 +27,7 @@ func (p *Pool) NewBuilder() (*Builder, error) {
 	return &Builder{segment: s}, nil
 }
 
-// WrittenBytes counts what has been synced so far.
+// WrittenBytes counts what has been written so far.
 func (b *Builder) WrittenBytes() int64 { return b.writtenBytes }
 
 // Crowded reports whether the segment's index has reached its limits.
@@ -73,7 +73,9 @@ func (b *Builder) flush() error {
 		}
 	}
 	b.writtenBytes += b.txn.Bytes()
-	return s.store.Write(&b.txn)
+	err := s.store.Write(&b.txn)
+	s.store.AwaitWriteBack()
+	return err
 }
 
 // Finish returns the segment, sealed and durable but not yet in the catalogue, or nil if it would be empty.
@@ -83,7 +85,7 @@ func (b *Builder) Finish() (*Segment, error) {
 		b.Abort()
 		return nil, nil
 	}
-	for _, step := range []func() error{b.flush, s.closeWrittenStore, s.WriteIndex} {
+	for _, step := range []func() error{b.flush, s.closeWrittenStore, s.SyncStore, s.WriteIndex} {
 		if err := step(); err != nil {
 			b.Abort()
 			return nil, err

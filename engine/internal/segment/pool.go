@@ -103,7 +103,11 @@ func (p *Pool) Create() (*Segment, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := s.createStore(); err != nil {
+	err = s.createStore()
+	if err == nil {
+		err = s.createJournal()
+	}
+	if err != nil {
 		s.Release()
 		return nil, err
 	}

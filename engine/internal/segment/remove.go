@@ -41,6 +41,7 @@ func (s *Segment) Close() error {
 	s.storeMu.Lock()
 	defer s.storeMu.Unlock()
 	s.openFailure = fault.ErrDropped
+	s.closeJournal()
 	err := s.closeStore()
 	return errors.Join(err, s.index.Close())
 }

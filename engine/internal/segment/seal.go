@@ -11,33 +11,38 @@ import (
 	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/engine/internal/store"
+	"github.com/brocklog/brock/internal/record"
 )
 
 // Store returns the open store, or nil. Only the writer of an unsealed segment may use it so; others call Read.
 func (s *Segment) Store() *store.Store { return s.store }
 
 // RecoverStore opens, for writing, the store of a segment that a crash left unsealed.
-// If that is too damaged to open, the error says so, and the segment can still be sealed without it.
-func (s *Segment) RecoverStore() error {
+// If too little is left for that, the error says so, and the segment can still be sealed without it.
+// offsets is the commit mark's count as far as the journal has it.
+func (s *Segment) RecoverStore() (offsets record.Offset, err error) {
 	// It is counted again as the entries are indexed again.
 	s.Superseded = nil
 	// The catalogue was written before the segment's entries, and cannot speak for them.
 	s.OnlyBookkeeping = false
-	names, _ := disk.ListDir(s.Dir) // store.Recover reports a failure
+	names, _ := disk.ListDir(s.Dir) // a failure is met again below
 	if err := s.pool.RequireFiles(FilesForWrite + len(names)); err != nil {
-		return err
+		return 0, err
 	}
-	st, err := store.Recover(s.Dir)
+	if s.Journal == 0 {
+		s.store, err = store.Recover(s.Dir)
+	} else {
+		offsets, err = s.rebuildStore()
+	}
 	if !fault.Damage(err) {
-		s.store = st
-		return err
+		return offsets, err
 	}
 	s.openFailure = err
 	// The index needs a directory.
 	if err := os.MkdirAll(s.Dir, 0o700); err != nil {
-		return err
+		return 0, err
 	}
-	return err
+	return 0, err
 }
 
 // ReadRecovered reads an entry of a segment after RecoverStore, whatever its term.
@@ -48,8 +53,8 @@ func (s *Segment) ReadRecovered(log entry.LogID, at entry.Index, use func(entry.
 	return s.store.Entry(log, at, use)
 }
 
-// Sealing has three steps, of which each can be repeated after a temporary failure: SealStore,
-// WriteIndex and SetSealed. The segment's contents must have stopped changing. It can be read throughout.
+// Sealing has these steps, of which each can be repeated after a temporary failure: SealStore, SyncStore, WriteIndex,
+// SetSealed and RemoveJournal. The segment's contents must have stopped changing. It can be read throughout.
 
 // SealStore adds each log's applied index to the store, and closes it for good.
 func (s *Segment) SealStore(applied map[entry.LogID]entry.Index) error {
@@ -58,6 +63,7 @@ func (s *Segment) SealStore(applied map[entry.LogID]entry.Index) error {
 	if err := s.pool.RequireFiles(FilesToFinish); err != nil {
 		return err
 	}
+	s.closeJournal()
 	if s.store != nil {
 		var txn store.Txn
 		txn.PutApplied(applied)
@@ -80,6 +86,14 @@ func (s *Segment) closeWrittenStore() error {
 	return nil
 }
 
+// SyncStore makes the store's files durable.
+func (s *Segment) SyncStore() error {
+	if err := store.Sync(s.Dir); err != nil {
+		return fmt.Errorf("sync segment %d: %w", s.ID, err)
+	}
+	return nil
+}
+
 // WriteIndex durably writes the index file.
 func (s *Segment) WriteIndex() error {
 	summaries := make([]index.Summary, 0, len(s.Extents))
@@ -99,6 +113,7 @@ func (s *Segment) WriteIndex() error {
 func (s *Segment) SetSealed() {
 	s.Phase = catalogue.Sealed
 	s.Seq = 0
+	s.Journal = 0
 	s.Tables = nil
 	nextRow := 0
 	for _, x := range s.SortedExtents() {

@@ -11,6 +11,7 @@ import (
 	"github.com/brocklog/brock/engine/internal/catalogue"
 	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/journal"
 	"github.com/brocklog/brock/engine/internal/store"
 )
 
@@ -40,6 +41,8 @@ type Segment struct {
 	WastefulSinceMs, RetryAtMs int64
 
 	index *index.File
+	// journal is open while the segment takes commits. It belongs to the writer, and then to the sealer.
+	journal *journal.Writer
 	// refs counts the catalogue and each reader.
 	refs atomic.Int64
 	// unlisted says that the catalogue has let go of it.

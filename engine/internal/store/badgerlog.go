@@ -14,30 +14,27 @@ import (
 // maxFlushRetries bounds how often Badger, once a second, may repeat a flush that found no free descriptor.
 const maxFlushRetries = 30
 
-// badgerLog catches the failures that Badger only logs, such as a failed sync of the value log. Badger's goroutines call it.
+// badgerLog catches a failed flush of a memtable, which Badger only logs. Badger's goroutines call it.
 type badgerLog struct {
 	failure      atomic.Pointer[string]
 	flushRetries atomic.Int32
 }
 
 func (l *badgerLog) Errorf(format string, args ...any) {
-	if !strings.Contains(format, "sync") && !strings.Contains(format, "flush") {
+	if !strings.HasPrefix(format, "error flushing memtable") {
 		return
 	}
 	text := strings.TrimSpace(fmt.Sprintf(format, args...))
-	flushFailed := strings.HasPrefix(format, "error flushing memtable")
-	if flushFailed && outOfFiles(errors.New(text)) {
+	if outOfFiles(errors.New(text)) {
 		retries := l.flushRetries.Add(1)
 		if retries <= maxFlushRetries {
 			return
 		}
 	}
 	l.failure.CompareAndSwap(nil, &text)
-	if flushFailed {
-		// Badger repeats a failed flush for ever, and Close waits for it. Ending the flushing
-		// goroutine, which is the caller, leaves the memtable's file as a crash would.
-		runtime.Goexit()
-	}
+	// Badger repeats a failed flush for ever, and Close waits for it. Ending the flushing
+	// goroutine, which is the caller, leaves the memtable's file as a crash would.
+	runtime.Goexit()
 }
 
 func (*badgerLog) Warningf(string, ...any) {}

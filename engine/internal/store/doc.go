@@ -1,6 +1,6 @@
 // Package store keeps one segment's entries and states in a Badger store. It alone imports Badger,
 // and it makes up for what Badger leaves to its user: docs/architecture.md has the list.
-// It knows nothing of other segments, of indexes or of the catalogue.
+// It knows nothing of other segments, of journals, of indexes or of the catalogue.
 //
 // The caller's duties:
 //

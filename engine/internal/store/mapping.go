@@ -37,7 +37,7 @@ func (m mapping) advise(advice int) { _ = unix.Madvise(m, advice) }
 func (m mapping) fetch(from, to int) {
 	// The kernel fetches no more than its read-ahead window for one request.
 	const window = 128 << 10
-	for from = int(roundDownToPage(int64(from))); from < to; from += window {
+	for from -= from % os.Getpagesize(); from < to; from += window {
 		m[from:min(from+window, to)].advise(unix.MADV_WILLNEED)
 	}
 }

@@ -45,6 +45,7 @@ func TestColdReadFetchesLittleMoreThanItsEntry(t *testing.T) {
 		}
 		require(t, s.Write(&txn))
 		require(t, s.Close())
+		require(t, Sync(dir))
 		names, err := disk.ListDir(dir)
 		require(t, err)
 		for _, name := range names {

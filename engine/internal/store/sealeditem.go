@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"hash/crc32"
+	"math/bits"
 
 	"github.com/dgraph-io/badger/v4/y"
 )
@@ -63,4 +64,10 @@ func valueOf(logEntry []byte) []byte {
 	valueBytes, _ := binary.Uvarint(lengths[keyLengthBytes:])
 	end := uint64(len(logEntry) - crc32.Size)
 	return logEntry[end-valueBytes : end]
+}
+
+// logEntryBytes is an entry's size in a value log: two flag bytes, two lengths, an expiry, the key with its version, the value and a checksum.
+func logEntryBytes(key, value int) int64 {
+	varint := func(n int) int { return (bits.Len(uint(n)|1) + 6) / 7 }
+	return int64(2 + varint(key+8) + varint(value) + 1 + key + 8 + value + 4)
 }

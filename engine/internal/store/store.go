@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 
 	"github.com/dgraph-io/badger/v4"
@@ -24,7 +23,7 @@ const (
 // Store is one Badger store. Any goroutine may read it; the rest belongs to its one writer.
 //
 //  1. Each transaction's version is its sequence number, so the highest version found says how much of the store survived.
-//  2. When Write returns nil, the transaction and the names of the files that hold it are synced.
+//  2. Nothing is durable until Close and then Sync have returned nil.
 //  3. Every value begins with a checksum, which every read checks.
 type Store struct {
 	// sealed is set in a closed store that was opened for reading, and then nothing else is.
@@ -37,20 +36,15 @@ type Store struct {
 	// failed says that a write failed, after which Badger may panic at sound data.
 	failed atomic.Bool
 
-	seq uint64
-	// watch is nil in a store that is only read.
-	watch                   *dirWatch
-	valueLog, writeAheadLog openLog
-	// lastWriteAheadBytes is the last transaction's size in the write-ahead log. Badger starts a new one with a transaction in it.
-	lastWriteAheadBytes int64
-	// syncValues is Badger's own flag, or nil if it was not found.
-	syncValues *bool
+	dir       string
+	seq       uint64
+	writeBack writeBack
 }
 
 // Create opens an empty directory for writing.
 func Create(dir string) (*Store, error) { return openForWriting(dir) }
 
-// Recover opens, for writing, a store that was not closed.
+// Recover opens, for writing, a store that was not closed and has no journal: format 1 synced its stores instead.
 func Recover(dir string) (*Store, error) {
 	if err := checkTables(dir, true); err != nil {
 		return nil, err
@@ -65,16 +59,7 @@ func openForWriting(dir string) (*Store, error) {
 	if err := createDiscardFile(dir); err != nil {
 		return nil, fault.Classify(err)
 	}
-	s, err := open(dir, false)
-	if err != nil {
-		return nil, err
-	}
-	s.watch, err = watchDir(dir)
-	if err != nil {
-		_ = s.Close() // the reason to report is err
-		return nil, fault.Unavailable(err)
-	}
-	return s, nil
+	return open(dir, false)
 }
 
 func open(dir string, readOnly bool) (s *Store, err error) {
@@ -84,12 +69,12 @@ func open(dir string, readOnly bool) (s *Store, err error) {
 	if err != nil {
 		return nil, fault.Classify(err)
 	}
-	return &Store{db: db, log: log, seq: db.MaxVersion(), syncValues: valueSyncSwitch(db)}, nil
+	return &Store{db: db, log: log, dir: dir, seq: db.MaxVersion()}, nil
 }
 
 func badgerOptions(dir string) badger.Options {
 	return badger.DefaultOptions(dir).
-		WithSyncWrites(true).
+		WithSyncWrites(false).
 		// The engine locks the whole data directory, and has one writer.
 		WithBypassLockGuard(true).
 		WithDetectConflicts(false).
@@ -111,53 +96,12 @@ func badgerOptions(dir string) badger.Options {
 // Seq returns the number of the store's last transaction.
 func (s *Store) Seq() uint64 { return s.seq }
 
-// Write returns once t is on disk. It empties t, whatever the outcome.
-func (s *Store) Write(t *Txn) error {
-	if t.Empty() {
-		return nil
-	}
-	defer t.reset()
-	txn := s.db.NewTransactionAt(s.seq, true)
-	defer txn.Discard()
-	for _, p := range t.pairs {
-		if err := txn.Set(p.key, t.buf[p.start:p.end]); err != nil {
-			// Badger's message holds a dump of the value.
-			return fmt.Errorf("write a value of %d bytes: %.100v", p.end-p.start, err.Error())
-		}
-	}
-	s.seq++
-	s.prepareLogs(t)
-	err := txn.CommitAt(s.seq, nil)
-	// Badger only logs a failed sync of its value log.
-	err = errors.Join(err, s.log.err())
-	if err != nil {
-		s.failed.Store(true)
-		return err
-	}
-	return s.watch.syncNewFiles()
-}
-
-// prepareLogs makes the coming write of t faster, and changes nothing else.
-func (s *Store) prepareLogs(t *Txn) {
-	valueBytes, writeAheadBytes := t.logBytes(s.seq)
-	s.valueLog.moveToNewest(s.watch, valueLogExtension, 0)
-	s.writeAheadLog.moveToNewest(s.watch, writeAheadExtension, s.lastWriteAheadBytes)
-	s.valueLog.prefill(valueBytes)
-	s.writeAheadLog.prefill(writeAheadBytes)
-	s.lastWriteAheadBytes = writeAheadBytes
-	if s.syncValues != nil {
-		*s.syncValues = valueBytes > 0
-	}
-}
-
 // Close writes the memtable out as a table, if the store was open for writing.
 func (s *Store) Close() error {
 	if s.sealed != nil {
 		return s.sealed.close()
 	}
-	s.valueLog.close()
-	s.writeAheadLog.close()
-	defer s.watch.close()
+	s.AwaitWriteBack()
 	if s.lockLeaked.Load() {
 		if s.db.Opts().ReadOnly {
 			return nil
@@ -166,11 +110,8 @@ func (s *Store) Close() error {
 	}
 	err := s.db.Close()
 	if outOfFiles(err) {
-		// All that Badger opens in closing is the directory, to sync it, and that is its last step.
-		err = s.watch.sync()
+		// All that Badger opens in closing is the directory, to sync it, and that is its last step. Sync does that too.
+		err = nil
 	}
 	return errors.Join(err, s.log.err())
 }
-
-// Logger returns where Badger reports the failures that it does not return. Tests report theirs there.
-func (s *Store) Logger() interface{ Errorf(string, ...any) } { return s.log }

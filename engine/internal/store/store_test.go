@@ -14,7 +14,7 @@ func TestStoreThatCannotFlushStillCloses(t *testing.T) {
 		t.Fatal(err)
 	}
 	var written Txn
-	written.put(appliedKey, []byte("synced"))
+	written.put(appliedKey, []byte("written"))
 	if err := s.Write(&written); err != nil {
 		t.Fatal(err)
 	}
@@ -30,21 +30,5 @@ func TestStoreThatCannotFlushStillCloses(t *testing.T) {
 		}
 	case <-time.After(30 * time.Second):
 		t.Fatal("closing waits for a flush that cannot succeed")
-	}
-
-	if err := prepareUnclosed(moved); err != nil {
-		t.Fatal(err)
-	}
-	if s, err = openForWriting(moved); err != nil {
-		t.Fatal(err)
-	}
-	var got string
-	if err := s.get(appliedKey, func(item Item) error {
-		return item.Read(func(body []byte) error { got = string(body); return nil })
-	}); err != nil || got != "synced" {
-		t.Errorf("the synced write reads back as %q, %v", got, err)
-	}
-	if err := s.Close(); err != nil {
-		t.Fatal(err)
 	}
 }

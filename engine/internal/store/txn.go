@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+
 	"github.com/brocklog/brock/engine/internal/checksum"
 	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/internal/wire"
@@ -17,14 +19,28 @@ const (
 	maxKeptBufferBytes = 4 << 20
 )
 
-// Txn gathers values for one atomic, synced write. The zero value is empty, and one goroutine uses it.
+// Txn gathers values for one atomic write. The zero value is empty, and one goroutine uses it.
 // Badger takes it provided that each entry passed Fits, and that only one state was put after it became Full.
 type Txn struct {
 	pairs []pair
 	// buf holds the values, and is reused from one write to the next.
-	buf          []byte
+	buf  []byte
+	size Size
+}
+
+// Size is what some values count against a transaction's limits.
+type Size struct {
 	memtableCost int
 	storedBytes  int64
+}
+
+// Add counts one more value.
+func (s *Size) Add(value []byte) {
+	s.storedBytes += int64(len(value) + entry.OverheadBytes)
+	s.memtableCost += keyCost
+	if len(value) < inlineBytes {
+		s.memtableCost += len(value)
+	}
 }
 
 // pair is a key, and where its value lies in buf.
@@ -36,18 +52,44 @@ type pair struct {
 // Empty reports whether there is nothing to write.
 func (t *Txn) Empty() bool { return len(t.pairs) == 0 }
 
+// Len counts the values.
+func (t *Txn) Len() int { return len(t.pairs) }
+
+// All yields each key and its value, in the order in which they were put.
+func (t *Txn) All(yield func(key, value []byte) bool) {
+	for _, p := range t.pairs {
+		if !yield(p.key, t.buf[p.start:p.end]) {
+			return
+		}
+	}
+}
+
 // Bytes is about what the transaction will take on disk.
-func (t *Txn) Bytes() int64 { return t.storedBytes }
+func (t *Txn) Bytes() int64 { return t.size.storedBytes }
 
 // Full reports that the transaction should be written now.
-func (t *Txn) Full() bool { return t.memtableCost >= maxMemtableCost || t.storedBytes >= maxTxnBytes }
+func (t *Txn) Full() bool {
+	return t.size.memtableCost >= maxMemtableCost || t.size.storedBytes >= maxTxnBytes
+}
 
 // Fits reports whether the entry may join the transaction. Any entry fits an empty one.
 func (t *Txn) Fits(e entry.Entry) bool {
 	if t.Empty() {
 		return true
 	}
-	return !t.Full() && t.storedBytes+e.StoredBytes() <= maxTxnBytes
+	return !t.Full() && t.size.storedBytes+e.StoredBytes() <= maxTxnBytes
+}
+
+// HasRoomFor reports whether values of that size may all join the transaction.
+func (t *Txn) HasRoomFor(more Size) bool {
+	return t.size.memtableCost+more.memtableCost <= maxMemtableCost && t.size.storedBytes+more.storedBytes <= maxTxnBytes
+}
+
+// PutStamped adds a copy of what All once gave. The value keeps its checksum, so damage to it stays visible.
+func (t *Txn) PutStamped(key, value []byte) {
+	start := len(t.buf)
+	t.buf = append(t.buf, value...)
+	t.addPair(bytes.Clone(key), start)
 }
 
 // PutEntry adds an entry, which hides any stored at its index.
@@ -85,14 +127,13 @@ func (t *Txn) beginValue() (start int) {
 }
 
 func (t *Txn) endValue(key []byte, start int) {
-	value := t.buf[start:]
-	checksum.Stamp(key, value)
+	checksum.Stamp(key, t.buf[start:])
+	t.addPair(key, start)
+}
+
+func (t *Txn) addPair(key []byte, start int) {
 	t.pairs = append(t.pairs, pair{key: key, start: start, end: len(t.buf)})
-	t.storedBytes += int64(len(value) + entry.OverheadBytes)
-	t.memtableCost += keyCost
-	if len(value) < inlineBytes {
-		t.memtableCost += len(value)
-	}
+	t.size.Add(t.buf[start:])
 }
 
 func (t *Txn) reset() {
