@@ -79,15 +79,20 @@ func (s *Share) Reserve(records, bytes int) error {
 	return nil
 }
 
-// Add copies a record, unless the topic cannot take it. A compacted topic takes a key in any partition.
+// Add copies a record, unless the topic cannot take it. A compacted topic takes a key in any partition, unless it has index_keys.
 func (s *Share) Add(in *record.Input) error {
 	t := s.partition.Topic
 	in.Partition = record.AnyPartition
 	if err := t.Check(in, func() string { return "a record" }); err != nil {
 		return err
 	}
-	if t.Compact && !t.StrayKeys && t.Partitioner.Partition(in.Key, t.Partitions) != s.partition.Index {
-		s.hasStrayKey = true
+	if t.Keyed() && !t.StrayKeys {
+		home := t.Partitioner.Partition(in.Key, t.Partitions)
+		if home != s.partition.Index && t.IndexKeys {
+			return problem.Invalid("a record was sent to partition %d, but its key belongs in partition %d of topic %s, which has index_keys; "+
+				"set the producer's partitioner to %s", s.partition.Index, home, t.Name, t.Partitioner)
+		}
+		s.hasStrayKey = s.hasStrayKey || home != s.partition.Index
 	}
 	e := &s.encoded
 	e.Run.Data = record.Append(e.Run.Data, &in.Record, 0)

@@ -192,6 +192,11 @@ func (ts Topics) prepareChange(name string, settings meta.SettingsPatch) error {
 			return err
 		}
 	}
+	if settings.IndexKeys != nil && *settings.IndexKeys {
+		if err := node.RequireVersion(node.Metadata(), meta.VersionStrict, "index_keys"); err != nil {
+			return err
+		}
+	}
 	partitions := 1
 	if settings.Partitions != nil {
 		partitions = min(*settings.Partitions, meta.MaxPartitions)

@@ -43,10 +43,10 @@ func checkOffset(p meta.Partition, offset record.Offset, b Bounds) error {
 	return nil
 }
 
-// LatestRecord returns a key's newest record in a compacted topic.
+// LatestRecord returns a key's newest record in a topic with compact or index_keys.
 func (r *Reader) LatestRecord(ctx context.Context, t *meta.Topic, key []byte) (Slice, error) {
-	if !t.Compact {
-		return Slice{}, problem.Invalid("topic %s is not compacted, so it has no index of keys; create a topic with \"compact\":true", t.Name)
+	if !t.Keyed() {
+		return Slice{}, problem.Invalid("topic %s is not compacted, so it has no index of keys; create a topic with \"compact\":true or \"index_keys\":true", t.Name)
 	}
 	holders := []meta.Partition{{Topic: t, Index: t.Partitioner.Partition(key, t.Partitions)}}
 	if t.StrayKeys {

@@ -79,7 +79,7 @@ func (c *compactor) wantedFloor(l *Log) (wanted Index) {
 			wanted = x.LastIndex
 			continue
 		}
-		if x.Base >= start && l.state.Kind == Plain {
+		if x.Base >= start && !l.state.Kind.Compacts() {
 			break // only the start kills its records, so the rest is live too
 		}
 		if x.Base >= start {

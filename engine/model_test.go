@@ -72,6 +72,7 @@ func (m *model) compare(t testing.TB, l *Log, nowMs int64, rng *rand.Rand) {
 	}
 	m.compareOverflow(t, l, sizeOf(m.records))
 	m.compareKeys(t, l)
+	m.compareKeyWalk(t, l, rng)
 	m.compareReceipts(t, l, nowMs)
 	compareEntries(t, l)
 }
@@ -90,7 +91,7 @@ func (m *model) followCompaction(t testing.TB, l *Log, nowMs int64) {
 		switch key := string(want.Key); {
 		case len(kept) < len(got) && sameRecord(got[len(kept)], want):
 			kept, held[key] = append(kept, want), true
-		case m.kind != Compacted:
+		case !m.kind.Compacts():
 			t.Fatalf("log %d lacks offset %d", m.name, want.Offset)
 		case newest[key].Offset > want.Offset:
 		case want.Kind != record.Tombstone || m.storedAt[want.Offset] > nowMs-tombstoneRetention.Milliseconds():
@@ -168,7 +169,7 @@ func (m *model) compareOverflow(t testing.TB, l *Log, maxBytes int64) {
 
 func (m *model) compareKeys(t testing.TB, l *Log) {
 	t.Helper()
-	if m.kind != Compacted {
+	if m.kind == Plain {
 		return
 	}
 	newest := m.newest()

@@ -57,6 +57,11 @@ type candidate struct {
 	due bool
 }
 
+// postings is about how many a rewrite would keep.
+func (c candidate) postings() int {
+	return int(int64(c.segment.Postings()) * c.liveBytes() / max(c.totalBytes, 1))
+}
+
 func (c *compactor) assess(s *segment.Segment) candidate {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
@@ -81,15 +86,16 @@ func (c *compactor) eligible(next candidate) bool {
 
 // run is neighbouring segments whose live parts fit into one.
 type run struct {
-	candidates         []candidate
-	liveBytes          int64
-	entries, tableRows int
+	candidates                   []candidate
+	liveBytes                    int64
+	entries, tableRows, postings int
 }
 
 func (r *run) fits(next candidate, segmentBytes int64) bool {
 	return r.liveBytes+next.liveBytes() <= segmentBytes &&
 		r.entries+next.entries <= 2*segment.MaxEntries &&
-		r.tableRows+next.tableRows <= segment.MaxTableRows
+		r.tableRows+next.tableRows <= segment.MaxTableRows &&
+		r.postings+next.postings() <= segment.MaxPostings
 }
 
 func (r *run) add(next candidate) {
@@ -97,6 +103,7 @@ func (r *run) add(next candidate) {
 	r.liveBytes += next.liveBytes()
 	r.entries += next.entries
 	r.tableRows += next.tableRows
+	r.postings += next.postings()
 }
 
 // worthwhile trims the run to the part to rewrite, which may be none. A segment that is not

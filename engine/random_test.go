@@ -27,7 +27,7 @@ type world struct {
 
 func newWorld(r *rig, seed uint64) *world {
 	w := &world{rig: r, rng: rand.New(rand.NewPCG(seed, 0))}
-	for _, kind := range []Kind{Plain, Compacted, Plain, Compacted} {
+	for _, kind := range []Kind{Plain, Compacted, Indexed, CompactedIndexed} {
 		w.models = append(w.models, w.newModel(kind))
 	}
 	return w
@@ -161,7 +161,7 @@ func TestRandomHistoryMatchesModel(t *testing.T) {
 			w.compare()
 			for _, m := range w.models {
 				tombstones := slices.ContainsFunc(m.records, func(r record.Record) bool { return r.Kind == record.Tombstone })
-				if m.kind == Compacted && (len(m.records) != len(m.newest()) || tombstones) {
+				if m.kind.Compacts() && (len(m.records) != len(m.newest()) || tombstones) {
 					t.Errorf("log %d settled at %d records of %d keys; tombstones left: %v", m.name, len(m.records), len(m.newest()), tombstones)
 				}
 			}

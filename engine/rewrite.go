@@ -154,7 +154,7 @@ func (w *rewriter) copyExtent(x *segment.Extent, limits logLimits) (err error) {
 		if bytes := x.Segment.Superseded[x.Log]; bytes != 0 {
 			w.stillSuperseded[x.Log] += bytes
 		}
-	} else if limits.kind == Compacted && x.Keys > 0 {
+	} else if limits.kind.Compacts() && x.Keys > 0 {
 		filter, err = w.newKeyFilter(x, limits)
 		if err != nil {
 			return err

@@ -57,9 +57,12 @@ func (l *Log) StoredAt(offset record.Offset) (int64, error) {
 	return 0, nil
 }
 
-// Newest returns the offset of the key's newest record in a compacted log, which may be a tombstone.
+// Newest returns the offset of the key's newest record in a compacted or indexed log, which may be a tombstone.
 // It goes from new to old, and fails at any damage on the way, since that may hide a newer record.
 func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
+	if l.State().Kind == Indexed {
+		return l.newestIndexed(key)
+	}
 	hash := HashOf(key)
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()

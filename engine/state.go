@@ -130,7 +130,7 @@ func (s *State) possible() bool {
 	indexesInOrder := s.Floor <= s.Applied && s.Applied <= s.Last
 	offsetsInOrder := 0 <= s.Start && s.Start <= s.End
 	bounded := len(s.Marks) <= entry.MaxSources && len(s.Voters)+len(s.Learners) <= maxReplicas
-	return s.Kind <= Compacted && indexesInOrder && offsetsInOrder && bounded
+	return s.Kind <= CompactedIndexed && indexesInOrder && offsetsInOrder && bounded
 }
 
 func writeList[T ~uint64](w *wire.Writer, list []T) {

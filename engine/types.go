@@ -32,8 +32,12 @@ const (
 	Internal = entry.Internal
 	// Plain entries are a partition's commands.
 	Plain = entry.Plain
-	// Compacted is Plain with an index of keys.
+	// Compacted is Plain that keeps each key's newest record, and knows where that is.
 	Compacted = entry.Compacted
+	// Indexed is Plain that knows where all of a key's records are.
+	Indexed = entry.Indexed
+	// CompactedIndexed is both.
+	CompactedIndexed = entry.CompactedIndexed
 )
 
 // MaxEntryBytes is the most Data that an entry may have, on a node of any release.

@@ -100,7 +100,7 @@ func (c *compactor) measureEntries(u *segmentUsage, l *Log, x *segment.Extent) {
 		u.needed = true
 	}
 	// From here on deadBytes is an estimate.
-	if l.state.Kind == Compacted && x.LastIndex <= l.saved.Floor {
+	if l.state.Kind.Compacts() && x.LastIndex <= l.saved.Floor {
 		supersededBytes := x.Segment.Superseded[l.id]
 		deadBytes = min(x.StoredBytes, deadBytes+supersededBytes)
 		stale = stale || c.tombstonesDue(l, x)

@@ -41,6 +41,8 @@ type retainedExtent struct {
 	segment *segment.Segment
 	rows    index.Rows
 	end     record.Offset
+	// unreadable says that some of its entries could not be read when they were indexed.
+	unreadable bool
 }
 
 // retainNextExtent returns the first extent with offsets at or after from, and timestamps at or after notBeforeMs.
@@ -67,7 +69,7 @@ func (l *Log) retainNextExtent(from record.Offset, notBeforeMs int64) (retainedE
 			return retainedExtent{}, l.noteDamageAt(max(from, x.Base), x.End, err)
 		}
 		x.Segment.Retain()
-		return retainedExtent{segment: x.Segment, rows: rows, end: x.End}, nil
+		return retainedExtent{segment: x.Segment, rows: rows, end: x.End, unreadable: x.Unreadable > 0}, nil
 	}
 	return retainedExtent{end: l.state.End}, l.checkGap(from, l.state.End)
 }

@@ -52,6 +52,9 @@ func (m *Metadata) PlanPutHook(name string, settings HookSettings, secret Secret
 	if topic.Compact {
 		return nil, problem.Invalid("topic %s is compacted, so it would refuse an event that has no key; use a topic without compact", topic.Name)
 	}
+	if topic.IndexKeys {
+		return nil, problem.Invalid("topic %s has index_keys, so it would refuse an event that has no key; use a topic without index_keys", topic.Name)
+	}
 	old := &Hook{}
 	if place, found := m.findHook(name); found {
 		old = m.HookList[place]

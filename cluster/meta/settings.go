@@ -38,11 +38,16 @@ type Settings struct {
 	TombstoneRetention time.Duration      `json:"tombstone_retention_ns"`
 	DedupeWindow       time.Duration      `json:"dedupe_window_ns"`
 	MaxRecordBytes     int                `json:"max_record_bytes"`
+	// IndexKeys says that each partition knows where all of a key's records are. It needs VersionStrict.
+	IndexKeys bool `json:"index_keys,omitempty"`
 	// CompactionLag is how long a record is safe from compaction. It needs VersionStrict.
 	CompactionLag time.Duration `json:"compaction_lag_ns,omitempty"`
 	// KafkaConfigs has the configs that were given by Kafka's names, as they were given. It is replaced, never changed, and needs VersionStrict.
 	KafkaConfigs map[string]string `json:"kafka_configs,omitempty"`
 }
+
+// Keyed reports whether every record needs a key, and each key belongs in one partition for good.
+func (s Settings) Keyed() bool { return s.Compact || s.IndexKeys }
 
 // SettingsPatch holds the settings that a request gave. The rest are nil.
 type SettingsPatch struct {
@@ -52,6 +57,7 @@ type SettingsPatch struct {
 	RetentionTime      *time.Duration
 	RetentionBytes     *int64
 	Compact            *bool
+	IndexKeys          *bool
 	TombstoneRetention *time.Duration
 	DedupeWindow       *time.Duration
 	MaxRecordBytes     *int
@@ -74,7 +80,8 @@ func (p SettingsPatch) withDefaults(nodes int) Settings {
 		DedupeWindow:       10 * time.Minute,
 		MaxRecordBytes:     defaultRecordSize,
 	}
-	if p.Compact != nil && *p.Compact {
+	given, _ := p.over(s)
+	if given.Keyed() {
 		s.RetentionTime = Forever
 	}
 	s, _ = p.over(s)
@@ -89,6 +96,7 @@ func (p SettingsPatch) over(s Settings) (_ Settings, changed []string) {
 	patch(&changed, "retention_time", &s.RetentionTime, p.RetentionTime)
 	patch(&changed, "retention_bytes", &s.RetentionBytes, p.RetentionBytes)
 	patch(&changed, "compact", &s.Compact, p.Compact)
+	patch(&changed, "index_keys", &s.IndexKeys, p.IndexKeys)
 	patch(&changed, "tombstone_retention", &s.TombstoneRetention, p.TombstoneRetention)
 	patch(&changed, "dedupe_window", &s.DedupeWindow, p.DedupeWindow)
 	patch(&changed, "max_record_bytes", &s.MaxRecordBytes, p.MaxRecordBytes)
@@ -136,10 +144,14 @@ func (s Settings) checkChange(old Settings) error {
 		return problem.Invalid("partitioner is fixed at creation; create a new topic and copy the records")
 	case s.Compact != old.Compact:
 		return problem.Invalid("compact is fixed at creation; create a new topic and copy the records")
+	case s.IndexKeys != old.IndexKeys:
+		return problem.Invalid("index_keys is fixed at creation; create a new topic and copy the records")
 	case s.Partitions < old.Partitions:
 		return problem.Invalid("partitions can only grow, and the topic has %d; create a new topic and copy the records", old.Partitions)
 	case s.Partitions > old.Partitions && s.Compact:
 		return problem.Invalid("a compacted topic cannot get more partitions, since deleted keys would come back; create a new topic and copy the records")
+	case s.Partitions > old.Partitions && s.IndexKeys:
+		return problem.Invalid("a topic with index_keys cannot get more partitions, since each key stays in one; create a new topic and copy the records")
 	}
 	return nil
 }

@@ -100,9 +100,11 @@ func (t *Topic) Check(in *record.Input, name func() string) error {
 			name(), in.Partition, t.Name, t.Partitions-1)
 	case t.Compact && in.Key == nil:
 		return problem.Invalid("%s has no key; topic %s is compacted, so every record needs one", name(), t.Name)
-	case t.Compact && in.Partition != record.AnyPartition:
+	case t.IndexKeys && in.Key == nil:
+		return problem.Invalid("%s has no key; topic %s has index_keys, so every record needs one", name(), t.Name)
+	case t.Keyed() && in.Partition != record.AnyPartition:
 		if home := t.Partitioner.Partition(in.Key, t.Partitions); home != in.Partition {
-			return problem.Invalid("%s names partition %d, but its key belongs in partition %d of the compacted topic %s; leave the partition out",
+			return problem.Invalid("%s names partition %d, but its key belongs in partition %d of topic %s, which keeps each key in one; leave the partition out",
 				name(), in.Partition, home, t.Name)
 		}
 	}

@@ -167,6 +167,10 @@ func emptyState(m *meta.Metadata, log meta.LogName, id meta.ReplicaID) engine.St
 	switch p, isPartition := m.PartitionOf(log); {
 	case !isPartition:
 		state.Kind = engine.Internal
+	case p.Topic.Compact && p.Topic.IndexKeys:
+		state.Kind = engine.CompactedIndexed
+	case p.Topic.IndexKeys:
+		state.Kind = engine.Indexed
 	case p.Topic.Compact:
 		state.Kind = engine.Compacted
 	default:

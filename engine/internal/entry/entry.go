@@ -26,9 +26,19 @@ const (
 	Internal Kind = 0
 	// Plain entries are a partition's commands.
 	Plain Kind = 1
-	// Compacted is Plain with an index of keys.
+	// Compacted is Plain that keeps each key's newest record, and knows where that is.
 	Compacted Kind = 2
+	// Indexed is Plain that knows where all of a key's records are.
+	Indexed Kind = 3
+	// CompactedIndexed is both.
+	CompactedIndexed Kind = 4
 )
+
+// Compacts reports whether a key's newer record lets its older ones go.
+func (k Kind) Compacts() bool { return k == Compacted || k == CompactedIndexed }
+
+// IndexesKeys reports whether each record has a posting.
+func (k Kind) IndexesKeys() bool { return k == Indexed || k == CompactedIndexed }
 
 // Entry is one Raft entry.
 type Entry struct {

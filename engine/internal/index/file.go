@@ -17,10 +17,11 @@ import (
 // FileName is the index's name in its segment's directory.
 const FileName = "index"
 
-// Tables are a segment's two tables.
+// Tables are a segment's tables.
 type Tables struct {
 	Keys     Keys
 	Receipts Receipts
+	Postings Postings
 }
 
 // NewTables returns empty tables, to be written.
@@ -28,7 +29,7 @@ func NewTables() *Tables {
 	return &Tables{Keys: Keys{newTable(keyRowBytes)}, Receipts: Receipts{newTable(ReceiptRowBytes)}}
 }
 
-// Len counts the rows of both.
+// Len counts the rows of keys and receipts. Postings are far cheaper, and have a limit of their own.
 func (t *Tables) Len() int { return t.Keys.Len() + t.Receipts.Len() }
 
 // Body is the part of the file that is mapped.
@@ -59,16 +60,22 @@ func NewFile(path string) *File { return &File{path: path} }
 // HasKeys reports whether the table of keys has any row.
 func (f *File) HasKeys() bool { return f.sectionBytes[sectionKeys] > 0 }
 
+// Postings counts the rows of that table.
+func (f *File) Postings() int { return f.sectionBytes[sectionPostings] / postingRowBytes }
+
 // Write durably stores an index. rows has each summary's rows in turn.
 func (f *File) Write(summaries []Summary, rows Rows, tables *Tables) error {
 	keys := tables.Keys.sealed()
 	receipts := tables.Receipts.sealed()
+	postings := tables.Postings.sealed()
 	sections := [sectionCount][]byte{
 		sectionRows:          rows,
 		sectionKeyFilter:     keys.filter,
 		sectionKeys:          keys.rows,
 		sectionReceiptFilter: receipts.filter,
 		sectionReceipts:      receipts.rows,
+		sectionPostingFilter: postings.filter,
+		sectionPostings:      postings.rows,
 	}
 	for i, section := range sections {
 		f.sectionBytes[i] = len(section)
@@ -151,7 +158,8 @@ func (f *File) split(body []byte) *Body {
 	}
 	keys := table{rowBytes: keyRowBytes, filter: sections[sectionKeyFilter], rows: sections[sectionKeys]}
 	receipts := table{rowBytes: ReceiptRowBytes, filter: sections[sectionReceiptFilter], rows: sections[sectionReceipts]}
-	return &Body{Rows: sections[sectionRows], Tables: Tables{Keys: Keys{keys}, Receipts: Receipts{receipts}}}
+	postings := Postings{filter: sections[sectionPostingFilter], rows: sections[sectionPostings]}
+	return &Body{Rows: sections[sectionRows], Tables: Tables{Keys: Keys{keys}, Receipts: Receipts{receipts}, Postings: postings}}
 }
 
 // SetDamaged keeps later readers from a body that was sound when it was mapped. Earlier ones may still hold it, so it stays mapped.

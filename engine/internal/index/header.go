@@ -17,11 +17,16 @@ const (
 	sectionKeys
 	sectionReceiptFilter
 	sectionReceipts
+	sectionPostingFilter
+	sectionPostings
 	sectionCount
 )
 
+// firstOptional is the first section that format 1 lacks. The sizes of those follow the summaries, unless they are empty.
+const firstOptional = sectionPostingFilter
+
 // unitBytes is what each section's size is a multiple of.
-var unitBytes = [sectionCount]int{RowBytes, filterBlockBytes, keyRowBytes, filterBlockBytes, ReceiptRowBytes}
+var unitBytes = [sectionCount]int{RowBytes, filterBlockBytes, keyRowBytes, filterBlockBytes, ReceiptRowBytes, filterBlockBytes, postingRowBytes}
 
 const (
 	// frameBytes counts the checksum and the length that come before the header.
@@ -46,13 +51,18 @@ func (l *layout) bodyBytes() (total int64) {
 // encodeHeader returns all that comes before the body.
 func encodeHeader(l *layout, summaries []Summary) []byte {
 	w := wire.Writer{B: make([]byte, frameBytes)}
-	for _, n := range l.sectionBytes {
+	for _, n := range l.sectionBytes[:firstOptional] {
 		w.Len(n)
 	}
 	w.Uint(uint64(l.bodyChecksum))
 	w.Len(len(summaries))
 	for i := range summaries {
 		summaries[i].write(&w)
+	}
+	if l.sectionBytes[sectionPostings] > 0 {
+		for _, n := range l.sectionBytes[firstOptional:] {
+			w.Len(n)
+		}
 	}
 	header := w.B[frameBytes:]
 	binary.LittleEndian.PutUint32(w.B, checksum.Of(header))
@@ -83,13 +93,7 @@ var errImpossibleSizes = fault.Corrupt("impossible sizes in its index")
 func parseHeader(header []byte) (layout, []Summary, error) {
 	l := layout{bodyAt: int64(frameBytes + len(header))}
 	r := wire.Reader{B: header}
-	for section, unit := range unitBytes {
-		size := int(min(r.Uint(), math.MaxInt32))
-		if size%unit != 0 {
-			return layout{}, nil, errImpossibleSizes
-		}
-		l.sectionBytes[section] = size
-	}
+	readSizes(&r, l.sectionBytes[:firstOptional])
 	l.bodyChecksum = uint32(r.Uint())
 
 	var summaries []Summary
@@ -102,11 +106,30 @@ func parseHeader(header []byte) (layout, []Summary, error) {
 		rowsLeft -= s.Entries
 		summaries = append(summaries, s)
 	}
-
-	has := func(section int) bool { return l.sectionBytes[section] > 0 }
-	filtered := has(sectionKeyFilter) == has(sectionKeys) && has(sectionReceiptFilter) == has(sectionReceipts)
-	if r.Close() != nil || !filtered || rowsLeft != 0 {
+	if len(r.B) > 0 {
+		readSizes(&r, l.sectionBytes[firstOptional:])
+	}
+	if r.Close() != nil || !l.possible() || rowsLeft != 0 {
 		return layout{}, nil, errImpossibleSizes
 	}
 	return l, summaries, nil
+}
+
+func readSizes(r *wire.Reader, sizes []int) {
+	for i := range sizes {
+		sizes[i] = int(min(r.Uint(), math.MaxInt32))
+	}
+}
+
+// possible reports whether each section is made of whole units, and each table has its filter.
+func (l *layout) possible() bool {
+	for section, unit := range unitBytes {
+		if l.sectionBytes[section]%unit != 0 {
+			return false
+		}
+	}
+	has := func(section int) bool { return l.sectionBytes[section] > 0 }
+	return has(sectionKeyFilter) == has(sectionKeys) &&
+		has(sectionReceiptFilter) == has(sectionReceipts) &&
+		has(sectionPostingFilter) == has(sectionPostings)
 }

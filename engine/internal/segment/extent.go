@@ -75,8 +75,11 @@ func (s *Segment) AddEntry(log entry.LogID, kind entry.Kind, e entry.Entry, c *e
 		row.SizeBytes = b.SizeBytes
 		row.MaxTimestampMs = b.MaxTimestampMs
 		row.AppendedAtMs = b.AppendedAtMs
-		if kind == entry.Compacted {
+		if kind.Compacts() {
 			s.addKeys(x, b)
+		}
+		if kind.IndexesKeys() {
+			s.addPostings(log, b)
 		}
 	}
 	s.addRow(x, row)
@@ -113,6 +116,13 @@ func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
 		if tombstone && (x.OldestTombstoneMs == 0 || b.AppendedAtMs < x.OldestTombstoneMs) {
 			x.OldestTombstoneMs = b.AppendedAtMs
 		}
+	}
+}
+
+func (s *Segment) addPostings(log entry.LogID, b *entry.Batch) {
+	scan := b.Scanner()
+	for scan.Scan() {
+		s.Tables.Postings.Add(index.FingerprintOf(log, scan.Record.Key), scan.Record.Offset)
 	}
 }
 

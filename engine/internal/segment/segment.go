@@ -19,6 +19,7 @@ import (
 const (
 	MaxEntries   = 64 << 10
 	MaxTableRows = 256 << 10
+	MaxPostings  = 1_000_000
 )
 
 // Segment is one store and the index of what it holds.
@@ -61,8 +62,11 @@ type Segment struct {
 
 // Crowded reports whether an unsealed segment's index has reached that many times its limits.
 func (s *Segment) Crowded(times int) bool {
-	return s.Entries >= times*MaxEntries || s.Tables.Len() >= times*MaxTableRows
+	return s.Entries >= times*MaxEntries || s.Tables.Len() >= times*MaxTableRows || s.Tables.Postings.Len() >= times*MaxPostings
 }
+
+// Postings counts those of a sealed segment.
+func (s *Segment) Postings() int { return s.index.Postings() }
 
 // SortedExtents returns the extents in the order of their logs, which is the index file's.
 func (s *Segment) SortedExtents() []*Extent {

@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+
+	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// This file follows an indexed log's postings. A posting only says where to look: the key there may be
+// another with the same fingerprint, or the record one that no reader may see.
+
+// walkKey is walk for a reader of one key. In an indexed log it skips the batches that cannot hold the key.
+func (l *Log) walkKey(key []byte, from, end record.Offset, visit func(*Batch) error) (record.Offset, error) {
+	if !l.State().Kind.IndexesKeys() {
+		return l.walk(from, end, anyTime, visit)
+	}
+	fingerprint := index.FingerprintOf(l.id, key)
+	for from < end {
+		part, err := l.retainNextExtent(from, anyTime)
+		if err != nil {
+			return from, err
+		}
+		if part.segment == nil {
+			return min(end, max(from, part.end)), nil
+		}
+		if err := l.walkPostings(part, fingerprint, from, end, visit); err != nil {
+			return from, err
+		}
+		from = part.end
+	}
+	return end, nil
+}
+
+// walkPostings releases the extent's segment, even if visit panics.
+func (l *Log) walkPostings(x retainedExtent, f index.Fingerprint, from, end record.Offset, visit func(*Batch) error) error {
+	// An entry that could not be read has no postings, and may hold the key. A plain walk meets it.
+	if x.unreadable {
+		return l.walkExtent(x, from, end, anyTime, visit)
+	}
+	defer x.segment.Release()
+	postings, err := l.findPostings(x.segment, f)
+	if err != nil {
+		return l.noteDamageAt(from, x.end, err)
+	}
+	for offset := range postings.Within(from, min(end, x.end)) {
+		if offset < from {
+			continue // its batch has been visited
+		}
+		row := x.rows.At(x.rows.FirstEndingAfter(offset))
+		if !row.HasRecords() {
+			continue
+		}
+		err := x.segment.ReadBatch(l.id, row, func(_ Entry, b *Batch) error { return visit(b) })
+		if err != nil {
+			return l.noteDamageAt(max(from, row.Base), row.End, err)
+		}
+		from = row.End
+	}
+	return nil
+}
+
+// findPostings needs the segment retained, for as long as its result is used.
+func (l *Log) findPostings(s *segment.Segment, f index.Fingerprint) (index.PostingList, error) {
+	l.engine.mu.RLock()
+	if !s.IsSealed() {
+		defer l.engine.mu.RUnlock()
+		return s.Tables.Postings.Find(f), nil
+	}
+	// The search may wait for the disk, which nobody else should have to.
+	l.engine.mu.RUnlock()
+	body, err := s.LoadIndex()
+	if err != nil {
+		return index.PostingList{}, err
+	}
+	return body.Postings.Find(f), nil
+}
+
+// newestIndexed is Newest for an indexed log.
+func (l *Log) newestIndexed(key []byte) (record.Offset, bool, error) {
+	_, below := l.Bounds()
+	for {
+		x, err := l.retainPreviousExtent(below)
+		if err != nil || x.Segment == nil {
+			return 0, false, err
+		}
+		offset, found, err := l.newestInExtent(&x, key, below)
+		if errors.Is(err, ErrExpired) {
+			return 0, false, nil
+		}
+		if err != nil || found {
+			return offset, found, err
+		}
+		below = x.Base
+	}
+}
+
+// retainPreviousExtent returns a copy of the last extent with offsets in [start, below). If there is none, the result has no segment.
+func (l *Log) retainPreviousExtent(below record.Offset) (segment.Extent, error) {
+	l.engine.mu.RLock()
+	defer l.engine.mu.RUnlock()
+	if l.dropped {
+		return segment.Extent{}, ErrDropped
+	}
+	start := l.state.Start
+	count, _ := slices.BinarySearchFunc(l.extents, below, func(x *segment.Extent, below record.Offset) int { return int(x.Base - below) })
+	if count == 0 || min(below, l.extents[count-1].End) <= start {
+		return segment.Extent{}, l.checkGap(start, below)
+	}
+	x := *l.extents[count-1]
+	if err := l.checkGap(x.End, below); err != nil {
+		return segment.Extent{}, err
+	}
+	if x.Unreadable > 0 {
+		return segment.Extent{}, l.noteDamageAt(x.Base, x.End, fault.Corrupt("unreadable entries may hold the key"))
+	}
+	x.Segment.Retain()
+	return x, nil
+}
+
+// newestInExtent releases the extent's segment.
+func (l *Log) newestInExtent(x *segment.Extent, key []byte, below record.Offset) (record.Offset, bool, error) {
+	defer x.Segment.Release()
+	postings, err := l.findPostings(x.Segment, index.FingerprintOf(l.id, key))
+	if err != nil {
+		return 0, false, l.noteDamageAt(x.Base, x.End, err)
+	}
+	for offset := range postings.Backward() {
+		if offset < x.Base || offset >= min(below, x.End) {
+			continue
+		}
+		chunk, err := l.Read(offset, offset+1, 1, 1)
+		if err != nil {
+			return 0, false, err
+		}
+		for _, run := range chunk.Runs {
+			scan := run.Scanner()
+			found := scan.Scan()
+			if found && bytes.Equal(scan.Record.Key, key) {
+				return offset, true, nil
+			}
+		}
+	}
+	return 0, false, nil
+}
+
+// MayHaveKeySince reports whether a compacted or indexed log may have applied a record of the key at or after
+// an offset. It never waits for the disk, and so says yes wherever a sealed segment could tell.
+func (l *Log) MayHaveKeySince(key []byte, since record.Offset) bool {
+	l.engine.mu.RLock()
+	defer l.engine.mu.RUnlock()
+	for _, x := range l.extentsAfter(since) {
+		if x.End == x.Base {
+			continue
+		}
+		if x.Segment.IsSealed() || l.unsealedMayHave(x.Segment.Tables, key, since) {
+			return true
+		}
+	}
+	return false
+}
+
+func (l *Log) unsealedMayHave(tables *index.Tables, key []byte, since record.Offset) bool {
+	if !l.state.Kind.IndexesKeys() {
+		newest, found := tables.Keys.Find(HashOf(key), l.id)
+		return found && newest.Offset >= since
+	}
+	for newest := range tables.Postings.Find(index.FingerprintOf(l.id, key)).Backward() {
+		return newest >= since
+	}
+	return false
+}
