@@ -38,6 +38,8 @@ type Produce struct {
 	Idempotency Idempotency
 	// ExpectedOffset, if set, must be the end of the one partition that the records name.
 	ExpectedOffset *record.Offset
+	// ExpectedKeyOffset, if set, must be where the newest record of the records' one key is, or -1 if it has none.
+	ExpectedKeyOffset *record.Offset
 }
 
 // Producer is the right to store records in one topic, until its Call ends.
@@ -65,11 +67,17 @@ func (p Producer) Topic() *meta.Topic { return p.topic }
 // Produce returns once the records are synced on a majority of their replicas.
 func (p Producer) Produce(request Produce) (Produced, error) {
 	c := p.call
+	if request.ExpectedKeyOffset != nil {
+		if err := c.broker.node.RequireVersion(c.current, meta.VersionStrict, "expected_key_offset"); err != nil {
+			return Produced{}, err
+		}
+	}
 	return c.produce(cluster.Produce{
-		Topic:          p.topic,
-		Records:        request.Records,
-		Idempotency:    request.Idempotency.hashed(c.principal),
-		ExpectedOffset: request.ExpectedOffset,
+		Topic:             p.topic,
+		Records:           request.Records,
+		Idempotency:       request.Idempotency.hashed(c.principal),
+		ExpectedOffset:    request.ExpectedOffset,
+		ExpectedKeyOffset: request.ExpectedKeyOffset,
 	})
 }
 

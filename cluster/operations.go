@@ -12,6 +12,7 @@ import (
 // a codec of its own, and may be sent only once the cluster version says that every node knows it.
 var operations = []handler{
 	appendOp, rollForwardOp, lookUpOp, trimOp, changeOp,
+	conditionalAppendOp,
 	boundsOp, offsetAtOp, latestOp, pinOp,
 	describeOp, storedAtOp, awaitOp,
 	readOp, exportOp, pageOp, renewOp, releaseOp,

@@ -41,6 +41,8 @@ type Produce struct {
 	Idempotency *Idempotency
 	// ExpectedOffset, if set, must be the end of the one partition that the records name.
 	ExpectedOffset *record.Offset
+	// ExpectedKeyOffset, if set, must be where the newest record of the records' one key is, or -1 if it has none.
+	ExpectedKeyOffset *record.Offset
 }
 
 // Produced follows the request's order.
@@ -131,7 +133,14 @@ func (p *production) try(ctx context.Context) (Produced, error) {
 	for _, c := range appends {
 		p.writer.Compress(&c.request.Share)
 	}
-	appendOp.dispatch(ctx, p.writer.router, appends...)
+	op := appendOp
+	if p.ExpectedKeyOffset != nil {
+		op = conditionalAppendOp
+		if err := p.checkNoStrayKeys(ctx, appends); err != nil {
+			return Produced{}, err
+		}
+	}
+	op.dispatch(ctx, p.writer.router, appends...)
 	for _, c := range appends {
 		if c.mayHaveApplied || (c.err == nil && !c.answer.Duplicate) {
 			p.stored = true
@@ -168,6 +177,10 @@ func (p *production) split(partitions int) ([]*appendCall, []Placed, error) {
 	common := partition.Append{ExpectedOffset: partition.NoOffset, Completing: p.completing}
 	if p.ExpectedOffset != nil {
 		common.ExpectedOffset = *p.ExpectedOffset
+	}
+	common.Key, err = p.keyCondition()
+	if err != nil {
+		return nil, nil, err
 	}
 	if id := p.Idempotency; id != nil {
 		common.Idempotency = id.stored(t, partitions)

@@ -69,7 +69,7 @@ func (l *Log) findPostings(s *segment.Segment, f index.Fingerprint) (index.Posti
 	l.engine.mu.RLock()
 	if !s.IsSealed() {
 		defer l.engine.mu.RUnlock()
-		return s.Tables.Postings.Find(f), nil
+		return s.Tables.Postings.Find(l.id, f), nil
 	}
 	// The search may wait for the disk, which nobody else should have to.
 	l.engine.mu.RUnlock()
@@ -77,7 +77,7 @@ func (l *Log) findPostings(s *segment.Segment, f index.Fingerprint) (index.Posti
 	if err != nil {
 		return index.PostingList{}, err
 	}
-	return body.Postings.Find(f), nil
+	return body.Postings.Find(l.id, f), nil
 }
 
 // newestIndexed is Newest for an indexed log.
@@ -169,7 +169,7 @@ func (l *Log) unsealedMayHave(tables *index.Tables, key []byte, since record.Off
 		newest, found := tables.Keys.Find(HashOf(key), l.id)
 		return found && newest.Offset >= since
 	}
-	for newest := range tables.Postings.Find(index.FingerprintOf(l.id, key)).Backward() {
+	for newest := range tables.Postings.Find(l.id, index.FingerprintOf(l.id, key)).Backward() {
 		return newest >= since
 	}
 	return false

@@ -53,7 +53,7 @@ func TestKeyThatSharesAFingerprintIsNotTakenForAnother(t *testing.T) {
 	r := newRig(t)
 	l := r.create(1, Indexed)
 	r.fill(l, 3, 1, 10)
-	r.writer.active.Tables.Postings.Add(index.FingerprintOf(l.id, []byte("key 0")), 2)
+	r.writer.active.Tables.Postings.Add(l.id, index.FingerprintOf(l.id, []byte("key 0")), 2)
 	for _, phase := range []string{"active", "sealed"} {
 		offset, found, err := l.Newest([]byte("key 0"))
 		if offset != 0 || !found || err != nil {

@@ -20,6 +20,9 @@ const maxIdempotencyKey = 255
 // Produce stores records in the partitions that they or their keys choose.
 func (s *Server) Produce(c echo.Context, topic api.TopicName, params api.ProduceParams) error {
 	rq := requestOf(c)
+	if expected := orZero(params.ExpectedKeyOffset); expected < -1 {
+		return problem.Invalid("expected_key_offset must be an offset, or -1 for a key that has no record, not %d", expected)
+	}
 	p, err := rq.readProduce(params.IdempotencyKey)
 	if err != nil {
 		return err
@@ -28,6 +31,7 @@ func (s *Server) Produce(c echo.Context, topic api.TopicName, params api.Produce
 	if err != nil {
 		return err
 	}
+	p.ExpectedKeyOffset = (*record.Offset)(params.ExpectedKeyOffset)
 	return rq.produce(producer, p)
 }
 

@@ -113,6 +113,7 @@ func (rq *request) readSettings() (patch meta.SettingsPatch, err error) {
 		ReplicationFactor: given.ReplicationFactor,
 		Partitioner:       (*record.Partitioner)(given.Partitioner),
 		Compact:           given.Compact,
+		IndexKeys:         given.IndexKeys,
 		RetentionBytes:    given.RetentionBytes,
 	}
 	if given.MaxRecordBytes != nil {
@@ -171,6 +172,7 @@ func topicSummary(t broker.TopicState) api.Topic {
 		ReplicationFactor:  t.ReplicationFactor,
 		Partitioner:        string(t.Partitioner),
 		Compact:            t.Compact,
+		IndexKeys:          t.IndexKeys,
 		MaxRecordBytes:     int64(t.MaxRecordBytes),
 		RetentionTime:      forever,
 		RetentionBytes:     t.RetentionBytes,

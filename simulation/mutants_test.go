@@ -69,6 +69,13 @@ var mutants = []mutant{
 		test: "TestKafkaThroughFailovers", rules: "sequence|duplicate",
 	},
 	{
+		// A key's condition counts the records that are proposed and not yet applied.
+		name: "unapplied-key", files: "cluster/partition/keycondition.go",
+		old:  `case l.keys.mayHold(c.Key):`,
+		new:  `case without != "unapplied-key" && l.keys.mayHold(c.Key):`,
+		test: "TestKeyConditionsThroughFailovers", rules: "linearizable-keys",
+	},
+	{
 		// A queue's new leader honours the leases that are out.
 		name: "lease", files: "queues/rules/schedule.go",
 		old:  `if t.Phase == Leased {`,

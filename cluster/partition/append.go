@@ -42,7 +42,9 @@ type Append struct {
 	Share Share
 	// ExpectedOffset must be the partition's end, unless it is NoOffset.
 	ExpectedOffset record.Offset
-	Idempotency    Idempotency
+	// Key, unless it is nil, must hold too.
+	Key         *KeyCondition
+	Idempotency Idempotency
 	// Completing says that the request's first try stored a share elsewhere under the same partition count, so no fence stops it.
 	Completing bool
 }
@@ -77,6 +79,12 @@ func (a *Append) decide(l *Leader, result *Result, nowMs int64) (Step, error) {
 			a.ExpectedOffset, l.name(), l.nextOffset)
 		conflict.LogEndOffset = new(int64(l.nextOffset))
 		return Step{Answer: AfterQuorum}, conflict
+	}
+	if a.Key != nil {
+		step, err := a.Key.judge(l)
+		if err != nil {
+			return step, err
+		}
 	}
 	var receipt *engine.Receipt
 	if id := &a.Idempotency; id.Given() {

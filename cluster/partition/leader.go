@@ -27,6 +27,7 @@ type Leader struct {
 	fence     int
 	open      openBatch
 	unapplied unappliedReceipts
+	keys      unappliedKeys
 	// producers caches what the receipts say of some producers. It is nil until one writes.
 	producers map[engine.Hash]*producer
 }
@@ -34,7 +35,7 @@ type Leader struct {
 // NewLeader starts from what the stored log has applied.
 func NewLeader(stored *engine.Log, name func() string) *Leader {
 	state := stored.State()
-	return &Leader{stored: stored, name: name, nextOffset: state.End, fence: state.Fence}
+	return &Leader{stored: stored, name: name, nextOffset: state.End, fence: state.Fence, keys: newUnappliedKeys(&state)}
 }
 
 // Check finds a command's refusal or its earlier result, and changes nothing. So a request to several
@@ -65,11 +66,12 @@ func (l *Leader) TakeBatch(dst []byte) []byte {
 	return data
 }
 
-// Applied forgets the receipts that the stored log now has.
+// Applied forgets the receipts and keys that the stored log now has.
 func (l *Leader) Applied() {
-	if len(l.unapplied.inOrder) > 0 {
+	if len(l.unapplied.inOrder) > 0 || len(l.keys.shares) > 0 {
 		_, end := l.stored.Bounds()
 		l.unapplied.dropBefore(end)
+		l.keys.dropBefore(end)
 	}
 }
 
@@ -78,6 +80,7 @@ func (l *Leader) add(share *Share, receipt *engine.Receipt, nowMs int64) (first 
 	first = l.nextOffset
 	l.nextOffset += record.Offset(share.Run.Count)
 	l.open.add(share, first, nowMs)
+	l.keys.add(share.Run, l.nextOffset)
 	if receipt != nil {
 		receipt.First = first
 		l.open.header.Receipts = append(l.open.header.Receipts, *receipt)

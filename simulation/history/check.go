@@ -38,6 +38,7 @@ func (h *History) Check() []Violation {
 	for _, step := range []func(){
 		c.index, c.checkOrigins, c.checkSurvival, c.checkAtomicity, c.checkOrder, c.checkReads,
 		c.checkCommits, c.checkPipeline, c.checkReplicas, c.checkAppends, c.checkMarks, c.checkQueues,
+		c.checkKeyAppends,
 	} {
 		step()
 	}

@@ -116,6 +116,7 @@ type History struct {
 	Deliveries []Delivery
 	Commits    []Commit
 	Appends    []Append
+	KeyAppends []KeyAppend
 	Marks      []Mark
 	Leases     []Lease
 	Seen       []Violation // what a client or the runner could tell at once

@@ -64,6 +64,7 @@ type Answer struct {
 	Detail       string `json:"detail"`
 	Retriable    bool   `json:"retriable"`
 	LogEndOffset int64  `json:"log_end_offset"`
+	KeyOffset    int64  `json:"key_offset"`
 }
 
 // OK reports a 2xx.

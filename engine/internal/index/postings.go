@@ -1,7 +1,6 @@
 package index
 
 import (
-	"cmp"
 	"encoding/binary"
 	"iter"
 	"math/bits"
@@ -19,6 +18,8 @@ const (
 	postingRowBytes = 16
 	// postingBuckets is how many chains a table has while it is written.
 	postingBuckets = 1 << 18
+	// golden spreads small numbers over all 64 bits.
+	golden = 0x9e3779b97f4a7c15
 )
 
 // Fingerprint stands for one key of one log. It is quick to make, and two keys can share one, so whoever follows a posting compares the key.
@@ -26,12 +27,12 @@ type Fingerprint uint64
 
 // FingerprintOf is stored, so how it is made can never change.
 func FingerprintOf(log entry.LogID, key []byte) Fingerprint {
-	return Fingerprint(xxh3.HashSeed(key, uint64(log)))
+	// As the hash's seed, neighbouring logs would give short keys the same fingerprints.
+	return Fingerprint(xxh3.Hash(key) + uint64(log)*golden)
 }
 
 // filterHash spreads the fingerprint over the two halves that a filter reads.
 func (f Fingerprint) filterHash() (hash entry.Hash) {
-	const golden = 0x9e3779b97f4a7c15
 	high, low := bits.Mul64(uint64(f), golden)
 	binary.LittleEndian.PutUint64(hash[:], uint64(f))
 	binary.LittleEndian.PutUint64(hash[8:], high^low)
@@ -45,9 +46,13 @@ func (f Fingerprint) filterHash() (hash entry.Hash) {
 type Postings struct {
 	rows   postingRows
 	filter filter
-	// heads has each bucket's newest row, and older each row's next. They count rows from 1.
-	heads, older []uint32
+	// heads has each bucket's newest row, counting from 1. links has one for each row.
+	heads []uint32
+	links []link
 }
+
+// link leads to the next older row of a bucket. It holds the low half of its own row's log, so that a list has only one log's offsets.
+type link struct{ older, log uint32 }
 
 type postingRows []byte
 
@@ -70,28 +75,28 @@ func (r postingRows) append(f Fingerprint, offset record.Offset) postingRows {
 func (p *Postings) Len() int { return p.rows.len() }
 
 // Add takes each log's records in the order of their offsets.
-func (p *Postings) Add(f Fingerprint, offset record.Offset) {
+func (p *Postings) Add(log entry.LogID, f Fingerprint, offset record.Offset) {
 	if p.heads == nil {
 		p.heads = make([]uint32, postingBuckets)
 	}
-	if len(p.older) == cap(p.older) {
+	if len(p.links) == cap(p.links) {
 		// Doubling copies a large table far less often than append would.
-		more := max(len(p.older), 1024)
-		p.older = slices.Grow(p.older, more)
+		more := max(len(p.links), 1024)
+		p.links = slices.Grow(p.links, more)
 		p.rows = slices.Grow(p.rows, more*postingRowBytes)
 	}
 	head := &p.heads[f%postingBuckets]
-	p.older = append(p.older, *head)
+	p.links = append(p.links, link{older: *head, log: uint32(log)})
 	p.rows = p.rows.append(f, offset)
-	*head = uint32(len(p.older))
+	*head = uint32(len(p.links))
 }
 
 // Find returns the postings under a fingerprint. The result does not see later calls of Add, and needs no lock against them.
-func (p *Postings) Find(f Fingerprint) PostingList {
-	list := PostingList{fingerprint: f}
+func (p *Postings) Find(log entry.LogID, f Fingerprint) PostingList {
+	list := PostingList{log: log, fingerprint: f}
 	if p.heads != nil {
 		list.rows = p.rows
-		list.older = p.older
+		list.links = p.links
 		list.head = p.heads[f%postingBuckets]
 		return list
 	}
@@ -112,24 +117,29 @@ func (p *Postings) Find(f Fingerprint) PostingList {
 
 // PostingList is the offsets under one fingerprint in one segment.
 type PostingList struct {
+	log         entry.LogID
 	fingerprint Fingerprint
 	// In a sealed table rows has just the list's. In any other it has all, and the list is within the chain from head.
 	rows  postingRows
-	older []uint32
+	links []link
 	head  uint32
 }
 
-// Backward yields the offsets from the last added to the first.
+// Backward yields the offsets in falling order.
 func (l PostingList) Backward() iter.Seq[record.Offset] {
 	return func(yield func(record.Offset) bool) {
-		if l.older == nil {
-			for i := l.rows.len() - 1; i >= 0 && yield(l.rows.offset(i)); i-- {
+		if l.links == nil {
+			for i := l.rows.len() - 1; i >= 0; i-- {
+				if !yield(l.rows.offset(i)) {
+					break
+				}
 			}
 			return
 		}
-		for row := l.head; row != 0; row = l.older[row-1] {
+		for row := l.head; row != 0; row = l.links[row-1].older {
 			i := int(row - 1)
-			if l.rows.fingerprint(i) == l.fingerprint && !yield(l.rows.offset(i)) {
+			listed := l.rows.fingerprint(i) == l.fingerprint && l.links[i].log == uint32(l.log)
+			if listed && !yield(l.rows.offset(i)) {
 				return
 			}
 		}
@@ -138,14 +148,17 @@ func (l PostingList) Backward() iter.Seq[record.Offset] {
 
 // Within yields the offsets in [from, end), in rising order.
 func (l PostingList) Within(from, end record.Offset) iter.Seq[record.Offset] {
-	if l.older != nil {
+	if l.links != nil {
 		var found []record.Offset
 		for offset := range l.Backward() {
-			if from <= offset && offset < end {
+			if offset < from {
+				break
+			}
+			if offset < end {
 				found = append(found, offset)
 			}
 		}
-		slices.Sort(found)
+		slices.Reverse(found)
 		return slices.Values(found)
 	}
 	return func(yield func(record.Offset) bool) {
@@ -156,72 +169,4 @@ func (l PostingList) Within(from, end record.Offset) iter.Seq[record.Offset] {
 			}
 		}
 	}
-}
-
-type posting struct {
-	fingerprint Fingerprint
-	offset      record.Offset
-}
-
-func comparePostings(a, b posting) int {
-	if a.fingerprint != b.fingerprint {
-		return cmp.Compare(a.fingerprint, b.fingerprint)
-	}
-	return cmp.Compare(a.offset, b.offset)
-}
-
-// sealed returns the table in its second form.
-func (p *Postings) sealed() Postings {
-	if p.Len() == 0 {
-		return Postings{}
-	}
-	out := Postings{rows: p.rows.sorted()}
-	isFirst := func(i int) bool { return i == 0 || out.rows.fingerprint(i) != out.rows.fingerprint(i-1) }
-	distinct := 0
-	for i := range out.Len() {
-		if isFirst(i) {
-			distinct++
-		}
-	}
-	out.filter = newFilter(distinct)
-	for i := range out.Len() {
-		if isFirst(i) {
-			out.filter.add(out.rows.fingerprint(i).filterHash())
-		}
-	}
-	return out
-}
-
-// sorted deals the rows into groups by their fingerprints' first bits, which are evenly spread. That leaves only a few rows to compare in each.
-func (r postingRows) sorted() postingRows {
-	groupBits := max(bits.Len(uint(r.len()))-3, 1)
-	shift := 64 - groupBits
-	// next is where each group's next row goes, and so in the end where the group ends.
-	next := make([]uint32, 1<<groupBits+1)
-	for i := range r.len() {
-		next[r.fingerprint(i)>>shift+1]++
-	}
-	for group := 1; group < len(next); group++ {
-		next[group] += next[group-1]
-	}
-	out := make(postingRows, len(r))
-	for i := range r.len() {
-		place := &next[r.fingerprint(i)>>shift]
-		copy(out[int(*place)*postingRowBytes:], r[i*postingRowBytes:(i+1)*postingRowBytes])
-		*place++
-	}
-
-	var group []posting
-	sorted := out[:0]
-	for _, end := range next {
-		group = group[:0]
-		for i := sorted.len(); i < int(end); i++ {
-			group = append(group, posting{out.fingerprint(i), out.offset(i)})
-		}
-		slices.SortFunc(group, comparePostings)
-		for _, p := range group {
-			sorted = sorted.append(p.fingerprint, p.offset)
-		}
-	}
-	return sorted
 }

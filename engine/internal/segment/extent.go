@@ -122,7 +122,7 @@ func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
 func (s *Segment) addPostings(log entry.LogID, b *entry.Batch) {
 	scan := b.Scanner()
 	for scan.Scan() {
-		s.Tables.Postings.Add(index.FingerprintOf(log, scan.Record.Key), scan.Record.Offset)
+		s.Tables.Postings.Add(log, index.FingerprintOf(log, scan.Record.Key), scan.Record.Offset)
 	}
 }
 

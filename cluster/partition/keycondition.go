@@ -1,0 +1,132 @@
+package partition
+
+import (
+	"errors"
+	"hash/maphash"
+
+	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/internal/record"
+)
+
+// Finding a key's newest record may wait for the disk, which a Leader must not. So its caller looks the key up
+// first, and the Leader only makes sure, from memory, that nothing has happened to the key since.
+
+// ErrLookAgain says that the key may have changed since it was looked up. Nothing was stored.
+var ErrLookAgain = errors.New("the key may have changed since it was looked up")
+
+// KeyCondition asks that a key's newest record be at an offset. NoOffset asks that it have none, or a tombstone.
+type KeyCondition struct {
+	Key      []byte
+	Expected record.Offset
+	// Seen is what the leader's replica held, at some moment after the request arrived.
+	Seen KeySighting
+}
+
+// KeySighting is what a stored log said of a key.
+type KeySighting struct {
+	// Offset is that of the key's newest record, or NoOffset if it has none or that is a tombstone.
+	Offset record.Offset
+	// InTransaction says that the key has a record in an open transaction.
+	InTransaction bool
+	// Applied and End were the log's before the search began.
+	Applied engine.Index
+	End     record.Offset
+}
+
+// judge returns nil if the condition holds at the leader's next offset.
+func (c *KeyCondition) judge(l *Leader) (Step, error) {
+	seen := &c.Seen
+	switch {
+	case seen.Applied < l.keys.sightingsFrom:
+		return Step{Answer: AfterEarlierEntries}, ErrLookAgain
+	case seen.InTransaction:
+		return Step{Answer: AtOnce}, problem.New(problem.Unavailable,
+			"the key %.200q has a record in an open Kafka transaction on %s; try again once that has ended", c.Key, l.name())
+	case seen.Offset != c.Expected:
+		// The sighting was current when it was made, provided that this replica still leads.
+		return Step{Answer: AfterQuorum}, c.conflict(l)
+	case l.keys.mayHold(c.Key):
+		return Step{Answer: AfterEarlierEntries}, ErrLookAgain
+	case l.stored.MayHaveKeySince(c.Key, seen.End):
+		return Step{Answer: AtOnce}, ErrLookAgain
+	}
+	return Step{}, nil
+}
+
+func (c *KeyCondition) conflict(l *Leader) error {
+	conflict := problem.New(problem.KeyConflict, "expected_key_offset is %d, but the newest record of the key %.200q is at offset %d of %s; "+
+		"read what was written since, then try again", c.Expected, c.Key, c.Seen.Offset, l.name())
+	if c.Seen.Offset == NoOffset {
+		conflict = problem.New(problem.KeyConflict, "expected_key_offset is %d, but the key %.200q has no record in %s, or was deleted; "+
+			"send -1 to begin it", c.Expected, c.Key, l.name())
+	}
+	conflict.KeyOffset = new(int64(c.Seen.Offset))
+	return conflict
+}
+
+// unappliedKeys knows the keys of the records between the stored end and the leader's next offset.
+// It reads a share only once a condition asks, so a partition that gets no conditions hashes no keys here.
+type unappliedKeys struct {
+	// tracked says that the log is of a kind that takes conditions.
+	tracked bool
+	// sightingsFrom is the entry before which a sighting is out of date, whatever its key.
+	sightingsFrom engine.Index
+	// shares are in the order of their offsets. The first hashed of them are counted in holders.
+	shares []unappliedShare
+	hashed int
+	// holders counts the records under each hash of a key.
+	holders map[uint64]int
+}
+
+type unappliedShare struct {
+	run    record.Run
+	end    record.Offset
+	hashes []uint64
+}
+
+var keySeed = maphash.MakeSeed()
+
+func newUnappliedKeys(state *engine.State) unappliedKeys {
+	// An earlier sighting may have been made while another replica led.
+	return unappliedKeys{tracked: state.Kind.Compacts() || state.Kind.IndexesKeys(), sightingsFrom: state.Applied}
+}
+
+func (u *unappliedKeys) add(run record.Run, end record.Offset) {
+	if u.tracked {
+		u.shares = append(u.shares, unappliedShare{run: run, end: end})
+	}
+}
+
+func (u *unappliedKeys) mayHold(key []byte) bool {
+	if u.holders == nil {
+		u.holders = map[uint64]int{}
+	}
+	for ; u.hashed < len(u.shares); u.hashed++ {
+		share := &u.shares[u.hashed]
+		scan := share.run.Scanner()
+		for scan.Scan() {
+			hash := maphash.Bytes(keySeed, scan.Record.Key)
+			share.hashes = append(share.hashes, hash)
+			u.holders[hash]++
+		}
+	}
+	return u.holders[maphash.Bytes(keySeed, key)] > 0
+}
+
+func (u *unappliedKeys) dropBefore(end record.Offset) {
+	for len(u.shares) > 0 && u.shares[0].end <= end {
+		for _, hash := range u.shares[0].hashes {
+			u.holders[hash]--
+			if u.holders[hash] == 0 {
+				delete(u.holders, hash)
+			}
+		}
+		u.shares[0] = unappliedShare{} // so that its records can be collected
+		u.shares = u.shares[1:]
+		u.hashed = max(u.hashed-1, 0)
+	}
+	if len(u.shares) == 0 {
+		u.holders = nil // a map never shrinks
+	}
+}
