@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/engine/internal/segment"
@@ -47,19 +48,37 @@ func (l *Log) walkPostings(x retainedExtent, f index.Fingerprint, from, end reco
 	if err != nil {
 		return l.noteDamageAt(from, x.end, err)
 	}
-	for offset := range postings.Within(from, min(end, x.end)) {
-		if offset < from {
-			continue // its batch has been visited
-		}
-		row := x.rows.At(x.rows.FirstEndingAfter(offset))
-		if !row.HasRecords() {
+	end = min(end, x.end)
+	offsets := postings.Within(from, end)
+	for next := offsets.Next(from); next < end; {
+		row := x.rows.At(x.rows.FirstEndingAfter(next))
+		if next < row.Base {
+			next = offsets.Next(row.Base) // it was another log's
 			continue
 		}
-		err := x.segment.ReadBatch(l.id, row, func(_ Entry, b *Batch) error { return visit(b) })
+		err := x.segment.ReadBatch(l.id, row, func(_ Entry, b *Batch) error { return visitPosted(b, offsets, next, end, visit) })
 		if err != nil {
 			return l.noteDamageAt(max(from, row.Base), row.End, err)
 		}
-		from = row.End
+		next = offsets.Next(row.End)
+	}
+	return nil
+}
+
+// visitPosted visits the parts of a batch that hold any of the offsets in [from, end), so that no other block is expanded.
+func visitPosted(b *Batch, offsets index.Offsets, from, end record.Offset, visit func(*Batch) error) error {
+	room := entry.BorrowRoom()
+	defer entry.ReturnRoom(room)
+	for from < min(end, b.End) {
+		partEnd := from + 1
+		err := b.EachPart(from, from+1, room, func(part *Batch) error {
+			partEnd = part.End
+			return visit(part)
+		})
+		if err != nil {
+			return err
+		}
+		from = offsets.Next(partEnd)
 	}
 	return nil
 }

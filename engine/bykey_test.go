@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -80,5 +81,30 @@ func TestMayHaveKeySince(t *testing.T) {
 		r.seal()
 		want("key 1", 1, true)
 		want("key 1", 3, false)
+	}
+}
+
+func TestWalkByKeyExpandsOnlyTheBlocksThatHoldIt(t *testing.T) {
+	r := newRig(t)
+	l := r.create(1, Indexed)
+	records := numbered(0, 3000, 200)
+	want := []record.Offset{0, 1, 1500, 2999}
+	for _, offset := range want {
+		records[offset].Key = []byte("wanted")
+	}
+	c := must(entry.ParseCommand(Indexed, Entry{Data: encodeBatch(0, 1, records)}))
+	c.Batch.Compress()
+	r.propose(l, c.Batch.Encode())
+	for _, phase := range []string{"active", "sealed"} {
+		var shown int
+		must(l.walkKey([]byte("wanted"), 0, 3000, func(b *Batch) error {
+			shown += b.Count
+			return nil
+		}))
+		got, _ := walkedByKey(t, l, []byte("wanted"), 0, 3000)
+		if !slices.Equal(got, want) || shown > 1500 {
+			t.Errorf("%s: found %v among %d records; want %v among under half", phase, got, shown, want)
+		}
+		r.seal()
 	}
 }

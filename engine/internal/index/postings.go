@@ -146,27 +146,38 @@ func (l PostingList) Backward() iter.Seq[record.Offset] {
 	}
 }
 
-// Within yields the offsets in [from, end), in rising order.
-func (l PostingList) Within(from, end record.Offset) iter.Seq[record.Offset] {
-	if l.links != nil {
-		var found []record.Offset
-		for offset := range l.Backward() {
-			if offset < from {
-				break
-			}
-			if offset < end {
-				found = append(found, offset)
-			}
-		}
-		slices.Reverse(found)
-		return slices.Values(found)
+// Within returns the offsets in [from, end).
+func (l PostingList) Within(from, end record.Offset) Offsets {
+	if l.links == nil {
+		return Offsets{rows: l.rows, end: end}
 	}
-	return func(yield func(record.Offset) bool) {
-		first := sort.Search(l.rows.len(), func(i int) bool { return l.rows.offset(i) >= from })
-		for i := first; i < l.rows.len() && l.rows.offset(i) < end; i++ {
-			if !yield(l.rows.offset(i)) {
-				return
-			}
+	var found []record.Offset
+	for offset := range l.Backward() {
+		if offset < from {
+			break
+		}
+		if offset < end {
+			found = append(found, offset)
 		}
 	}
+	rows := make(postingRows, 0, len(found)*postingRowBytes)
+	for _, offset := range slices.Backward(found) {
+		rows = rows.append(l.fingerprint, offset)
+	}
+	return Offsets{rows: rows, end: end}
+}
+
+// Offsets is a list in rising order, up to an end.
+type Offsets struct {
+	rows postingRows
+	end  record.Offset
+}
+
+// Next returns the first offset at or after from, or else the end.
+func (o Offsets) Next(from record.Offset) record.Offset {
+	i := sort.Search(o.rows.len(), func(i int) bool { return o.rows.offset(i) >= from })
+	if i == o.rows.len() {
+		return o.end
+	}
+	return min(o.rows.offset(i), o.end)
 }

@@ -120,10 +120,16 @@ func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
 }
 
 func (s *Segment) addPostings(log entry.LogID, b *entry.Batch) {
-	scan := b.Scanner()
-	for scan.Scan() {
-		s.Tables.Postings.Add(log, index.FingerprintOf(log, scan.Record.Key), scan.Record.Offset)
-	}
+	room := entry.BorrowRoom()
+	defer entry.ReturnRoom(room)
+	// What cannot be decoded here cannot be read either, and is reported then.
+	_ = b.EachPart(b.Base, b.End, room, func(part *entry.Batch) error {
+		scan := part.Scanner()
+		for scan.Scan() {
+			s.Tables.Postings.Add(log, index.FingerprintOf(log, scan.Record.Key), scan.Record.Offset)
+		}
+		return nil
+	})
 }
 
 // AddReceipt files a receipt of the log. The index keeps it until it expires, even if its records go.

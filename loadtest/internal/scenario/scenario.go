@@ -46,6 +46,7 @@ var All = []Scenario{
 	{"expired", "Reading from the start after a million records expire", false, 2, expired},
 	{"retention", "Steady writes under a 500 MB cap", false, 3, retention},
 	{"scrub", "Steady writes beside the scrub", false, 3, scrub},
+	{"keys", "A topic with index_keys", false, 4, keys},
 	{"compaction", "Key compaction", false, 8, compaction},
 	{"scale", "10 GB stored against 1 GB", false, 20, scale},
 }
