@@ -63,6 +63,9 @@ func (g Group) Poll(p Poll, limits Limits) (*Polled, error) {
 			return nil, err
 		}
 	}
+	if err := g.call.checkFinding(p.From, nil, Filter{}); err != nil {
+		return nil, err
+	}
 	request := groups.Poll{
 		Group:             g.name,
 		Member:            p.Member,
@@ -135,6 +138,9 @@ func (g Group) Reset(offsets []Commit, dryRun bool) ([]Commit, error) {
 func (g Group) ResetTopic(topic string, to Position, dryRun bool) ([]Commit, error) {
 	t, err := g.call.topic(topic)
 	if err != nil {
+		return nil, err
+	}
+	if err := g.call.checkFinding(to, nil, Filter{}); err != nil {
 		return nil, err
 	}
 	offsets, err := g.client.Locate(g.call.ctx(), t, to)

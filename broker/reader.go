@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -41,17 +42,47 @@ type PartitionStart struct {
 	Offset    *record.Offset
 	Last      *int64
 	From      Position
+	// The read ends before UntilOffset if that is set, else at Until if that is.
+	UntilOffset *record.Offset
+	Until       *Position
+	Filter      Filter
 }
 
-// TopicStart is where a read of all partitions starts: at Cursor if that is set, else at From.
+// TopicStart is where a read of all partitions starts: at Cursor if that is set, else at Offsets, and at From in other partitions.
 type TopicStart struct {
-	Cursor string
-	From   Position
+	Cursor  string
+	Offsets map[int]record.Offset
+	From    Position
+	// Until, if set, is where the read ends, unless Cursor remembers an end.
+	Until  *Position
+	Filter Filter
 }
 
 func (r Reader) fetchAt(start PartitionStart) (cluster.Fetch, error) {
 	partition, err := r.topic.Partition(start.Partition)
-	return cluster.Fetch{Partition: partition, Offset: start.Offset, Last: start.Last, From: start.From}, err
+	fetch := cluster.Fetch{
+		Partition:   partition,
+		Offset:      start.Offset,
+		Last:        start.Last,
+		From:        start.From,
+		UntilOffset: start.UntilOffset,
+		Until:       start.Until,
+		Filter:      start.Filter,
+	}
+	return fetch, cmp.Or(err, r.call.checkFinding(start.From, start.Until, start.Filter))
+}
+
+func (r Reader) topicFetchAt(start TopicStart) (cluster.TopicFetch, error) {
+	fetch := cluster.TopicFetch{Topic: r.topic, Cursor: start.Cursor, Offsets: start.Offsets, From: start.From, Until: start.Until, Filter: start.Filter}
+	return fetch, r.call.checkFinding(start.From, start.Until, start.Filter)
+}
+
+// checkFinding refuses the ways of finding records that some node would not understand.
+func (c *Call) checkFinding(from Position, until *Position, f Filter) error {
+	if from.Kind != AtStoredTime && until == nil && f.IsZero() {
+		return nil
+	}
+	return c.broker.node.RequireVersion(c.current, meta.VersionStrict, "a read with a filter, until or clock")
 }
 
 // Fetch reads one partition.
@@ -69,10 +100,11 @@ func (r Reader) Fetch(start PartitionStart, limits Limits) (Fetched, error) {
 		if err != nil {
 			return nil, false, err
 		}
+		fetched.Scanned += result.Scanned
 		result = fetched
 		slices = []Slice{fetched.Slice}
-		fetch = cluster.Fetch{Partition: fetch.Partition, Offset: &result.Next}
-		return slices, fetched.Count > 0, nil
+		fetch = cluster.Fetch{Partition: fetch.Partition, Offset: &result.Next, UntilOffset: result.UntilOffset, Filter: fetch.Filter}
+		return slices, fetched.Count > 0 || fetched.CannotWait(), nil
 	})
 	if err != nil {
 		return Fetched{}, err
@@ -83,18 +115,22 @@ func (r Reader) Fetch(start PartitionStart, limits Limits) (Fetched, error) {
 
 // FetchTopic reads all of the topic's partitions.
 func (r Reader) FetchTopic(start TopicStart, limits Limits) (TopicFetched, error) {
-	fetch := cluster.TopicFetch{Topic: r.topic, Cursor: start.Cursor, From: start.From}
+	fetch, err := r.topicFetchAt(start)
+	if err != nil {
+		return TopicFetched{}, err
+	}
 	var result TopicFetched
-	err := r.call.read(limits, func(ctx context.Context, budget cluster.Budget, wait time.Duration) ([]Slice, bool, error) {
+	err = r.call.read(limits, func(ctx context.Context, budget cluster.Budget, wait time.Duration) ([]Slice, bool, error) {
 		fetch.Budget = budget
 		fetch.Wait = wait
 		fetched, err := r.call.broker.node.FetchTopic(ctx, fetch)
 		if err != nil {
 			return nil, false, err
 		}
+		fetched.Scanned += result.Scanned
 		result = fetched
 		fetch.Cursor = fetched.Cursor
-		return fetched.Slices, hasRecords(fetched.Slices), nil
+		return fetched.Slices, hasRecords(fetched.Slices) || fetched.CannotWait(), nil
 	})
 	if err != nil {
 		return TopicFetched{}, err

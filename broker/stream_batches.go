@@ -32,6 +32,9 @@ type streamPosition struct {
 	partition int
 	// next is a cursor, or a partition's next offset.
 	next string
+	// until is where a stream of one partition ends. A cursor holds its own end.
+	until  record.Offset
+	filter Filter
 }
 
 // batchKey is all that decides a batch's bytes.
@@ -55,6 +58,7 @@ type batch struct {
 	// The results. encoded is nil if nothing came in time.
 	encoded []byte
 	next    string
+	ended   bool
 	err     error
 	// sizes is the slices that were read, without their records.
 	sizes []Slice
@@ -135,9 +139,13 @@ func (s *sharedBatches) fill(ctx context.Context, b *batch) (err error) {
 	}()
 	at, limits := b.key.at, b.key.limits
 	var slices []Slice
-	fetch := func(ctx context.Context, budget cluster.Budget, wait time.Duration) (_ []Slice, _ bool, err error) {
-		slices, at.next, err = s.fetch(ctx, at, budget, wait)
-		return slices, hasRecords(slices), err
+	ended := false
+	fetch := func(ctx context.Context, budget cluster.Budget, wait time.Duration) ([]Slice, bool, error) {
+		got, err := s.fetch(ctx, at, budget, wait)
+		slices = got.Slices
+		at.next = got.Cursor
+		ended = got.Ended
+		return slices, hasRecords(slices) || got.CannotWait(), err
 	}
 	done, err := readNow(ctx, &b.memory, cluster.Budget{Records: limits.Records, Bytes: limits.Bytes}, fetch)
 	if err == nil && !done {
@@ -147,6 +155,7 @@ func (s *sharedBatches) fill(ctx context.Context, b *batch) (err error) {
 		// The read has already waited for memory. The stream stays open and asks again.
 		return nil
 	}
+	b.ended = ended
 	if err != nil || at.next == b.key.at.next {
 		return err
 	}
@@ -157,28 +166,29 @@ func (s *sharedBatches) fill(ctx context.Context, b *batch) (err error) {
 	return err
 }
 
-// fetch reads from a position, and returns the one that follows what it read.
-func (s *sharedBatches) fetch(ctx context.Context, at streamPosition, budget cluster.Budget, wait time.Duration) ([]Slice, string, error) {
+// fetch reads from a position. The result's Cursor is the one that follows what it read.
+func (s *sharedBatches) fetch(ctx context.Context, at streamPosition, budget cluster.Budget, wait time.Duration) (TopicFetched, error) {
 	node := s.broker.node
 	topic, exists := node.Metadata().TopicByID(at.topicID)
 	if !exists {
-		return nil, "", problem.New(problem.TopicNotFound, "topic %s was deleted", at.topicName)
+		return TopicFetched{}, problem.New(problem.TopicNotFound, "topic %s was deleted", at.topicName)
 	}
 	if at.partition == wholeTopic {
-		fetched, err := node.FetchTopic(ctx, cluster.TopicFetch{Topic: topic, Cursor: at.next, Budget: budget, Wait: wait})
-		return fetched.Slices, fetched.Cursor, err
+		return node.FetchTopic(ctx, cluster.TopicFetch{Topic: topic, Cursor: at.next, Filter: at.filter, Budget: budget, Wait: wait})
 	}
 	offset, err := strconv.ParseInt(at.next, 10, 64)
 	if err != nil {
-		return nil, "", err
+		return TopicFetched{}, err
 	}
 	fetched, err := node.Fetch(ctx, cluster.Fetch{
-		Partition: meta.Partition{Topic: topic, Index: at.partition},
-		Offset:    new(record.Offset(offset)),
-		Budget:    budget,
-		Wait:      wait,
+		Partition:   meta.Partition{Topic: topic, Index: at.partition},
+		Offset:      new(record.Offset(offset)),
+		UntilOffset: &at.until,
+		Filter:      at.filter,
+		Budget:      budget,
+		Wait:        wait,
 	})
-	return []Slice{fetched.Slice}, formatOffset(fetched.Next), err
+	return TopicFetched{Slices: []Slice{fetched.Slice}, Cursor: formatOffset(fetched.Next), Progress: fetched.Progress}, err
 }
 
 // withoutRecords keeps what is counted of slices, and lets go of the rest.

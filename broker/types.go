@@ -2,6 +2,7 @@ package broker
 
 import (
 	"github.com/brocklog/brock/cluster"
+	"github.com/brocklog/brock/cluster/filter"
 	"github.com/brocklog/brock/cluster/skew"
 	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/queues"
@@ -17,6 +18,8 @@ type (
 	Produced     = cluster.Produced
 	Placed       = cluster.Placed
 	Position     = cluster.Position
+	Filter       = filter.Filter
+	ReadProgress = cluster.Progress
 	Slice        = cluster.Slice
 	Fetched      = cluster.Fetched
 	TopicFetched = cluster.TopicFetched
@@ -24,9 +27,10 @@ type (
 
 // The kinds of Position.
 const (
-	Earliest = cluster.Earliest
-	Latest   = cluster.Latest
-	AtTime   = cluster.AtTime
+	Earliest     = cluster.Earliest
+	Latest       = cluster.Latest
+	AtTime       = cluster.AtTime
+	AtStoredTime = cluster.AtStoredTime
 )
 
 // What describes topics and nodes.

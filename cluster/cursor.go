@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"hash/crc32"
+	"math"
 	"slices"
 
 	"github.com/brocklog/brock/cluster/meta"
@@ -13,8 +14,12 @@ import (
 	"github.com/brocklog/brock/internal/wire"
 )
 
-// cursorVersion is a cursor's first byte. Clients keep cursors for long, so every version stays readable.
-const cursorVersion = 1
+// A cursor's first byte is its version. Clients keep cursors for long, so every version stays readable.
+const (
+	endlessCursor = 1
+	// endingCursor adds where the read ends. It needs meta.VersionStrict.
+	endingCursor = 2
+)
 
 // unread stands for a partition's start, wherever retention has moved that.
 const unread record.Offset = -1
@@ -25,6 +30,8 @@ type cursor struct {
 	// turn is the partition whose turn it is to go first in the next read.
 	turn int
 	next []record.Offset
+	// until, if not nil, is where the read ends in each partition. It reads nothing of those that were added since.
+	until []record.Offset
 }
 
 // origin holds hashes that tell why a cursor does not belong to a topic.
@@ -39,13 +46,35 @@ func originOf(clusterID string, t *meta.Topic) origin {
 }
 
 func (c *cursor) String() string {
-	w := wire.Writer{B: slices.Concat([]byte{cursorVersion}, c.origin.name[:], c.origin.cluster[:], c.origin.topic[:])}
+	version := byte(endlessCursor)
+	if c.until != nil {
+		version = endingCursor
+	}
+	w := wire.Writer{B: slices.Concat([]byte{version}, c.origin.name[:], c.origin.cluster[:], c.origin.topic[:])}
 	w.Len(c.turn)
-	w.Len(len(c.next))
-	for _, offset := range c.next {
-		w.Uint(uint64(offset - unread))
+	writeOffsets(&w, c.next)
+	if c.until != nil {
+		writeOffsets(&w, c.until)
 	}
 	return base64.RawURLEncoding.EncodeToString(binary.LittleEndian.AppendUint32(w.B, crc32.ChecksumIEEE(w.B)))
+}
+
+func writeOffsets(w *wire.Writer, offsets []record.Offset) {
+	w.Len(len(offsets))
+	for _, offset := range offsets {
+		w.Uint(uint64(offset - unread))
+	}
+}
+
+func readOffsets(r *wire.Reader) []record.Offset {
+	offsets := make([]record.Offset, min(r.Len(), meta.MaxPartitions))
+	for i := range offsets {
+		offsets[i] = record.Offset(r.Uint()) + unread
+		if offsets[i] < unread {
+			r.Fail()
+		}
+	}
+	return offsets
 }
 
 var errBadCursor = problem.Invalid("cursor is not one that a read of a topic gave; pass it on exactly as it came, or leave it out")
@@ -53,7 +82,7 @@ var errBadCursor = problem.Invalid("cursor is not one that a read of a topic gav
 func parseCursor(text string, want origin, topic string) (*cursor, error) {
 	b, err := base64.RawURLEncoding.DecodeString(text)
 	end := len(b) - crc32.Size
-	if err != nil || end < 1 || b[0] != cursorVersion || binary.LittleEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {
+	if err != nil || end < 1 || b[0] < endlessCursor || b[0] > endingCursor || binary.LittleEndian.Uint32(b[end:]) != crc32.ChecksumIEEE(b[:end]) {
 		return nil, errBadCursor
 	}
 	r, c := wire.Reader{B: b[1:end]}, new(cursor)
@@ -61,12 +90,12 @@ func parseCursor(text string, want origin, topic string) (*cursor, error) {
 		copy(hash[:], r.Raw(len(hash)))
 	}
 	c.turn = int(r.Uint() % meta.MaxPartitions)
-	c.next = make([]record.Offset, min(r.Len(), meta.MaxPartitions))
-	for i := range c.next {
-		c.next[i] = record.Offset(r.Uint()) + unread
+	c.next = readOffsets(&r)
+	if b[0] == endingCursor {
+		c.until = readOffsets(&r)
 	}
 	switch {
-	case r.Close() != nil || slices.ContainsFunc(c.next, func(o record.Offset) bool { return o < unread }):
+	case r.Close() != nil:
 		return nil, errBadCursor
 	case c.origin.name != want.name:
 		return nil, problem.Invalid("cursor belongs to another topic than %s; use it there, or leave it out", topic)
@@ -78,6 +107,31 @@ func parseCursor(text string, want origin, topic string) (*cursor, error) {
 	return c, nil
 }
 
+// endIn returns how far to read a partition that now ends at end.
+func (c *cursor) endIn(partition int, end record.Offset) record.Offset {
+	switch {
+	case c.until == nil:
+		return end
+	case partition < len(c.until):
+		return min(end, c.until[partition])
+	}
+	return 0
+}
+
+// endedIn reports whether the read has an end in the partition, and has reached it.
+func (c *cursor) endedIn(partition int) bool {
+	return c.until != nil && max(c.next[partition], 0) >= c.endIn(partition, math.MaxInt64)
+}
+
+func (c *cursor) ended() bool {
+	for partition := range c.next {
+		if !c.endedIn(partition) {
+			return false
+		}
+	}
+	return true
+}
+
 // turnAmong returns the place of the first range at or after the cursor's turn.
 func (c *cursor) turnAmong(ranges []Range) int {
 	return max(0, slices.IndexFunc(ranges, func(r Range) bool { return r.Partition.Index >= c.turn }))
@@ -85,7 +139,7 @@ func (c *cursor) turnAmong(ranges []Range) int {
 
 // advance moves past what was read of ranges. The first partition that got
 // nothing goes first next time; if all got something, the turn just moves on.
-func (c *cursor) advance(ranges []Range, read []Slice) (withRecords []Slice, caughtUp bool) {
+func (c *cursor) advance(ranges []Range, read []Slice) (caughtUp bool) {
 	first, turn := c.turnAmong(ranges), -1
 	caughtUp = true
 	for step := range ranges {
@@ -108,5 +162,5 @@ func (c *cursor) advance(ranges []Range, read []Slice) (withRecords []Slice, cau
 	default:
 		c.turn = ranges[(first+1)%len(ranges)].Partition.Index
 	}
-	return slices.DeleteFunc(read, func(s Slice) bool { return s.Count == 0 }), caughtUp
+	return caughtUp
 }

@@ -41,7 +41,7 @@ func (r *Reader) FetchLed(ctx context.Context, p meta.Partition, from record.Off
 		return Fetched{}, err
 	}
 	s, err := r.Read(ctx, p, from, b.End, budget)
-	return Fetched{s, b.Start, b.End}, err
+	return Fetched{Slice: s, Start: b.Start, End: b.End}, err
 }
 
 // Direct is a command for a partition that this node is thought to lead.

@@ -90,7 +90,7 @@ func assemble(cfg Config, dir *directory.Directory) *Node {
 
 	n.link = newLink(l)
 	prober := &prober{local: l, link: n.link}
-	n.responder = &responder{local: l, prober: prober, exports: new(exports)}
+	n.responder = &responder{local: l, prober: prober, exports: new(exports), scanTurns: newScanTurns()}
 	n.router = &router{local: l, link: n.link, responder: n.responder}
 	n.barrier = &barrier{local: l, router: n.router, prober: prober}
 	n.Reader = &Reader{local: l, router: n.router}

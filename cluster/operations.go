@@ -16,6 +16,7 @@ var operations = []handler{
 	boundsOp, offsetAtOp, latestOp, pinOp,
 	describeOp, storedAtOp, awaitOp,
 	readOp, exportOp, pageOp, renewOp, releaseOp,
+	scanOp, offsetStoredAtOp,
 }
 
 // none is an empty request or answer.
@@ -60,6 +61,12 @@ var (
 	latestOp   = &operation[latestRequest, readAnswer]{kind: 18, serve: onConfirmedLeader(answerLatest), codec: latestForm}
 	// pinOp is exportOp for a backup. It also holds a service log's later transactions back.
 	pinOp = &operation[sessionID, exportBytes]{kind: 19, serve: onConfirmedLeader(answerPin), codec: exportForm}
+)
+
+// These find records, and need meta.VersionStrict. The first is served as readOp is, and the second as offsetAtOp.
+var (
+	scanOp           = &operation[scanRequest, scanAnswer]{kind: 58, serve: onAnyReplica(answerScan), codec: scanForm{}, anyReplica: true}
+	offsetStoredAtOp = &operation[offsetAtRequest, offsetAtAnswer]{kind: 26, serve: onConfirmedLeader(answerOffsetStoredAt), codec: offsetAtForm}
 )
 
 // bounds is a replica's view of a partition: readers see [start, end).

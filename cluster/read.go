@@ -63,6 +63,8 @@ const (
 	Earliest PositionKind = 0
 	Latest   PositionKind = 1
 	AtTime   PositionKind = 2
+	// AtStoredTime goes by when records were stored, and not by their timestamps. It needs meta.VersionStrict.
+	AtStoredTime PositionKind = 3
 )
 
 // Position is a place in any partition. The zero value is the start.
@@ -70,6 +72,8 @@ type Position struct {
 	Kind   PositionKind
 	TimeMs int64
 }
+
+func (p Position) timed() bool { return p.Kind == AtTime || p.Kind == AtStoredTime }
 
 // Bounds returns bounds that cover every write acknowledged before the call.
 func (r *Reader) Bounds(ctx context.Context, ps []meta.Partition) []Bounds {
@@ -100,9 +104,13 @@ func (b bounds) with(err error) Bounds {
 // Resolve turns a position into an offset for each partition.
 func (r *Reader) Resolve(ctx context.Context, ps []meta.Partition, at Position) ([]record.Offset, error) {
 	offsets := make([]record.Offset, len(ps))
-	if at.Kind == AtTime {
-		calls := offsetAtOp.callsTo(ps, offsetAtRequest{at.TimeMs})
-		offsetAtOp.dispatch(ctx, r.router, calls...)
+	if at.timed() {
+		op := offsetAtOp
+		if at.Kind == AtStoredTime {
+			op = offsetStoredAtOp
+		}
+		calls := op.callsTo(ps, offsetAtRequest{at.TimeMs})
+		op.dispatch(ctx, r.router, calls...)
 		for i, c := range calls {
 			offsets[i] = c.answer.offset
 		}
@@ -135,29 +143,35 @@ func (r *Reader) Read(ctx context.Context, p meta.Partition, from, end record.Of
 	if from >= end || b.Records <= 0 {
 		return Slice{Partition: p, Next: from}, nil
 	}
-	c := readOp.newCall(p.Log(), readRequest{from: from, to: end, budget: b})
-	readOp.ask(ctx, r.router, r.self(), c)
-	if c.err != nil && !problem.Is(c.err, problem.OffsetExpired) {
-		readOp.dispatch(ctx, r.router, c)
+	answer, err := askNearest(ctx, r, readOp, p, readRequest{from: from, to: end, budget: b})
+	if problem.Is(err, problem.OffsetExpired) {
+		return Slice{}, errExpired(p, from, answer.start, answer.end)
 	}
-	switch {
-	case problem.Is(c.err, problem.OffsetExpired):
-		return Slice{}, errExpired(p, from, c.answer.start, c.answer.end)
-	case problem.Is(c.err, problem.DataCorrupt), problem.Is(c.err, problem.Unavailable):
-		c = r.readElsewhere(ctx, c)
-	}
-	return sliceOf(p, c.answer.chunk), c.err
+	return sliceOf(p, answer.chunk), err
 }
 
-// readElsewhere repeats a failed read on the log's other nodes. It returns the first that succeeds, or else the failed one.
-func (r *Reader) readElsewhere(ctx context.Context, failed *call[readRequest, readAnswer]) *call[readRequest, readAnswer] {
+// askNearest has this node's replica answer a read, or else the leader's, or else any other.
+func askNearest[Q, A any](ctx context.Context, r *Reader, op *operation[Q, A], p meta.Partition, request Q) (A, error) {
+	c := op.newCall(p.Log(), request)
+	op.ask(ctx, r.router, r.self(), c)
+	if c.err != nil && !problem.Is(c.err, problem.OffsetExpired) {
+		op.dispatch(ctx, r.router, c)
+	}
+	if problem.Is(c.err, problem.DataCorrupt) || problem.Is(c.err, problem.Unavailable) {
+		c = askElsewhere(ctx, r, op, c)
+	}
+	return c.answer, c.err
+}
+
+// askElsewhere repeats a failed read on the log's other nodes. It returns the first that succeeds, or else the failed one.
+func askElsewhere[Q, A any](ctx context.Context, r *Reader, op *operation[Q, A], failed *call[Q, A]) *call[Q, A] {
 	placement, _ := r.Metadata().Placement(failed.log)
 	for _, node := range meta.NodesOf(placement.All()) {
 		if node == failed.node || !r.peers.Up(node) {
 			continue
 		}
-		other := readOp.newCall(failed.log, failed.request)
-		readOp.ask(ctx, r.router, node, other)
+		other := op.newCall(failed.log, failed.request)
+		op.ask(ctx, r.router, node, other)
 		if other.err == nil {
 			return other
 		}

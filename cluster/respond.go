@@ -15,6 +15,8 @@ type responder struct {
 	*local
 	prober  *prober
 	exports *exports
+	// scanTurns holds a value for each long step of a scan that is running.
+	scanTurns chan struct{}
 }
 
 // command is a pointer to one of the partition's commands.

@@ -71,7 +71,10 @@ type collector struct {
 	maxBytes     int64
 	keep         func([]byte) []byte
 	wholeBatches bool
-	room         *[]byte
+	// key and visit are a Scan's.
+	key   []byte
+	visit func(record.Run) bool
+	room  *[]byte
 }
 
 // portion is the part of a batch that a read takes. next is the first offset that it leaves.
@@ -109,13 +112,13 @@ func (c *collector) takePart(b *Batch) error {
 	if err != nil {
 		return err
 	}
-	if p.run.Count > 0 {
-		p.run.Data = c.keep(p.run.Data)
-		c.Runs = append(c.Runs, p.run)
-		c.Count += p.run.Count
-		c.SizeBytes += p.sizeBytes
-	}
 	c.Next = max(c.Next, p.next)
+	if p.run.Count > 0 {
+		wantsMore := c.deliver(p)
+		if !wantsMore {
+			return errEnough
+		}
+	}
 
 	stoppedShort := p.next < min(b.End, c.end)
 	// The next part may go on with a batch that a reader of whole batches has begun.

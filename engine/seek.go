@@ -95,3 +95,25 @@ func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
 	}
 	return 0, false, l.checkGap(start, searchedFrom)
 }
+
+// OffsetStoredAt returns the start of the first batch that was stored at or after timeMs, or else the end.
+func (l *Log) OffsetStoredAt(timeMs int64) (record.Offset, error) {
+	l.engine.mu.RLock()
+	defer l.engine.mu.RUnlock()
+	start := l.state.Start
+	for _, x := range l.extentsAfter(start) {
+		if x.LastAppendedAtMs < timeMs {
+			continue
+		}
+		rows, err := x.LoadRows()
+		if err != nil {
+			return 0, l.noteDamageAt(x.Base, x.End, err)
+		}
+		for i := rows.FirstEndingAfter(start); i < rows.Len(); i++ {
+			if row := rows.At(i); row.HasRecords() && row.AppendedAtMs >= timeMs {
+				return max(row.Base, start), nil
+			}
+		}
+	}
+	return l.state.End, nil
+}

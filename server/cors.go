@@ -41,7 +41,7 @@ func (s *Server) cors(e *echo.Echo) {
 			header.Set("Access-Control-Allow-Origin", origin)
 			if c.Request().Method != http.MethodOptions || asked.Get("Access-Control-Request-Method") == "" {
 				header.Set("Access-Control-Expose-Headers",
-					"Brock-Caught-Up, Brock-Cursor, Brock-Next-Offset, Content-Disposition, Retry-After, WWW-Authenticate")
+					"Brock-Caught-Up, Brock-Cursor, Brock-Next-Offset, Brock-Scanned, Brock-Until-Offset, Content-Disposition, Retry-After, WWW-Authenticate")
 				return next(c)
 			}
 			header.Set("Access-Control-Allow-Methods", "GET, HEAD, POST, PUT, PATCH, DELETE")

@@ -27,7 +27,7 @@ func (s *site) reads(path, places string, next int64) {
 func partitionStarts(t *testing.T, s *site, topic string) {
 	s.put(topic, "").is(http.StatusCreated)
 	path := inPartition(topic, 0)
-	s.get(path).equals(`{"records":[],"next_offset":0,"log_start_offset":0,"log_end_offset":0}`)
+	s.get(path).equals(`{"records":[],"next_offset":0,"log_start_offset":0,"log_end_offset":0,"caught_up":true}`)
 	s.produce(path, batchOf(3, `{"value":#}`))
 	s.produce(path, batchOf(2, `{"value":#}`))
 	s.reads(path, "0:0 0:1 0:2 0:3 0:4", 5)

@@ -52,7 +52,7 @@ func (s *Server) ResetGroup(c echo.Context, name api.GroupName) error {
 	case len(offsets) > 0 && body.Topic == nil && body.To == nil:
 		return rq.sendCommits(group.Reset(offsets, dryRun))
 	case body.Offsets == nil && body.Topic != nil && body.To != nil:
-		to, err := parsePosition("to", body.To)
+		to, err := parseClockedPosition("to", body.To, body.Clock)
 		if err != nil {
 			return err
 		}

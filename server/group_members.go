@@ -40,7 +40,7 @@ func (s *Server) Poll(c echo.Context, name api.GroupName, member api.MemberName)
 
 func parsePoll(member string, body *api.PollRequest) (p broker.Poll, err error) {
 	p = broker.Poll{Member: member, Topics: body.Topics, Cursor: orZero(body.Cursor), Commit: orZero(body.Commit)}
-	p.From, err = parsePosition("from", body.From)
+	p.From, err = parseClockedPosition("from", body.From, body.Clock)
 	if err != nil {
 		return p, err
 	}

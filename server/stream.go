@@ -1,6 +1,7 @@
 package server
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
@@ -20,17 +21,35 @@ var keepAlive = []byte(": keep-alive\n\n")
 
 func (rq *request) streamPartition(reader broker.Reader, start broker.PartitionStart, lastEventID string, o readOptions) error {
 	if lastEventID != "" {
-		offset, err := strconv.ParseInt(lastEventID, 10, 64)
-		if err != nil || offset < 0 {
-			return problem.Invalid("Last-Event-ID %.100q is not an id that this stream sent", lastEventID)
+		if err := resumeAt(&start, lastEventID); err != nil {
+			return err
 		}
-		start = broker.PartitionStart{Partition: start.Partition, Offset: new(record.Offset(offset))}
 	}
 	stream, err := reader.Follow(start)
 	if err != nil {
 		return err
 	}
-	return rq.sendStream(stream, o.limits, eventEncoder{base64: o.base64, idOnEach: true})
+	encoder := eventEncoder{base64: o.base64, idOnEach: true}
+	// A reconnect repeats the query, whose until could by then mean another offset. So the ids carry the first.
+	if start.Until != nil {
+		encoder.idSuffix = fmt.Sprint(":", int64(stream.UntilOffset()))
+	}
+	return rq.sendStream(stream, o.limits, encoder)
+}
+
+// resumeAt moves the start of a partition's stream to an event's id: an offset, and perhaps a colon and the read's end.
+func resumeAt(start *broker.PartitionStart, id string) error {
+	before, after, hasEnd := strings.Cut(id, ":")
+	offset, validOffset := parseOffset(before)
+	until, validEnd := parseOffset(after)
+	if !validOffset || (hasEnd && !validEnd) {
+		return problem.Invalid("Last-Event-ID %.100q is not an id that this stream sent", id)
+	}
+	start.Offset = &offset
+	if hasEnd && start.Until != nil {
+		start.UntilOffset = &until
+	}
+	return nil
 }
 
 func (rq *request) streamTopic(reader broker.Reader, start broker.TopicStart, lastEventID string, o readOptions) error {
@@ -46,6 +65,9 @@ func (rq *request) streamTopic(reader broker.Reader, start broker.TopicStart, la
 
 // sendStream sends server-sent events until the client leaves or the stream must end.
 func (rq *request) sendStream(stream *broker.Stream, limits broker.Limits, encoder eventEncoder) error {
+	if stream.Ended() && rq.resumesStream() {
+		return rq.NoContent(http.StatusNoContent) // This stops an EventSource.
+	}
 	if err := rq.reserveHead(); err != nil {
 		return err
 	}
@@ -53,7 +75,7 @@ func (rq *request) sendStream(stream *broker.Stream, limits broker.Limits, encod
 	if rq.Request().Method == http.MethodHead {
 		return nil
 	}
-	open := rq.sendEvents(positionEvent(stream.Position()))
+	open := rq.sendEvents(positionEvent(stream.Position() + encoder.idSuffix))
 	if !open {
 		return nil
 	}
@@ -64,7 +86,10 @@ func (rq *request) sendStream(stream *broker.Stream, limits broker.Limits, encod
 		}
 		return rq.sendEvents(events)
 	})
-	if err != nil {
+	if errors.Is(err, broker.ErrEnded) {
+		// An event with no data at all would not reach an EventSource's listeners.
+		rq.sendEvents(fmt.Appendf(nil, "event: end\ndata:\nid: %s%s\n\n", stream.Position(), encoder.idSuffix))
+	} else if err != nil {
 		rq.sendEvents(fmt.Appendf(nil, "event: problem\ndata: %s\n", marshal(rq.describe(err))))
 	}
 	return nil
@@ -112,10 +137,13 @@ type eventEncoder struct {
 	base64 bool
 	// idOnEach gives every record the next offset as its id, so that a resume repeats nothing. It is for one partition.
 	idOnEach bool
+	// idSuffix ends every id.
+	idSuffix string
 }
 
 // Encode puts the batch's id inside its last record's event, so that a client has both or neither.
 func (e eventEncoder) Encode(slices []broker.Slice, next string) ([]byte, error) {
+	next += e.idSuffix
 	events := make([]byte, 0, encodedSize(slices, e.base64)+int64(len(next))+recordjson.Overhead)
 	var after record.Offset
 	err := eachRecord(slices, e.base64, func(encoder *recordjson.Encoder, r *record.Record) error {
@@ -141,6 +169,7 @@ func (e eventEncoder) endEvent(events []byte, next record.Offset) []byte {
 	if e.idOnEach {
 		events = append(events, "id: "...)
 		events = strconv.AppendInt(events, int64(next), 10)
+		events = append(events, e.idSuffix...)
 		events = append(events, '\n')
 	}
 	return append(events, '\n')

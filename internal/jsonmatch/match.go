@@ -7,9 +7,12 @@ package jsonmatch
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -27,6 +30,10 @@ type Pattern struct {
 	scalar   string
 	members  map[string]*Pattern
 	elements []*Pattern
+	// values counts the pattern and all that it holds.
+	values int
+	// longest is its longest string, in quotes. A matching value with no escapes has those very bytes.
+	longest []byte
 }
 
 // Parse reads a pattern. Its error says what is wrong; the caller adds the field's name.
@@ -35,13 +42,23 @@ func Parse(text []byte) (*Pattern, error) {
 		return nil, fmt.Errorf("it has %d bytes, over the limit of %d", len(text), MaxBytes)
 	}
 	if !jsontext.Value(text).IsValid(lenient) {
-		return nil, fmt.Errorf(`%.100q is not JSON; write one value, such as {"status":"paid"}`, text)
+		return nil, fmt.Errorf(`%.100q is not JSON (see byte %d); write one value, such as {"status":"paid"}`, text, faultAt(text)+1)
 	}
 	return parse(bytes.TrimSpace(text)), nil
 }
 
+// faultAt returns how many bytes at the beginning of text are right, when all of it is not one JSON value.
+func faultAt(text []byte) int64 {
+	in := jsontext.NewDecoder(bytes.NewBuffer(text), lenient)
+	_, err := in.ReadValue()
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return syntax.ByteOffset
+	}
+	return in.InputOffset()
+}
+
 func parse(v jsontext.Value) *Pattern {
-	p := &Pattern{kind: v.Kind()}
+	p := &Pattern{kind: v.Kind(), values: 1}
 	switch p.kind {
 	case '{':
 		p.members = map[string]*Pattern{}
@@ -55,14 +72,34 @@ func parse(v jsontext.Value) *Pattern {
 	default:
 		p.scalar = canonical(v)
 	}
+	p.summarise()
 	return p
 }
+
+// summarise sets values and longest.
+func (p *Pattern) summarise() {
+	if p.kind == '"' {
+		p.longest = []byte(`"` + p.scalar + `"`)
+	}
+	for _, part := range slices.AppendSeq(slices.Clone(p.elements), maps.Values(p.members)) {
+		p.values += part.values
+		if len(part.longest) > len(p.longest) {
+			p.longest = part.longest
+		}
+	}
+}
+
+// Values counts the pattern's values, at all depths. Each can cost one pass over what is matched.
+func (p *Pattern) Values() int { return p.values }
 
 // IsEmptyObject reports whether the pattern is {}, which the API takes for no pattern.
 func (p *Pattern) IsEmptyObject() bool { return p.kind == '{' && len(p.members) == 0 }
 
 // Match reports whether value is JSON that contains the pattern.
 func (p *Pattern) Match(value []byte) bool {
+	if !bytes.Contains(value, p.longest) && bytes.IndexByte(value, '\\') < 0 {
+		return false
+	}
 	v := jsontext.Value(value)
 	if !v.IsValid(lenient) {
 		return false
