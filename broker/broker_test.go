@@ -123,7 +123,7 @@ var entrances = map[string]struct {
 	"Topics.Find":              {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Find("orders")) }},
 	"Topics.FindByID":          {nil, func(c *Call) error { return failure(c.Topics().FindByID("missing")) }},
 	"Topics.Leaders":           {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().Leaders([]*meta.Topic{{Name: "orders"}})) }},
-	"Topics.LedBounds":         {[]string{"produce orders"}, func(c *Call) error { return failure2(c.Topics().LedBounds("orders", 0)) }},
+	"Topics.LedBounds":         {[]string{"produce orders"}, func(c *Call) error { return failure(c.Topics().LedBounds("orders", 0)) }},
 	"Topics.CheckCreate":       {[]string{"manage orders"}, func(c *Call) error { return failure(c.Topics().CheckCreate("orders", meta.SettingsPatch{})) }},
 	"Topics.CheckAlter":        {[]string{"manage orders"}, func(c *Call) error { return c.Topics().CheckAlter("orders", meta.SettingsPatch{}) }},
 	"Topics.List":              {nil, func(c *Call) error { return failure2(c.Topics().List(Page{Limit: 1})) }},

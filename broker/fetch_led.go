@@ -22,16 +22,22 @@ type PartitionRead struct {
 
 	// Fetched and Err are the result. A read that has an Err beforehand is left as it is.
 	Fetched
-	Err error
+	// Written is the partition's end with the records of open transactions, and End is without.
+	Written record.Offset
+	Err     error
 }
 
-func (p *PartitionRead) framedBytes() int64 { return p.SizeBytes + int64(p.Count)*framingBytes }
+func framedBytes(s *Slice) int64 {
+	return s.SizeBytes + int64(s.Count)*framingBytes + int64(len(s.Spans))*cluster.SpanBytes
+}
 
 // FetchLimits are what a client asks of FetchLed. The first partition that has records gives some, whatever their size.
 type FetchLimits struct {
 	MinBytes, MaxBytes int64
 	// Wait is how long to wait for MinBytes.
 	Wait time.Duration
+	// Uncommitted reads past the stable offset. Aborted records are read either way, and their spans say so.
+	Uncommitted bool
 }
 
 // ledFetch is a FetchLed under way.
@@ -102,7 +108,7 @@ func (f *ledFetch) await(ctx context.Context) error {
 			}
 			ranges[i] = cluster.Range{Partition: meta.Partition{Topic: t, Index: p.Index}, From: p.Next}
 		}
-		node.Await(ctx, ranges)
+		node.AwaitLed(ctx, ranges, f.limits.Uncommitted)
 		if ctx.Err() != nil {
 			return nil
 		}
@@ -133,13 +139,13 @@ func (f *ledFetch) readOne(ctx context.Context, p *PartitionRead, roomBytes int6
 		return
 	}
 	first := f.bytes == 0
-	allowedBytes := min(roomBytes, p.MaxBytes-p.framedBytes())
+	allowedBytes := min(roomBytes, p.MaxBytes-framedBytes(&p.Slice))
 	// An eighth is left for framing. The usual answer of 1 MiB then fits a pooled buffer.
 	budget := cluster.Budget{Bytes: allowedBytes - allowedBytes/8, Keeper: &f.call.records, WholeBatches: true}
 	if allowedBytes > 0 || first {
 		budget.Records = int(max(allowedBytes/framingBytes, 1))
 	}
-	got, err := f.call.broker.node.FetchLed(ctx, p.Partition, p.Next, budget)
+	got, bounds, err := f.call.broker.node.FetchLed(ctx, p.Partition, p.Next, f.limits.Uncommitted, budget)
 	if err != nil {
 		f.final = true
 		// Records that were read in an earlier round are still good, and the next fetch meets the error.
@@ -148,21 +154,23 @@ func (f *ledFetch) readOne(ctx context.Context, p *PartitionRead, roomBytes int6
 		}
 		return
 	}
-	p.Start = got.Start
-	p.End = got.End
+	p.Start = bounds.Start
+	p.End = bounds.End
+	p.Written = bounds.Written
 	if got.SizeBytes > roomBytes && !first {
 		f.final = true
 		return
 	}
 	if got.Next > p.Next {
 		// A step over a gap is worth an answer too.
-		f.bytes += max(got.SizeBytes+int64(got.Count)*framingBytes, 1)
+		f.bytes += max(framedBytes(&got), 1)
 	}
 	p.Runs = append(p.Runs, got.Runs...)
+	p.Spans = append(p.Spans, got.Spans...)
 	p.Count += got.Count
 	p.SizeBytes += got.SizeBytes
 	p.Next = got.Next
-	if p.Next < p.End {
+	if p.Next < p.End || (f.limits.Uncommitted && p.Next < p.Written) {
 		f.final = true
 	}
 }
@@ -176,18 +184,18 @@ func (f *ledFetch) slices() (read []Slice) {
 	return read
 }
 
-// LedBounds returns the current start and end of a partition that this node leads. It needs any of TopicActions.
-func (ts Topics) LedBounds(topic string, index int) (start, end record.Offset, err error) {
+// LedBounds returns the current bounds of a partition that this node leads. It needs any of TopicActions.
+func (ts Topics) LedBounds(topic string, index int) (Bounds, error) {
 	p, err := ts.partition(topic, index, TopicActions...)
 	if err != nil {
-		return 0, 0, err
+		return Bounds{}, err
 	}
 	node := ts.call.broker.node
 	if err := node.CheckLeads(p); err != nil {
-		return 0, 0, err
+		return Bounds{}, err
 	}
 	b := node.Bounds(ts.call.ctx(), []meta.Partition{p})[0]
-	return b.Start, b.End, b.Err
+	return b, b.Err
 }
 
 // Stamp is where a record is, and its timestamp.

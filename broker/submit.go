@@ -18,6 +18,7 @@ type Sequence = partition.Sequence
 var (
 	ErrOutOfSequence = partition.ErrOutOfSequence
 	ErrStaleEpoch    = partition.ErrStaleEpoch
+	ErrNoTransaction = partition.ErrNoTransaction
 )
 
 // Outcome is what became of a Share.
@@ -31,6 +32,8 @@ type Share struct {
 	// producer is noProducer unless the share has a sequence.
 	producer ProducerID
 	sequence Sequence
+	// transactional is nil unless the share is part of a transaction.
+	transactional *partition.Transactional
 	// hasStrayKey says that a key of a compacted topic is not where its partitioner would put it.
 	hasStrayKey bool
 }
@@ -62,6 +65,15 @@ func (s *Share) Topic() *meta.Topic { return s.partition.Topic }
 func (s *Share) SetSequence(producer ProducerID, sequence Sequence) {
 	s.producer = producer
 	s.sequence = sequence
+}
+
+// SetTransaction makes a share that has a sequence part of its producer's open transaction. It needs transaction on the id.
+func (s *Share) SetTransaction(transactionalID string) error {
+	if err := s.call.Require(transactionalID, ActionTransaction); err != nil {
+		return err
+	}
+	s.transactional = &partition.Transactional{Producer: int64(s.producer), IDHash: partition.HashTransactionalID(transactionalID)}
+	return nil
 }
 
 // Reserve makes room for that many records, whose fields and their lengths take about that many bytes. Call it before Add.
@@ -112,6 +124,7 @@ func (s *Share) command() partition.Command {
 		Share:          s.encoded,
 		Producer:       s.producer.hashed(s.call.principal),
 		Sequence:       s.sequence,
+		Transactional:  s.transactional,
 		MayBeForgotten: s.producer.issuedAtMs() < rememberedSinceMs && s.Topic().ID.CreatedAtMs() < rememberedSinceMs,
 	}
 }

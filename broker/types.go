@@ -21,8 +21,17 @@ type (
 	Filter       = filter.Filter
 	ReadProgress = cluster.Progress
 	Slice        = cluster.Slice
+	Span         = cluster.Span
+	Bounds       = cluster.Bounds
 	Fetched      = cluster.Fetched
 	TopicFetched = cluster.TopicFetched
+)
+
+// The kinds of Span.
+const (
+	TransactionalRecords = cluster.TransactionalRecords
+	CommitMarker         = cluster.CommitMarker
+	AbortMarker          = cluster.AbortMarker
 )
 
 // The kinds of Position.

@@ -16,14 +16,21 @@ func (r *Reader) awaitUntil(ctx context.Context, deadline time.Time, ranges []Ra
 
 // Await returns when a partition ends above its range's From, when ctx ends, or
 // when something else calls for another look: a new leader, or a change to one of the topics.
-func (r *Reader) Await(ctx context.Context, ranges []Range) {
+func (r *Reader) Await(ctx context.Context, ranges []Range) { r.await(ctx, ranges, false) }
+
+// AwaitLed is Await for FetchLed. With uncommitted, it counts the offsets that open transactions hold back.
+func (r *Reader) AwaitLed(ctx context.Context, ranges []Range, uncommitted bool) {
+	r.await(ctx, ranges, uncommitted)
+}
+
+func (r *Reader) await(ctx context.Context, ranges []Range, uncommitted bool) {
 	var watch replica.Watch
 	defer watch.Close()
 	var remote []*call[fromOffset, none]
 	for _, at := range ranges {
 		log := at.Partition.Log()
 		if own := r.host.Best(log); own != nil && r.keepsUp(own) {
-			watch.Add(own, at.From)
+			watch.Add(own, at.From, uncommitted)
 		} else {
 			remote = append(remote, awaitOp.newCall(log, fromOffset{at.From}))
 		}

@@ -86,6 +86,7 @@ type Stats struct {
 type LedPartition struct {
 	Partition  meta.Partition
 	Start, End record.Offset
+	Open       []OpenTransaction
 }
 
 // Stats asks no other node.
@@ -109,8 +110,8 @@ func (n *Node) Stats() Stats {
 		switch status := r.Status(); {
 		case !isPartition:
 		case status.Leading:
-			start, end := r.Store.Bounds()
-			s.Led = append(s.Led, LedPartition{p, start, end})
+			ends := r.Store.Ends()
+			s.Led = append(s.Led, LedPartition{p, ends.Start, ends.Stable, r.Store.State().Open})
 		case status.Leader == 0 && r.Condition == replica.Running:
 			s.Leaderless++
 		}

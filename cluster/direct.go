@@ -25,23 +25,28 @@ func (r *Reader) CheckLeads(p meta.Partition) error {
 }
 
 // FetchLed reads a partition that this node leads. Its bounds may trail those of a newer leader, but it refuses an offset only on current ones.
-func (r *Reader) FetchLed(ctx context.Context, p meta.Partition, from record.Offset, budget Budget) (Fetched, error) {
+// It stops at the stable offset, unless uncommitted is set.
+func (r *Reader) FetchLed(ctx context.Context, p meta.Partition, from record.Offset, uncommitted bool, budget Budget) (Slice, Bounds, error) {
 	own := r.host.Leading(p.Log())
 	if own == nil {
-		return Fetched{}, errNotLeading
+		return Slice{}, Bounds{}, errNotLeading
 	}
 	b := boundsOf(own).with(nil)
-	if from > b.End {
+	if from > b.Written {
 		b = r.Bounds(ctx, []meta.Partition{p})[0]
 	}
 	if b.Err != nil {
-		return Fetched{}, b.Err
+		return Slice{}, b, b.Err
 	}
 	if err := checkOffset(p, from, b); err != nil {
-		return Fetched{}, err
+		return Slice{}, b, err
 	}
-	s, err := r.Read(ctx, p, from, b.End, budget)
-	return Fetched{Slice: s, Start: b.Start, End: b.End}, err
+	end := b.End
+	if uncommitted {
+		end = b.Written
+	}
+	s, err := r.Read(ctx, p, from, end, budget)
+	return s, b, err
 }
 
 // Direct is a command for a partition that this node is thought to lead.

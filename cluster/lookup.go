@@ -16,11 +16,17 @@ func (r *Reader) Record(ctx context.Context, p meta.Partition, offset record.Off
 	if err := cmp.Or(b.Err, checkOffset(p, offset, b)); err != nil {
 		return Slice{}, err
 	}
-	if offset == b.End {
+	if offset >= b.End && offset < b.Written {
+		return Slice{}, problem.New(problem.Unavailable, "offset %d of %s is held back by an open Kafka transaction; try again once that has ended", offset, p)
+	}
+	if offset == b.Written {
 		return Slice{}, problem.New(problem.OffsetOutOfRange, "offset %d of %s has not been written yet; it is the next one",
 			offset, p).WithBounds(int64(b.Start), int64(b.End))
 	}
 	s, err := r.Read(ctx, p, offset, offset+1, Budget{Records: 1})
+	if err == nil && s.Count == 0 && b.transactional {
+		return s, problem.New(problem.RecordNotFound, "%s has no record at offset %d; it is a transaction's marker, or was aborted or removed", p, offset)
+	}
 	if err == nil && s.Count == 0 {
 		err = problem.New(problem.RecordNotFound, "%s has no record at offset %d any more; compaction or a repair removed it", p, offset)
 	}
@@ -32,12 +38,12 @@ func checkOffset(p meta.Partition, offset record.Offset, b Bounds) error {
 	switch {
 	case offset < b.Start:
 		return errExpired(p, offset, b.Start, b.End)
-	case offset >= b.End && b.lost:
-		err := problem.New(problem.DataCorrupt, "the only copy of %s is damaged, and records from offset %d on may be missing; stop its node and run `brock verify`", p, b.End)
+	case offset >= b.Written && b.lost:
+		err := problem.New(problem.DataCorrupt, "the only copy of %s is damaged, and records from offset %d on may be missing; stop its node and run `brock verify`", p, b.Written)
 		err.Partition = &p.Index
-		err.FromOffset = new(int64(b.End))
+		err.FromOffset = new(int64(b.Written))
 		return err
-	case offset > b.End:
+	case offset > b.Written:
 		return partition.ErrOutOfRange(p.String(), offset, b.Start, b.End)
 	}
 	return nil

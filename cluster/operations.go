@@ -17,6 +17,7 @@ var operations = []handler{
 	describeOp, storedAtOp, awaitOp,
 	readOp, exportOp, pageOp, renewOp, releaseOp,
 	scanOp, offsetStoredAtOp,
+	openTransactionOp, endTransactionOp, listTransactionsOp,
 }
 
 // none is an empty request or answer.
@@ -74,6 +75,10 @@ type bounds struct {
 	start, end record.Offset
 	// lost says that records may be missing from the end.
 	lost bool
+	// heldBack counts the offsets after end, which open transactions hold back.
+	// unreadable counts the markers and aborted records just before it. Only boundsOp carries these three to another node.
+	heldBack, unreadable record.Offset
+	transactional        bool
 }
 
 type offsetAtRequest struct{ timeMs int64 }

@@ -21,9 +21,16 @@ type Reader struct {
 
 // Bounds describes a partition. Unless Err is set, readers see [Start, End).
 type Bounds struct {
+	// End is the stable offset: the first of the oldest open transaction, or else Written.
 	Start, End record.Offset
-	Err        error
-	lost       bool
+	// Written is the offset that the next record gets.
+	Written record.Offset
+	// Readable is at most End. Only markers and aborted records lie between the two.
+	Readable record.Offset
+	Err      error
+	lost     bool
+	// transactional says that transactions may have left gaps.
+	transactional bool
 }
 
 // Budget limits a read. One with no Records reads nothing; any other gets at least one record.
@@ -32,7 +39,7 @@ type Budget struct {
 	Bytes   int64
 	// Keeper, if set, holds the records that are read on this node. It is called only before the read returns.
 	Keeper engine.Keeper
-	// WholeBatches asks this node's replica not to cut a batch that came compressed.
+	// WholeBatches asks this node's replica not to cut a batch that came compressed, and for the spans and all the records of transactions.
 	WholeBatches bool
 }
 
@@ -43,10 +50,12 @@ type Slice struct {
 	Count     int
 	SizeBytes int64
 	Next      record.Offset
+	// Spans is set only for a Budget with WholeBatches.
+	Spans []Span
 }
 
 func sliceOf(p meta.Partition, c engine.Chunk) Slice {
-	return Slice{p, c.Runs, c.Count, c.SizeBytes, c.Next}
+	return Slice{p, c.Runs, c.Count, c.SizeBytes, c.Next, c.Spans}
 }
 
 // Range is the offsets [From, End) of a partition.
@@ -98,7 +107,10 @@ func (r *Reader) Bounds(ctx context.Context, ps []meta.Partition) []Bounds {
 }
 
 func (b bounds) with(err error) Bounds {
-	return Bounds{Start: b.start, End: b.end, Err: err, lost: b.lost}
+	return Bounds{
+		Start: b.start, End: b.end, Written: b.end + b.heldBack, Readable: b.end - b.unreadable,
+		Err: err, lost: b.lost, transactional: b.transactional,
+	}
 }
 
 // Resolve turns a position into an offset for each partition.

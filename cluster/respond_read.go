@@ -10,8 +10,11 @@ import (
 )
 
 func boundsOf(r *replica.Replica) bounds {
-	start, end := r.Store.Bounds()
-	return bounds{start: start, end: end, lost: r.Condition == replica.Frozen}
+	ends := r.Store.Ends()
+	return bounds{
+		start: ends.Start, end: ends.Stable, lost: r.Condition == replica.Frozen,
+		heldBack: ends.Written - ends.Stable, unreadable: ends.Stable - ends.Readable, transactional: ends.Transactional,
+	}
 }
 
 func answerBounds(_ *responder, _ context.Context, r *replica.Replica, c *call[none, bounds]) error {
@@ -38,7 +41,11 @@ func answerStoredAt(s *responder, _ context.Context, r *replica.Replica, c *call
 func answerRead(s *responder, _ context.Context, r *replica.Replica, c *call[readRequest, readAnswer]) error {
 	q := &c.request
 	c.answer.bounds = boundsOf(r)
-	if c.answer.end < q.to {
+	reached := c.answer.end
+	if q.budget.WholeBatches {
+		reached += c.answer.heldBack
+	}
+	if reached < q.to {
 		return replica.ErrBehind
 	}
 	return s.host.ReadFiles(r.Log, func() (err error) {
@@ -108,7 +115,7 @@ func (s *responder) serveAwait(ctx context.Context, calls []*call[fromOffset, no
 			c.err = replica.ErrNotLeader
 			return
 		}
-		watch.Add(r, c.request.from)
+		watch.Add(r, c.request.from, false)
 	}
 	for !watch.Due() && ctx.Err() == nil {
 		select {

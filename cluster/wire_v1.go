@@ -105,7 +105,13 @@ var (
 
 	boundsForm = v1Form[none, bounds]{
 		carryNothing[v1Request],
-		func(d direction, b *bounds, a *v1Answer) { carry(d, b, &a.bounds) },
+		func(d direction, b *bounds, a *v1Answer) {
+			carry(d, b, &a.bounds)
+			// These are zero until a transaction has touched the partition.
+			carry(d, &b.heldBack, &a.offset)
+			carryNumber(d, &b.unreadable, &a.number)
+			carry(d, &b.transactional, &a.duplicate)
+		},
 	}
 
 	offsetAtForm = v1Form[offsetAtRequest, offsetAtAnswer]{

@@ -19,6 +19,8 @@ func (s *State) apply(at Index, c *entry.Command) error {
 		s.applyBatch(&c.Batch)
 	case entry.OpTrim:
 		s.raiseStart(c.TrimBefore)
+	case entry.OpOpen:
+		s.applyOpen(c.Open)
 	case entry.OpFence:
 		s.Fence = max(s.Fence, c.Fence)
 	}
@@ -29,6 +31,7 @@ func (s *State) apply(at Index, c *entry.Command) error {
 
 // applyBatch keeps each transaction's mark for good, because its receipt expires.
 func (s *State) applyBatch(b *Batch) {
+	s.applySpans(b)
 	s.End = b.End
 	for i := range b.Receipts {
 		if r := &b.Receipts[i]; r.OfTransaction() {

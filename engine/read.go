@@ -15,12 +15,14 @@ type Chunk struct {
 	Count     int
 	SizeBytes int64
 	Next      record.Offset
+	// Spans is set only by ReadBatches. The first may begin before the read, and the last end after it.
+	Spans []ReadSpan
 }
 
 // Keeper copies records out of a store, to wherever its caller wants them.
 type Keeper interface{ Keep(data []byte) []byte }
 
-// Read returns records of [from, end), within the two limits but at least one if there is one.
+// Read returns committed records of [from, end), within the two limits but at least one, unless a great many aborted ones come first.
 // A read that meets damage fails, whatever it had collected; one that ends before the damage works.
 func (l *Log) Read(from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
 	return l.ReadInto(nil, from, end, maxRecords, maxBytes)
@@ -34,6 +36,7 @@ func (l *Log) ReadInto(keeper Keeper, from, end record.Offset, maxRecords int, m
 
 // ReadBatches is ReadInto for a reader that is given batches back. It stops before a
 // batch that does not fit, unless that is the first. If the first came compressed, it takes all of it.
+// It gives the records of open and aborted transactions too, with their spans.
 func (l *Log) ReadBatches(keeper Keeper, from, end record.Offset, maxRecords int, maxBytes int64) (Chunk, error) {
 	c := collector{Chunk: Chunk{Next: from}, end: end, maxRecords: maxRecords, maxBytes: maxBytes, keep: bytes.Clone, wholeBatches: true}
 	return l.collect(&c, keeper)
@@ -46,7 +49,9 @@ func (l *Log) collect(c *collector, keeper Keeper) (Chunk, error) {
 	c.room = rooms.Get().(*[]byte)
 	defer rooms.Put(c.room)
 	from := c.Next
-	reached, err := l.walk(from, c.end, anyTime, c.take)
+	reached, err := l.withOutcomes(&c.outcomes, func() (record.Offset, error) {
+		return l.walk(c.Next, c.end, anyTime, c.takeAny)
+	})
 	// Records that were read before the log moved on are still good.
 	overtaken := errors.Is(err, ErrExpired) || errors.Is(err, ErrDropped)
 	switch {
@@ -72,9 +77,12 @@ type collector struct {
 	keep         func([]byte) []byte
 	wholeBatches bool
 	// key and visit are a Scan's.
-	key   []byte
-	visit func(record.Run) bool
-	room  *[]byte
+	key      []byte
+	visit    func(record.Run) bool
+	room     *[]byte
+	outcomes outcomes
+	// skippedBytes counts the batches that ended in aborted records.
+	skippedBytes int64
 }
 
 // portion is the part of a batch that a read takes. next is the first offset that it leaves.

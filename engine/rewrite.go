@@ -191,7 +191,7 @@ func (w *rewriter) copyRow(x *segment.Extent, row index.Row, limits logLimits, f
 		return x.Segment.ReadEntry(x.Log, row, add)
 	}
 	return x.Segment.ReadBatch(x.Log, row, func(e Entry, b *Batch) error {
-		if filter == nil && b.Base >= limits.start {
+		if b.IsMarker() || (filter == nil && b.Base >= limits.start) {
 			return add(e)
 		}
 		kept, err := b.Filter(limits.start, func(r *record.Record) bool { return filter == nil || filter.keeps(b, r) })

@@ -62,7 +62,10 @@ func (s *salvager) copyAll() error {
 	}
 	// The index also has the receipts whose entries are gone.
 	for i := range body.Receipts.Len() {
-		s.out.AddReceipt(body.Receipts.At(i))
+		// A row with no expiry is derived from an entry, and goes with it.
+		if log, r := body.Receipts.At(i); r.ExpiresMs != 0 {
+			s.out.AddReceipt(log, r)
+		}
 	}
 	return nil
 }

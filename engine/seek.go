@@ -8,7 +8,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// OffsetAt returns the lowest offset whose record's timestamp is at or after timeMs, or else the end.
+// OffsetAt returns the lowest offset whose committed record's timestamp is at or after timeMs, or else the stable offset.
 func (l *Log) OffsetAt(timeMs int64) (record.Offset, error) {
 	for {
 		found, err := l.searchByTime(timeMs)
@@ -20,18 +20,29 @@ func (l *Log) OffsetAt(timeMs int64) (record.Offset, error) {
 }
 
 func (l *Log) searchByTime(timeMs int64) (record.Offset, error) {
-	start, end := l.Bounds()
+	ends := l.Ends()
+	start, end := ends.Start, ends.Stable
 	found := end
-	_, err := l.walk(start, end, timeMs, func(b *Batch) error {
+	var known outcomes
+	search := func(b *Batch) error {
 		scan := b.Scanner()
 		for scan.Scan() {
-			if r := &scan.Record; r.Offset >= start && r.TimestampMs >= timeMs {
+			r := &scan.Record
+			if r.Offset < start || r.TimestampMs < timeMs {
+				continue
+			}
+			hidden, err := known.hides(b, r.Offset)
+			if err != nil {
+				return err
+			}
+			if !hidden {
 				found = min(r.Offset, end)
 				return errEnough
 			}
 		}
 		return nil
-	})
+	}
+	_, err := l.withOutcomes(&known, func() (record.Offset, error) { return l.walk(start, end, timeMs, search) })
 	if err != nil && !errors.Is(err, errEnough) {
 		return 0, err
 	}

@@ -42,6 +42,7 @@ type State struct {
 	Marks []Index
 	// Fence is the largest partition count announced to this partition.
 	Fence int
+	transactionState
 
 	// Lost says that writes to this log may be missing, so it must not vote or hand out offsets.
 	Lost bool
@@ -91,6 +92,10 @@ func (s *State) append(dst []byte) []byte {
 	writeList(&w, s.Voters)
 	writeList(&w, s.Learners)
 	writeList(&w, s.Marks)
+	if s.Transactional {
+		w.Uint(tagTransactions)
+		s.writeTransactions(&w)
+	}
 	return w.B
 }
 
@@ -119,10 +124,25 @@ func parseState(b []byte) (State, error) {
 	s.Voters = readList[uint64](&r)
 	s.Learners = readList[uint64](&r)
 	s.Marks = readList[Index](&r)
+	s.readTail(&r)
 	if r.Close() != nil || !s.possible() {
 		return State{}, fault.Corrupt("state record")
 	}
 	return s, nil
+}
+
+// The tags of the optional parts at the end of a state record. Each is the number of the entry that calls for it.
+const tagTransactions = uint64(entry.OpOpen)
+
+func (s *State) readTail(r *wire.Reader) {
+	for len(r.B) > 0 {
+		switch r.Uint() {
+		case tagTransactions:
+			s.readTransactions(r)
+		default:
+			r.Fail()
+		}
+	}
 }
 
 // possible reports whether a decoded state is one that the engine could have written.

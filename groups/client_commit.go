@@ -95,7 +95,7 @@ func (c Client) positions(ctx context.Context, offsets []Commit, checkEnds bool)
 		if b.Err != nil {
 			return nil, b.Err
 		}
-		if o := offsets[i]; o.Offset > b.End {
+		if o := offsets[i]; o.Offset > b.Written {
 			return nil, problem.New(problem.OffsetOutOfRange, "offsets[%d]: offset %d is past the end of %s/%d, which is %d; give the next offset to read",
 				i, o.Offset, o.Topic, o.Partition, b.End).WithBounds(int64(b.Start), int64(b.End))
 		}

@@ -18,8 +18,13 @@ import (
 const lagTimeout = 5 * time.Second
 
 // lagOf counts the offsets from position, or from the partition's start if that is later, to its end.
+// It is 0 if none of them can be read.
 func lagOf(position record.Offset, b cluster.Bounds) int64 {
-	return int64(max(b.End-max(position, b.Start), 0))
+	position = max(position, b.Start)
+	if position >= b.Readable {
+		return 0
+	}
+	return int64(b.End - position)
 }
 
 // lagMeter fills in what only the partitions know, for all the groups of one request.

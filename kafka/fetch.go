@@ -21,7 +21,7 @@ const (
 	overloadPause = 500 * time.Millisecond
 )
 
-// fetch keeps no sessions, so every request names all its partitions. No record is part of an open transaction.
+// fetch keeps no sessions, so every request names all its partitions.
 func fetch(r *request, q *kmsg.FetchRequest) (kmsg.Response, error) {
 	response := kmsg.NewPtrFetchResponse()
 	if q.SessionID != 0 {
@@ -30,9 +30,10 @@ func fetch(r *request, q *kmsg.FetchRequest) (kmsg.Response, error) {
 	}
 	reads := readsOf(r, q)
 	limits := broker.FetchLimits{
-		MinBytes: int64(q.MinBytes),
-		MaxBytes: min(int64(q.MaxBytes), maxFetchBytes),
-		Wait:     min(time.Duration(q.MaxWaitMillis)*time.Millisecond, maxFetchWait),
+		MinBytes:    int64(q.MinBytes),
+		MaxBytes:    min(int64(q.MaxBytes), maxFetchBytes),
+		Wait:        min(time.Duration(q.MaxWaitMillis)*time.Millisecond, maxFetchWait),
+		Uncommitted: q.IsolationLevel != readCommitted,
 	}
 	err := r.call.FetchLed(reads, limits)
 	if err == nil {
@@ -87,6 +88,7 @@ func withoutRecords(reads []broker.PartitionRead) []broker.PartitionRead {
 		read := &reads[i]
 		read.Slice = broker.Slice{Next: read.From}
 		read.End = max(read.End, read.From)
+		read.Written = max(read.Written, read.From)
 	}
 	return reads
 }
@@ -106,7 +108,7 @@ func answerFetch(r *request, q *kmsg.FetchRequest, reads []broker.PartitionRead,
 		answers := make([]kmsg.FetchResponseTopicPartition, len(t.Partitions))
 		response.Topics[i] = kmsg.FetchResponseTopic{Topic: t.Topic, TopicID: t.TopicID, Partitions: answers}
 		for j := range answers {
-			out = answerPartition(&answers[j], &reads[j], &encoder, out)
+			out = answerPartition(&answers[j], &reads[j], q.IsolationLevel, &encoder, out)
 			r.errorCode = cmp.Or(r.errorCode, answers[j].ErrorCode)
 		}
 		reads = reads[len(answers):]
@@ -117,6 +119,7 @@ func answerFetch(r *request, q *kmsg.FetchRequest, reads []broker.PartitionRead,
 // encodedSize is enough for the usual batches. Rare ones, such as many with one record, make the buffer grow.
 func encodedSize(reads []broker.PartitionRead) (size int) {
 	for i := range reads {
+		size += len(reads[i].Spans) * batch.MarkerBytes
 		for _, run := range reads[i].Runs {
 			size += batch.HeaderBytes + len(run.Data) + 2*run.Count
 		}
@@ -125,7 +128,7 @@ func encodedSize(reads []broker.PartitionRead) (size int) {
 }
 
 // answerPartition appends the read's batches to out, and returns that.
-func answerPartition(answer *kmsg.FetchResponseTopicPartition, read *broker.PartitionRead, encoder *batch.Encoder, out []byte) []byte {
+func answerPartition(answer *kmsg.FetchResponseTopicPartition, read *broker.PartitionRead, isolation int8, encoder *batch.Encoder, out []byte) []byte {
 	answer.Default()
 	answer.Partition = int32(read.Index)
 	answer.HighWatermark = -1
@@ -135,13 +138,16 @@ func answerPartition(answer *kmsg.FetchResponseTopicPartition, read *broker.Part
 		answer.ErrorCode = codeOf(read.Err)
 		return out
 	}
-	grown, err := encoder.Append(out, read.Runs, read.From, read.Next)
+	if isolation == readCommitted {
+		answer.AbortedTransactions = listAborted(read)
+	}
+	grown, err := encoder.Append(out, read.Runs, read.From, read.Next, spansOf(read)...)
 	if err != nil {
 		answer.ErrorCode = kerr.KafkaStorageError.Code
 		return out
 	}
 	answer.RecordBatches = grown[len(out):]
-	answer.HighWatermark = int64(read.End)
+	answer.HighWatermark = int64(read.Written)
 	answer.LastStableOffset = int64(read.End)
 	answer.LogStartOffset = int64(read.Start)
 	return grown

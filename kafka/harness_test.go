@@ -20,6 +20,7 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/groups"
+	"github.com/brocklog/brock/queues"
 	"github.com/brocklog/brock/server"
 )
 
@@ -109,6 +110,7 @@ func (n *testNode) start() {
 	n.config.Kafka = n.address
 	n.config.Logger = log
 	n.config.Groups = groups.New(groups.Config{Logger: log}).Service
+	n.config.Queues = queues.New(queues.Config{Logger: log})
 	node := must(cluster.Open(n.config))
 
 	brokerConfig := n.rig.opts.broker

@@ -28,7 +28,7 @@ func listOffsets(r *request, q *kmsg.ListOffsetsRequest) (kmsg.Response, error) 
 	for _, t := range q.Topics {
 		answers := kmsg.ListOffsetsResponseTopic{Topic: t.Topic}
 		for _, p := range t.Partitions {
-			stamp, err := findOffset(r.call, t.Topic, int(p.Partition), p.Timestamp)
+			stamp, err := findOffset(r.call, t.Topic, int(p.Partition), p.Timestamp, q.IsolationLevel)
 			if err != nil {
 				stamp = noStamp
 			}
@@ -41,16 +41,19 @@ func listOffsets(r *request, q *kmsg.ListOffsetsRequest) (kmsg.Response, error) 
 	return response, nil
 }
 
-func findOffset(call *broker.Call, topic string, partition int, timeMs int64) (broker.Stamp, error) {
+func findOffset(call *broker.Call, topic string, partition int, timeMs int64, isolation int8) (broker.Stamp, error) {
 	if topic == offsetsTopic {
 		return offsetsTopicOffset(call, timeMs)
 	}
 	if timeMs == earliestOffset || timeMs == latestOffset {
-		start, end, err := call.Topics().LedBounds(topic, partition)
-		if timeMs == earliestOffset {
-			return broker.Stamp{Offset: start, TimestampMs: -1}, err
+		bounds, err := call.Topics().LedBounds(topic, partition)
+		switch {
+		case timeMs == earliestOffset:
+			return broker.Stamp{Offset: bounds.Start, TimestampMs: -1}, err
+		case isolation == readCommitted:
+			return broker.Stamp{Offset: bounds.End, TimestampMs: -1}, err
 		}
-		return broker.Stamp{Offset: end, TimestampMs: -1}, err
+		return broker.Stamp{Offset: bounds.Written, TimestampMs: -1}, err
 	}
 	reader, err := call.Reader(topic)
 	switch {
@@ -98,11 +101,11 @@ func offsetForLeaderEpoch(r *request, q *kmsg.OffsetForLeaderEpochRequest) (kmsg
 		answers := kmsg.OffsetForLeaderEpochResponseTopic{Topic: t.Topic}
 		for _, p := range t.Partitions {
 			answer := kmsg.OffsetForLeaderEpochResponseTopicPartition{Partition: p.Partition, LeaderEpoch: noEpoch, EndOffset: -1}
-			_, end, err := r.call.Topics().LedBounds(t.Topic, int(p.Partition))
+			bounds, err := r.call.Topics().LedBounds(t.Topic, int(p.Partition))
 			answer.ErrorCode = codeOf(err)
 			if err == nil {
 				answer.LeaderEpoch = p.LeaderEpoch
-				answer.EndOffset = int64(end)
+				answer.EndOffset = int64(bounds.Written)
 			}
 			answers.Partitions = append(answers.Partitions, answer)
 		}
@@ -131,17 +134,17 @@ func deleteRecords(r *request, q *kmsg.DeleteRecordsRequest) (kmsg.Response, err
 
 // trim returns the partition's new start, or -1 with an error.
 func trim(topics broker.Topics, topic string, partition int, before record.Offset) (record.Offset, error) {
-	start, end, err := topics.LedBounds(topic, partition)
+	bounds, err := topics.LedBounds(topic, partition)
 	switch {
 	case err != nil:
 		return -1, err
 	case before == latestOffset:
-		before = end
+		before = bounds.Written
 	case before < 0:
 		return -1, kerr.OffsetOutOfRange
 	}
 	if err := topics.Trim(topic, partition, before); err != nil {
 		return -1, err
 	}
-	return max(start, before), nil
+	return max(bounds.Start, before), nil
 }

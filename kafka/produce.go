@@ -16,9 +16,10 @@ import (
 
 // production is a produce request under way.
 type production struct {
-	request  *request
-	acks     int16
-	response *kmsg.ProduceResponse
+	request         *request
+	acks            int16
+	transactionalID string
+	response        *kmsg.ProduceResponse
 	// shares are the batches that passed their checks, and answers has the place in the response of each.
 	shares  []*broker.Share
 	answers []*kmsg.ProduceResponseTopicPartition
@@ -40,7 +41,7 @@ func startProduce(r *request) error {
 	if err != nil {
 		return err
 	}
-	p := &production{request: r, acks: q.acks, response: kmsg.NewPtrProduceResponse()}
+	p := &production{request: r, acks: q.acks, transactionalID: q.transactionalID, response: kmsg.NewPtrProduceResponse()}
 	p.response.Topics = make([]kmsg.ProduceResponseTopic, len(q.topics))
 	refusal := checkProduce(q, r.version)
 	for i, t := range q.topics {
@@ -117,9 +118,25 @@ func (p *production) add(topic string, sent sentBatch, answer *kmsg.ProduceRespo
 	if b.ProducerID >= 0 {
 		share.SetSequence(broker.ProducerID(b.ProducerID), broker.Sequence{Epoch: b.ProducerEpoch, First: b.BaseSequence})
 	}
+	if b.Transactional {
+		if err := p.joinTransaction(share); err != nil {
+			return err
+		}
+	}
 	p.shares = append(p.shares, share)
 	p.answers = append(p.answers, answer)
 	return nil
+}
+
+func (p *production) joinTransaction(share *broker.Share) error {
+	if p.transactionalID == "" {
+		return refuse(kerr.TransactionalIDAuthorizationFailed, "the batch is transactional, so its request must name the transactional id")
+	}
+	err := share.SetTransaction(p.transactionalID)
+	if problem.Is(err, problem.Forbidden) {
+		return refuse(kerr.TransactionalIDAuthorizationFailed, "%v", err)
+	}
+	return err
 }
 
 // open checks and decompresses a batch, if the request has room for it.
@@ -212,6 +229,8 @@ func produceCodeOf(err error) int16 {
 		return kerr.OutOfOrderSequenceNumber.Code
 	case errors.Is(err, broker.ErrStaleEpoch):
 		return kerr.InvalidProducerEpoch.Code
+	case errors.Is(err, broker.ErrNoTransaction):
+		return kerr.InvalidTxnState.Code
 	}
 	return codeOf(err)
 }

@@ -24,8 +24,9 @@ var errMalformedProduce = errors.New("the Produce request is malformed, or names
 
 // produceRequest is what counts of a Produce.
 type produceRequest struct {
-	acks   int16
-	topics []sentTopic
+	transactionalID string
+	acks            int16
+	topics          []sentTopic
 }
 
 type sentTopic struct {
@@ -71,10 +72,11 @@ func (r *request) readProduce() (produceRequest, error) {
 	in.skip(in.stringLength()) // The client's id, which has the older form in every version.
 	in.flexible = (&kmsg.ProduceRequest{Version: r.version}).IsFlexible()
 	in.skipTags()
+	var q produceRequest
 	if r.version >= 3 {
-		in.skip(in.stringLength()) // The transactional id.
+		q.transactionalID = in.transactionalID()
 	}
-	q := produceRequest{acks: in.int16()}
+	q.acks = in.int16()
 	in.int32() // The timeout. The server has its own.
 	q.topics = make([]sentTopic, in.count())
 	for i := range q.topics {
@@ -83,6 +85,17 @@ func (r *request) readProduce() (produceRequest, error) {
 	in.skipTags()
 	in.skip(in.leftBytes)
 	return q, in.err
+}
+
+// transactionalID returns "" for none, and for one that is longer than any that can have a transaction.
+func (in *produceReader) transactionalID() string {
+	const maxBytes = 1 << 10
+	length := in.stringLength()
+	if length > maxBytes {
+		in.skip(length)
+		return ""
+	}
+	return string(in.take(int(length)))
 }
 
 func (in *produceReader) topic() (t sentTopic) {

@@ -77,7 +77,7 @@ func (a *Append) decide(l *Leader, result *Result, nowMs int64) (Step, error) {
 	if a.ExpectedOffset != NoOffset && a.ExpectedOffset != l.nextOffset {
 		conflict := problem.New(problem.OffsetConflict, "expected_offset is %d, but %s ends at %d; read what was written since, then try again",
 			a.ExpectedOffset, l.name(), l.nextOffset)
-		conflict.LogEndOffset = new(int64(l.nextOffset))
+		conflict.LogEndOffset = new(int64(l.stableOffset()))
 		return Step{Answer: AfterQuorum}, conflict
 	}
 	if a.Key != nil {

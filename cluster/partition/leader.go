@@ -30,12 +30,18 @@ type Leader struct {
 	keys      unappliedKeys
 	// producers caches what the receipts say of some producers. It is nil until one writes.
 	producers map[engine.Hash]*producer
+	// transactions has the open ones, by their producers' ids.
+	transactions map[int64]*engine.OpenTransaction
 }
 
 // NewLeader starts from what the stored log has applied.
 func NewLeader(stored *engine.Log, name func() string) *Leader {
 	state := stored.State()
-	return &Leader{stored: stored, name: name, nextOffset: state.End, fence: state.Fence, keys: newUnappliedKeys(&state)}
+	l := &Leader{stored: stored, name: name, nextOffset: state.End, fence: state.Fence, keys: newUnappliedKeys(&state)}
+	for _, t := range state.Open {
+		l.noteOpen(t)
+	}
+	return l
 }
 
 // Check finds a command's refusal or its earlier result, and changes nothing. So a request to several

@@ -41,6 +41,8 @@ type SequencedAppend struct {
 	// MayBeForgotten says that the producer and the partition are both older than ProducerMemory.
 	// An unknown producer may then have written before, so it is taken at any sequence.
 	MayBeForgotten bool
+	// Transactional is nil unless the batch is part of a transaction.
+	Transactional *Transactional
 }
 
 // RecordBytes implements Command.
@@ -66,6 +68,11 @@ func (a *SequencedAppend) decide(l *Leader, result *Result, nowMs int64) (Step, 
 	if result.Duplicate {
 		return Step{Answer: AfterEarlierEntries}, nil
 	}
+	transaction, err := a.findTransaction(l, nowMs)
+	if err != nil {
+		// A deposed leader may not know that the transaction has been opened.
+		return Step{Answer: AfterQuorum}, err
+	}
 	p := l.producers[a.Producer]
 	// A deposed leader may lack the batch before, and a false refusal tells the client that records were lost.
 	if err := a.checkFollows(p.newest(), l.nextOffset == 0); err != nil {
@@ -76,6 +83,9 @@ func (a *SequencedAppend) decide(l *Leader, result *Result, nowMs int64) (Step, 
 	*batch = sequencedBatch{Sequence: a.Sequence, count: a.Share.Run.Count, offset: l.nextOffset}
 	receipt := engine.Receipt{Key: slotKey(a.Producer, p.newestSlot), Request: batch.pack(), ExpiresMs: nowMs + ProducerMemory.Milliseconds()}
 	result.Offset = l.add(&a.Share, &receipt, nowMs)
+	if transaction != nil {
+		l.addSpan(transaction, result.Offset)
+	}
 	return Step{Answer: AfterBatch}, nil
 }
 

@@ -61,18 +61,19 @@ type Watch struct {
 }
 
 type watched struct {
-	replica *Replica
-	from    record.Offset
-	status  *Status
+	replica     *Replica
+	from        record.Offset
+	status      *Status
+	uncommitted bool
 }
 
-// Add watches for records at or after from.
-func (w *Watch) Add(r *Replica, from record.Offset) {
+// Add watches for records at or after from, which must be below the stable offset unless uncommitted is set.
+func (w *Watch) Add(r *Replica, from record.Offset, uncommitted bool) {
 	if w.changed == nil {
 		w.changed = NewSignal()
 	}
 	r.watchers.add(w.changed)
-	w.all = append(w.all, watched{r, from, r.Status()})
+	w.all = append(w.all, watched{r, from, r.Status(), uncommitted})
 }
 
 // Changed delivers whenever Due is worth asking again.
@@ -81,7 +82,11 @@ func (w *Watch) Changed() <-chan struct{} { return w.changed }
 // Due reports whether a replica has such a record, or can no longer be relied on to get it.
 func (w *Watch) Due() bool {
 	for _, x := range w.all {
-		_, end := x.replica.Store.Bounds()
+		ends := x.replica.Store.Ends()
+		end := ends.Stable
+		if x.uncommitted {
+			end = ends.Written
+		}
 		leaderless := x.status.Leader == 0 && !x.status.Leading
 		if end > x.from || leaderless || x.replica.Status() != x.status {
 			return true

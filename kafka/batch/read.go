@@ -70,6 +70,7 @@ type Batch struct {
 	BaseSequence  int32
 	Count         int
 	Codec         record.Codec
+	Transactional bool
 
 	baseTimestampMs int64
 	// data is the records, which are compressed until Decompress.
@@ -95,6 +96,7 @@ func Parse(b []byte) (Batch, error) {
 		BaseSequence:    int32(binary.BigEndian.Uint32(b[baseSequenceAt:])),
 		Count:           int(int32(binary.BigEndian.Uint32(b[countAt:]))),
 		Codec:           record.Codec(attributes & codecMask),
+		Transactional:   attributes&transactional != 0,
 		baseTimestampMs: int64(binary.BigEndian.Uint64(b[baseTimestampAt:])),
 		data:            b[HeaderBytes:],
 	}
@@ -102,8 +104,10 @@ func Parse(b []byte) (Batch, error) {
 	switch {
 	case size < int64(len(b)):
 		return Batch{}, invalid("a request holds one batch for each partition")
-	case attributes&(transactional|control) != 0:
-		return Batch{}, invalid("Kafka's transactions are not served; leave transactional.id out")
+	case attributes&control != 0:
+		return Batch{}, invalid("only the server writes control batches")
+	case batch.Transactional && batch.ProducerID < 0:
+		return Batch{}, invalid("it is transactional, but has no producer id")
 	case batch.Codec > record.Zstd:
 		return Batch{}, invalid("there is no codec %d", batch.Codec)
 	case batch.Count < 1 || lastOffsetDelta != batch.Count-1:

@@ -21,6 +21,9 @@ type Encoder struct {
 	open  openBatch
 	// scratch is where a batch is compressed.
 	scratch []byte
+	// spans are those that the records have not passed yet, and covered follows the last batch that was finished.
+	spans   []Span
+	covered record.Offset
 }
 
 type openBatch struct {
@@ -28,27 +31,33 @@ type openBatch struct {
 	base, last                      record.Offset
 	baseTimestampMs, maxTimestampMs int64
 	count                           int
+	// span is nil unless the batch is a transaction's.
+	span *Span
 }
 
 // Append appends batches that hold the runs, and cover the offsets [from, next). The last one stretches
 // over a gap at the end, or else an empty one does, so that the reader goes on at next.
-func (e *Encoder) Append(dst []byte, runs []record.Run, from, next record.Offset) ([]byte, error) {
+// Records and spans from next on are left out.
+func (e *Encoder) Append(dst []byte, runs []record.Run, from, next record.Offset, spans ...Span) ([]byte, error) {
 	e.out = dst
 	e.open = openBatch{}
+	e.spans = spans
+	e.covered = from
 	for _, run := range runs {
 		scan := run.Scanner()
-		for scan.Scan() {
+		for scan.Scan() && scan.Record.Offset < next {
 			e.add(&scan.Record)
 		}
 		if err := scan.Err(); err != nil {
 			return nil, err
 		}
 	}
+	e.passSpans(next)
 	if e.open.count == 0 {
-		if next <= from {
-			return dst, nil
+		if next <= e.covered {
+			return e.out, nil
 		}
-		e.begin(record.Origin{}, from, NoTimestamp)
+		e.begin(record.Origin{}, e.covered, NoTimestamp)
 	}
 	e.open.last = min(next-1, e.open.base+math.MaxInt32)
 	e.finish()
@@ -80,11 +89,13 @@ func (b *openBatch) takes(r *record.Record, timeMs int64) bool {
 func (e *Encoder) add(r *record.Record) {
 	timeMs := timeOf(r)
 	b := &e.open
-	if b.count > 0 && !b.takes(r, timeMs) {
+	span := e.spanAt(r.Offset)
+	if b.count > 0 && (span != b.span || !b.takes(r, timeMs)) {
 		e.finish()
 	}
 	if b.count == 0 {
 		e.begin(r.Origin, r.Offset, timeMs)
+		b.span = span
 	}
 	b.count++
 	b.last = r.Offset
@@ -115,7 +126,13 @@ func (e *Encoder) finish() {
 		attributes |= logAppendTime
 	}
 
-	// There is no leader epoch, and no producer. Each such field is -1.
+	producerID, producerEpoch := int64(-1), int16(-1)
+	if b.span != nil {
+		attributes |= b.span.attributes()
+		producerID, producerEpoch = b.span.ProducerID, b.span.ProducerEpoch
+	}
+
+	// There is no leader epoch, and no sequence. Each such field is -1.
 	const none = math.MaxUint64
 	h := e.out[e.start:]
 	binary.BigEndian.PutUint64(h[baseOffsetAt:], uint64(b.base))
@@ -126,11 +143,12 @@ func (e *Encoder) finish() {
 	binary.BigEndian.PutUint32(h[lastOffsetDeltaAt:], uint32(b.last-b.base))
 	binary.BigEndian.PutUint64(h[baseTimestampAt:], uint64(b.baseTimestampMs))
 	binary.BigEndian.PutUint64(h[maxTimestampAt:], uint64(b.maxTimestampMs))
-	binary.BigEndian.PutUint64(h[producerIDAt:], none)
-	binary.BigEndian.PutUint16(h[producerEpochAt:], none>>48)
+	binary.BigEndian.PutUint64(h[producerIDAt:], uint64(producerID))
+	binary.BigEndian.PutUint16(h[producerEpochAt:], uint16(producerEpoch))
 	binary.BigEndian.PutUint32(h[baseSequenceAt:], none>>32)
 	binary.BigEndian.PutUint32(h[countAt:], uint32(b.count))
 	binary.BigEndian.PutUint32(h[crcAt:], crc32.Checksum(h[attributesAt:], castagnoli))
+	e.covered = b.last + 1
 	e.open = openBatch{}
 }
 

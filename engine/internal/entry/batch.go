@@ -23,10 +23,15 @@ type Batch struct {
 	MaxTimestampMs int64
 	Receipts       []Receipt
 	Compressed     bool
+	// Spans are the parts that belong to Kafka's transactions, in order.
+	Spans []Span
 }
 
 // flagCompressed says that there are blocks among a batch's records.
 const flagCompressed = 1 << 0
+
+// flagSpans says that spans follow a batch's receipts.
+const flagSpans = 1 << 1
 
 // Encode returns the batch as an entry's data.
 func (b *Batch) Encode() []byte { return b.Append(nil) }
@@ -41,6 +46,10 @@ func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 	if b.holdsBlocks(more) {
 		flags |= flagCompressed
 	}
+	if len(b.Spans) > 0 {
+		flags |= flagSpans
+		size += 40 * len(b.Spans)
+	}
 	dst = slices.Grow(dst, size)
 	w := wire.Writer{B: append(dst, byte(OpBatch), flags)}
 	w.Uint(uint64(b.Base))
@@ -53,6 +62,9 @@ func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 	for i := range b.Receipts {
 		b.Receipts[i].Write(&w)
 	}
+	if len(b.Spans) > 0 {
+		writeSpans(&w, b.Spans)
+	}
 	w.Raw(b.Data)
 	for _, part := range more {
 		w.Raw(part)
@@ -62,7 +74,7 @@ func (b *Batch) Append(dst []byte, more ...[]byte) []byte {
 
 func (b *Batch) read(r *wire.Reader) error {
 	flags := r.Uint()
-	if flags&^flagCompressed != 0 {
+	if flags&^(flagCompressed|flagSpans) != 0 {
 		return problem.ErrNewerFormat
 	}
 	b.Compressed = flags&flagCompressed != 0
@@ -74,6 +86,9 @@ func (b *Batch) read(r *wire.Reader) error {
 	b.MaxTimestampMs = r.Int()
 	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
 		b.Receipts = append(b.Receipts, ReadReceipt(r))
+	}
+	if flags&flagSpans != 0 {
+		b.readSpans(r)
 	}
 	b.Data = r.B
 	maxCount := len(b.Data)
@@ -91,6 +106,7 @@ func (b *Batch) read(r *wire.Reader) error {
 func (b *Batch) Filter(start record.Offset, keep func(*record.Record) bool) (Batch, error) {
 	out := Batch{End: b.End, AppendedAtMs: b.AppendedAtMs, MaxTimestampMs: math.MinInt64}
 	out.Base = min(max(b.Base, start), b.End)
+	out.Spans = spansFrom(b.Spans, start)
 	next := out.Base
 	scan := b.Scanner()
 	for scan.Scan() {

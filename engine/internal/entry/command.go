@@ -19,6 +19,7 @@ const (
 	OpBatch Op = 1
 	OpTrim  Op = 2
 	OpFence Op = 3
+	OpOpen  Op = 4
 )
 
 // Command is a partition's entry, decoded. Only the field that goes with Op is set.
@@ -29,6 +30,8 @@ type Command struct {
 	TrimBefore record.Offset
 	// Fence is the topic's new partition count.
 	Fence int
+	// Open is the transaction that the entry opens.
+	Open *OpenTransaction
 }
 
 // EncodeTrim returns the data of an OpTrim.
@@ -65,6 +68,9 @@ func ParseCommand(kind Kind, e Entry) (Command, error) {
 		err = r.Close()
 	case OpFence:
 		c.Fence = int(r.Uint())
+		err = r.Close()
+	case OpOpen:
+		c.Open = new(ReadOpenTransaction(&r))
 		err = r.Close()
 	default:
 		err = problem.ErrNewerFormat

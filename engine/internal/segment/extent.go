@@ -17,6 +17,8 @@ type Extent struct {
 	// rows is held in memory until the segment is sealed. Then they start at firstRow in its index file.
 	rows     index.Rows
 	firstRow int
+	// undecided is held until then too. It has the transactions of a compacted log that have no marker here, by their first offsets.
+	undecided map[record.Offset]undecided
 }
 
 // LoadRows returns a row for each of the extent's entries.
@@ -75,6 +77,9 @@ func (s *Segment) AddEntry(log entry.LogID, kind entry.Kind, e entry.Entry, c *e
 		row.SizeBytes = b.SizeBytes
 		row.MaxTimestampMs = b.MaxTimestampMs
 		row.AppendedAtMs = b.AppendedAtMs
+		if b.IsMarker() {
+			s.addMarker(x, &b.Spans[0])
+		}
 		if kind.Compacts() {
 			s.addKeys(x, b)
 		}
@@ -97,6 +102,13 @@ func (s *Segment) AddUnreadable(log entry.LogID, row index.Row) {
 }
 
 func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
+	if b.IsMarker() {
+		s.decide(x, &b.Spans[0])
+		// A rewrite drops the marker, once it has settled the records.
+		s.Supersede(x.Log, entry.OverheadBytes+entry.HeaderBytes)
+		return
+	}
+	x.noteSpans(b)
 	// Each record answers for its part of the entry, so a wholly superseded entry counts as wholly dead.
 	overheadBytes := (entry.OverheadBytes + entry.HeaderBytes) / max(b.Count, 1)
 	scan := b.Scanner()
@@ -106,17 +118,25 @@ func (s *Segment) addKeys(x *Extent, b *entry.Batch) {
 		tombstone := r.Kind == record.Tombstone
 
 		key := index.Key{Offset: r.Offset, StoredBytes: int64(recordBytes + overheadBytes), Deleted: tombstone}
-		previous, replaced := s.Tables.Keys.Put(entry.HashOf(r.Key), x.Log, key)
-		if replaced {
-			s.Supersede(x.Log, previous.StoredBytes)
-			s.Deleted = s.Deleted || tombstone
+		if span := b.SpanAt(r.Offset); span != nil {
+			s.putUndecided(x, span, entry.HashOf(r.Key), key)
 		} else {
-			x.Keys++
+			s.putKey(x, entry.HashOf(r.Key), key)
 		}
 		if tombstone && (x.OldestTombstoneMs == 0 || b.AppendedAtMs < x.OldestTombstoneMs) {
 			x.OldestTombstoneMs = b.AppendedAtMs
 		}
 	}
+}
+
+func (s *Segment) putKey(x *Extent, hash entry.Hash, key index.Key) {
+	previous, replaced := s.Tables.Keys.Put(hash, x.Log, key)
+	if !replaced {
+		x.Keys++
+		return
+	}
+	s.Supersede(x.Log, previous.StoredBytes)
+	s.Deleted = s.Deleted || key.Deleted
 }
 
 func (s *Segment) addPostings(log entry.LogID, b *entry.Batch) {

@@ -102,7 +102,7 @@ func (s *Segment) WriteIndex() error {
 		summaries = append(summaries, x.Summary)
 		rows = append(rows, x.rows...)
 	}
-	if err := s.index.Write(summaries, rows, s.Tables); err != nil {
+	if err := s.index.Write(summaries, rows, s.tablesToWrite()); err != nil {
 		return fmt.Errorf("index segment %d: %w", s.ID, err)
 	}
 	s.pool.cfg.Step("index written")
@@ -118,6 +118,7 @@ func (s *Segment) SetSealed() {
 	nextRow := 0
 	for _, x := range s.SortedExtents() {
 		x.rows = nil
+		x.undecided = nil
 		x.firstRow = nextRow
 		nextRow += x.Entries
 	}

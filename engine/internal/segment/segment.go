@@ -37,6 +37,8 @@ type Segment struct {
 	// Entries counts the rows of all extents.
 	Entries int
 	Tables  *index.Tables
+	// undecidedKeys counts the keys that wait outside Tables for a transaction's marker.
+	undecidedKeys int
 
 	// The compactor's goroutine owns these.
 	WastefulSinceMs, RetryAtMs int64
@@ -62,7 +64,7 @@ type Segment struct {
 
 // Crowded reports whether an unsealed segment's index has reached that many times its limits.
 func (s *Segment) Crowded(times int) bool {
-	return s.Entries >= times*MaxEntries || s.Tables.Len() >= times*MaxTableRows || s.Tables.Postings.Len() >= times*MaxPostings
+	return s.Entries >= times*MaxEntries || s.Tables.Len()+s.undecidedKeys >= times*MaxTableRows || s.Tables.Postings.Len() >= times*MaxPostings
 }
 
 // Postings counts those of a sealed segment.
