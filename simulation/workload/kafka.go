@@ -25,7 +25,7 @@ const (
 	wirePartitions = 2
 )
 
-// Kafka is idempotent producers and a reader that speak its protocol.
+// Kafka is idempotent producers, a reader and a group that speak its protocol.
 var Kafka = Workload{
 	Topics: []Topic{{wire, wirePartitions, history.Kept, nil}},
 	writers: []role{
@@ -34,6 +34,8 @@ var Kafka = Workload{
 		// It is among the writers because it ends by itself, and must.
 		{"fetcher", 1, (*client).fetchToTheEnd},
 	},
+	followers: []role{{"member", 3, (*client).consumeInKafkaGroup}},
+	caughtUp:  kafkaGroupCaughtUp,
 }
 
 // kafkaAnytime lists the refusals that faults can cause on any request.
@@ -159,7 +161,7 @@ func (c *client) produceToNewTopics() {
 func (c *client) fetchToTheEnd() {
 	var next [wirePartitions]int64
 	for index := 0; c.writing(100 * time.Millisecond); index = (index + 1) % wirePartitions {
-		c.fetchSome(history.Partition{Topic: wire, Index: index}, &next[index])
+		c.fetchSome(history.Partition{Topic: wire, Index: index}, &next[index], 3)
 	}
 	states, err := c.cfg.Nodes().Describe(c.ctx, wire)
 	if err != nil {
@@ -167,18 +169,18 @@ func (c *client) fetchToTheEnd() {
 	}
 	for index, state := range states {
 		for next[index] < state.End && c.pace(10*time.Millisecond) {
-			c.fetchSome(history.Partition{Topic: wire, Index: index}, &next[index])
+			c.fetchSome(history.Partition{Topic: wire, Index: index}, &next[index], 3)
 		}
 	}
 }
 
-func (c *client) fetchSome(p history.Partition, next *int64) {
+func (c *client) fetchSome(p history.Partition, next *int64, fetches int) {
 	conn, hangUp := c.dialLeader(p)
 	if conn == nil {
 		return
 	}
 	defer hangUp()
-	for range 3 {
+	for range fetches {
 		span := history.Span{Call: c.Now()}
 		answer, err := kafkatest.Do[*kmsg.FetchResponse](conn, kafkatest.Fetch(p.Topic, p.Index, *next, 300*time.Millisecond))
 		if err != nil {

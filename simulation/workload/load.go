@@ -46,6 +46,8 @@ type Load struct {
 	followers sync.WaitGroup
 	calm      atomic.Bool // no new writes, lost answers or stalls
 
+	wireCommits highestCommits
+
 	mu      sync.Mutex
 	answers map[string]int
 }
