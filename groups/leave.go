@@ -3,6 +3,7 @@ package groups
 import (
 	"slices"
 
+	"github.com/brocklog/brock/groups/classic"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -15,6 +16,10 @@ type leave struct {
 
 func (e *leave) apply(s *state) (any, error) {
 	g := s.groups[e.group]
+	// A Kafka client would join again at once, so it is not removed.
+	if slices.ContainsFunc(g.generation().Members, func(m classic.Member) bool { return m.ID == e.member }) {
+		return nil, errKafkaMembers(g.name)
+	}
 	m := g.member(e.member)
 	if e.cursor != nil {
 		// One session: a consumer that was replaced must not remove its successor.

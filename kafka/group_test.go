@@ -137,6 +137,7 @@ func TestGroupHasOneKindOfMemberAndSharedCommits(t *testing.T) {
 		r.wantHTTP("POST", path+"/reset", `{"topic":"orders","to":"earliest"}`, 409, "group_active")
 		r.wantHTTP("POST", path+"/commits", `{"offsets":[{"topic":"orders","partition":0,"offset":4}]}`, 409, "group_active")
 		r.wantHTTP("DELETE", path, "", 409, "group_active")
+		r.wantHTTP("DELETE", path+"/members/"+m.id, "", 409, "group_active")
 		m.leave()
 
 		cursor := cursorOf(t, r.wantHTTP("POST", path+"/members/w/poll", `{"topics":["orders"],"limit":2}`, 200, `"offset":2`, `"offset":3`))
