@@ -137,6 +137,10 @@ func (s *sharedBatches) fill(ctx context.Context, b *batch) (err error) {
 			err = fmt.Errorf("the read panicked: %v", cause)
 		}
 	}()
+	// A stream outlives the metadata that it began with, and must know of every erasure since.
+	if _, err := s.broker.node.CurrentMetadata(ctx); err != nil {
+		return err
+	}
 	at, limits := b.key.at, b.key.limits
 	var slices []Slice
 	ended := false

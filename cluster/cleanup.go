@@ -33,6 +33,8 @@ type cleaner struct {
 type checkpoint struct {
 	index uint64
 	at    time.Time
+	// erasures is what the metadata's ErasureCount was.
+	erasures uint64
 }
 
 func (c *cleaner) run() {
@@ -135,6 +137,7 @@ func (c *cleaner) followTrims(replicas []*replica.Replica) (err error) {
 }
 
 func (c *cleaner) saveCheckpoints(replicas []*replica.Replica, now time.Time) (failures error) {
+	erasures := c.Metadata().ErasureCount()
 	known := c.checkpoints
 	c.checkpoints = map[*replica.Replica]checkpoint{}
 	for _, r := range replicas {
@@ -146,23 +149,27 @@ func (c *cleaner) saveCheckpoints(replicas []*replica.Replica, now time.Time) (f
 			last.at = now
 		}
 		c.checkpoints[r] = last
-		if checkpointDue(r, last, now) {
-			failures = errors.Join(failures, c.saveCheckpoint(r, now))
+		if checkpointDue(r, last, now, erasures) {
+			failures = errors.Join(failures, c.saveCheckpoint(r, now, erasures))
 		}
 	}
 	return failures
 }
 
-func checkpointDue(r *replica.Replica, last checkpoint, now time.Time) bool {
+func checkpointDue(r *replica.Replica, last checkpoint, now time.Time, erasures uint64) bool {
 	written := r.Store.SinceCheckpoint()
 	if written == 0 || r.AppliedIndex() <= last.index {
 		return false
+	}
+	// A transaction's entry may hold records that have been erased, and stays until a checkpoint passes it.
+	if erasures != last.erasures {
+		return true
 	}
 	// A checkpoint is stored twice over and an entry once, so the metadata gets one at every change.
 	return r.Log == meta.MetadataLog || written >= checkpointBytes || now.Sub(last.at) >= checkpointInterval
 }
 
-func (c *cleaner) saveCheckpoint(r *replica.Replica, now time.Time) error {
+func (c *cleaner) saveCheckpoint(r *replica.Replica, now time.Time, erasures uint64) error {
 	ctx, cancel := context.WithTimeout(c.ctx, replica.WriteTimeout)
 	defer cancel()
 	index, snapshot, err := c.host.Snapshot(ctx, r)
@@ -172,7 +179,7 @@ func (c *cleaner) saveCheckpoint(r *replica.Replica, now time.Time) error {
 	if err := r.Store.SaveCheckpoint(engine.Index(index), snapshot); err != nil {
 		return err
 	}
-	c.checkpoints[r] = checkpoint{index, now}
+	c.checkpoints[r] = checkpoint{index, now, erasures}
 	return nil
 }
 
@@ -196,10 +203,11 @@ func (c *cleaner) rules(now time.Time) map[*engine.Log]engine.Rule {
 		rule := engine.Rule{FloorLimit: engine.Index(limit)}
 		if isPartition {
 			rule.TombstoneRetention = p.Topic.TombstoneRetention
+			rule.PurgeNow = 2*r.Store.Erasures().Pending >= maxPendingErasures(p.Topic)
 		}
 		if isPartition && p.Topic.Compact && p.Topic.CompactionLag > 0 {
 			cutoffMs := now.UnixMilli() - p.Topic.CompactionLag.Milliseconds()
-			rule.FloorLimit = min(rule.FloorLimit, r.Store.LastIndexStoredBefore(cutoffMs))
+			rule.YoungFrom = r.Store.FirstIndexStoredSince(cutoffMs)
 		}
 		rules[r.Store] = rule
 	}

@@ -3,6 +3,7 @@ package cluster
 import (
 	"context"
 	"slices"
+	"time"
 
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/replica"
@@ -80,6 +81,9 @@ type Stats struct {
 	// UnderReplicated counts among the logs that this node leads, internal ones too, and Leaderless among the partitions that it holds.
 	UnderReplicated, Leaderless int
 	Led                         []LedPartition
+	// PendingErasures sums those of the node's replicas, and OldestErasure is the age of the oldest.
+	PendingErasures int
+	OldestErasure   time.Duration
 }
 
 // LedPartition is a partition that this node leads, and its bounds.
@@ -106,6 +110,7 @@ func (n *Node) Stats() Stats {
 		if !r.Sound() {
 			s.DamagedReplicas++
 		}
+		s.addErasures(r)
 		p, isPartition := m.PartitionOf(r.Log)
 		switch status := r.Status(); {
 		case !isPartition:

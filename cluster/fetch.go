@@ -130,9 +130,10 @@ func (f *Fetch) endsBy(offset record.Offset) bool {
 // maxCountedLast bounds the records that are counted to find the last ones. Beyond it, offsets are.
 const maxCountedLast = 100_000
 
-// startOfLast returns the offset of the count-th record from the end. Compaction and transactions leave gaps, so there it must count.
+// startOfLast returns the offset of the count-th record from the end. Compaction, transactions and erasure leave gaps, so there it must count.
 func (r *Reader) startOfLast(ctx context.Context, p meta.Partition, b Bounds, count int64) (record.Offset, error) {
-	if !(p.Topic.Compact || b.transactional) || count > maxCountedLast {
+	mayHaveGaps := p.Topic.Compact || b.transactional || p.ErasureMark() > 0
+	if !mayHaveGaps || count > maxCountedLast {
 		return max(b.Start, b.End-record.Offset(count)), nil
 	}
 	to := b.End

@@ -12,7 +12,7 @@ import (
 // a codec of its own, and may be sent only once the cluster version says that every node knows it.
 var operations = []handler{
 	appendOp, rollForwardOp, lookUpOp, trimOp, changeOp,
-	conditionalAppendOp,
+	conditionalAppendOp, eraseOp,
 	boundsOp, offsetAtOp, latestOp, pinOp,
 	describeOp, storedAtOp, awaitOp,
 	readOp, exportOp, pageOp, renewOp, releaseOp,
@@ -122,10 +122,11 @@ var (
 	releaseOp = &operation[sessionID, exportBytes]{kind: 52, serve: each(answerRelease), codec: exportForm, anyReplica: true}
 )
 
-// readRequest asks for records of [from, to), which a replica refuses unless it has come that far.
+// readRequest asks for records of [from, to), which a replica refuses unless it has come that far and has applied that erasure.
 type readRequest struct {
 	from, to record.Offset
 	budget   Budget
+	erasure  uint64
 }
 
 type readAnswer struct {

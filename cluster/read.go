@@ -155,7 +155,7 @@ func (r *Reader) Read(ctx context.Context, p meta.Partition, from, end record.Of
 	if from >= end || b.Records <= 0 {
 		return Slice{Partition: p, Next: from}, nil
 	}
-	answer, err := askNearest(ctx, r, readOp, p, readRequest{from: from, to: end, budget: b})
+	answer, err := askNearest(ctx, r, readOp, p, readRequest{from: from, to: end, budget: b, erasure: r.erasureMark(p)})
 	if problem.Is(err, problem.OffsetExpired) {
 		return Slice{}, errExpired(p, from, answer.start, answer.end)
 	}

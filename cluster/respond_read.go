@@ -38,14 +38,14 @@ func answerStoredAt(s *responder, _ context.Context, r *replica.Replica, c *call
 	})
 }
 
-func answerRead(s *responder, _ context.Context, r *replica.Replica, c *call[readRequest, readAnswer]) error {
+func answerRead(s *responder, ctx context.Context, r *replica.Replica, c *call[readRequest, readAnswer]) error {
 	q := &c.request
 	c.answer.bounds = boundsOf(r)
 	reached := c.answer.end
 	if q.budget.WholeBatches {
 		reached += c.answer.heldBack
 	}
-	if reached < q.to {
+	if reached < q.to || !s.hasErased(ctx, r, q.erasure) {
 		return replica.ErrBehind
 	}
 	return s.host.ReadFiles(r.Log, func() (err error) {

@@ -40,7 +40,7 @@ func newScanTurns() chan struct{} { return make(chan struct{}, max(1, runtime.GO
 func answerScan(s *responder, ctx context.Context, r *replica.Replica, c *call[scanRequest, scanAnswer]) error {
 	q := &c.request
 	c.answer.bounds = boundsOf(r)
-	if c.answer.end < q.to {
+	if c.answer.end < q.to || !s.hasErased(ctx, r, q.erasure) {
 		return replica.ErrBehind
 	}
 	limits := filter.Limits{Records: q.budget.Records, Bytes: q.budget.Bytes, ScanBytes: firstScanBytes, Deadline: time.Now().Add(scanStepTime)}

@@ -63,7 +63,7 @@ func (s *scan) read(ctx context.Context, at Range, b Budget) (Slice, error) {
 // step has the nearest replica scan the beginning of a range.
 func (s *scan) step(ctx context.Context, at Range, b Budget) (Slice, error) {
 	began := time.Now()
-	request := scanRequest{readRequest{from: at.From, to: at.End, budget: b}, s.filter}
+	request := scanRequest{readRequest{from: at.From, to: at.End, budget: b, erasure: s.reader.erasureMark(at.Partition)}, s.filter}
 	answer, err := askNearest(ctx, s.reader, scanOp, at.Partition, request)
 	s.elapsed += time.Since(began)
 	s.records += answer.scanned

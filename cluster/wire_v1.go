@@ -144,6 +144,7 @@ var (
 		carry(d, &r.from, &q.from)
 		carry(d, &r.to, &q.to)
 		carry(d, &r.budget, &q.budget)
+		carryNumber(d, &r.erasure, &q.argument)
 	}, carryRead}
 
 	exportForm = v1Form[sessionID, exportBytes]{

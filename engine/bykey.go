@@ -50,6 +50,7 @@ func (l *Log) walkPostings(x retainedExtent, f index.Fingerprint, from, end reco
 	}
 	end = min(end, x.end)
 	offsets := postings.Within(from, end)
+	visit = x.erased.stripFor(visit)
 	for next := offsets.Next(from); next < end; {
 		row := x.rows.At(x.rows.FirstEndingAfter(next))
 		if next < row.Base {

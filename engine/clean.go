@@ -21,6 +21,10 @@ type Rule struct {
 	// FloorLimit is the highest floor that leaves the log's followers what they still need.
 	FloorLimit         Index
 	TombstoneRetention time.Duration
+	// YoungFrom, unless it is 0, is the first entry whose records must not be compacted yet. They can still be erased.
+	YoungFrom Index
+	// PurgeNow says that the log's pending erasures must not wait for more.
+	PurgeNow bool
 }
 
 // Cleaning describes one pass of the compactor.
@@ -44,22 +48,29 @@ type compactor struct {
 	nowMs  int64
 	// keyChains is a cache. It is cleared whenever the segments may have changed.
 	keyChains map[LogID]*keyChain
+	// duePurges holds the logs whose purges should begin, and holdsErased the segments that purges need rewritten.
+	duePurges   []*Log
+	holdsErased map[*segment.Segment]bool
 }
 
 // Clean gives disk back: it raises floors, removes the segments with nothing
-// live, and rewrites those that are wasteful, overdue or small.
+// live, and rewrites those that are wasteful, overdue or small, or hold erased records.
 func (e *Engine) Clean(ctx context.Context, cleaning Cleaning) error {
 	c := &compactor{Cleaning: cleaning, ctx: ctx, engine: e, nowMs: cleaning.Now.UnixMilli(), keyChains: map[LogID]*keyChain{}}
+	c.holdsErased = map[*segment.Segment]bool{}
 	e.pool.CloseIdleStores(storeIdleTime)
 	// Removing comes first and again later: it needs no room, and a full disk may fail the steps between.
 	steps := []func() error{
+		c.findDueErasures,
 		c.raiseFloors,
 		c.removeDead,
 		c.rollIfDue,
 		c.countSuperseded,
 		c.raiseFloors,
 		c.removeDead,
+		c.searchForErased,
 		c.rewriteDue,
+		c.finishPurges,
 		e.space.RestoreBallast,
 	}
 	var firstFailure error
@@ -90,6 +101,11 @@ func (c *compactor) tombstonesDue(l *Log, x *segment.Extent) bool {
 	return x.OldestTombstoneMs != 0 && x.OldestTombstoneMs <= c.tombstoneCutoffMs(l)
 }
 
+func (c *compactor) tooYoungToCompact(l *Log, x *segment.Extent) bool {
+	youngFrom := c.Rules[l].YoungFrom
+	return youngFrom > 0 && x.LastIndex >= youngFrom
+}
+
 // rollIfDue seals the active segment early when the compactor has work on it.
 func (c *compactor) rollIfDue() error {
 	if c.activeIsDue() {
@@ -117,7 +133,7 @@ func (c *compactor) activeIsDue() bool {
 	u.deadBytes += unindexedBytes
 
 	overdue := c.trackStaleness(s, u)
-	if overdue {
+	if overdue || c.purgeAwaitsRoll(s) {
 		return true
 	}
 	if u.deadBytes < MinSegmentBytes {

@@ -199,6 +199,7 @@ func (w *writer) stageEntries(l *Log, s *State, entries []Entry) error {
 	if first <= s.Last {
 		// The replaced entries were never committed, so their offsets are free again.
 		s.reservedEnd = entry.EndAfter(s.Kind, s.End, l.tail[:l.tailPlace(first)])
+		w.engine.noteReplacedIn(w.active)
 	}
 	for i, e := range entries {
 		if !w.txn.Fits(e) {

@@ -87,5 +87,5 @@ func (l *Log) assessDamage() {
 		stillNeeded := x.End > l.state.Start || x.LastIndex > l.state.Floor
 		return x.Unreadable > 0 && stillNeeded
 	})
-	l.damaged.Store(l.indexLost || unreadable || l.state.Suspect)
+	l.damaged.Store(l.indexLost || unreadable || l.erasureLost() || l.state.Suspect)
 }

@@ -19,6 +19,7 @@
 // An entry goes in through commit.go, which makes it durable, and partition.go, which says what applying
 // it does. Records come out through read.go. roll.go begins the next segment, sealer.go seals the last, and
 // recover.go does both after a crash. clean.go is the compactor, and scrub.go looks for damage.
+// erasures.go hides an erased key's records, and purge.go takes them off the disk.
 //
 // Each format, and each job that needs no log's state, has a package below internal:
 //

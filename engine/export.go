@@ -29,6 +29,8 @@ type Export struct {
 	// State is the log's state at the export's index.
 	State State
 	nowMs int64
+	// erased is left out.
+	erased *erasures
 
 	// mu guards the rest.
 	mu sync.Mutex
@@ -58,7 +60,7 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 	if err := l.checkComplete(nowMs); err != nil {
 		return nil, err
 	}
-	x := &Export{State: l.state, log: l, nowMs: nowMs}
+	x := &Export{State: l.state, log: l, nowMs: nowMs, erased: l.erasures}
 	x.State.FloorTerm = term
 	if l.state.Kind == Internal {
 		return x, nil
@@ -82,7 +84,7 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 
 // checkComplete refuses a log that lacks something that reading it would not show. It needs the engine's mu.
 func (l *Log) checkComplete(nowMs int64) error {
-	if l.state.Suspect || l.state.Lost || (l.indexLost && l.hasGap()) {
+	if l.state.Suspect || l.state.Lost || l.erasureLost() || (l.indexLost && l.hasGap()) {
 		return fault.Corrupt("the log is incomplete")
 	}
 	mayHideReceipts := func(s *segment.Segment) bool { return s.MayHide(l.id) && s.ReceiptsExpireMs > nowMs }
@@ -142,7 +144,7 @@ func (x *Export) writeBatches(page *wire.Writer, part *exportPart) (done bool, e
 		if !row.HasRecordsFrom(start) {
 			continue
 		}
-		err := part.Segment.ReadBatch(part.Log, row, func(e Entry, b *Batch) error { return writeBatchItem(page, e, b, start) })
+		err := part.Segment.ReadBatch(part.Log, row, func(e Entry, b *Batch) error { return x.writeBatchItem(page, e, b) })
 		if err != nil {
 			return false, err
 		}
@@ -150,10 +152,10 @@ func (x *Export) writeBatches(page *wire.Writer, part *exportPart) (done bool, e
 	return x.nextRow == rows.Len(), nil
 }
 
-// writeBatchItem leaves out the records below start, so that deleted ones are not copied.
-func writeBatchItem(page *wire.Writer, e Entry, b *Batch, start record.Offset) error {
-	if b.Base < start {
-		kept, err := b.Filter(start, nil)
+// writeBatchItem leaves out the records below the start and the erased ones, so that they are not copied.
+func (x *Export) writeBatchItem(page *wire.Writer, e Entry, b *Batch) error {
+	if b.Base < x.State.Start || x.erased.hidesAnyOf(b) {
+		kept, err := b.Filter(x.State.Start, func(r *record.Record) bool { return !x.erased.hides(r) })
 		if err != nil || kept.Count == 0 {
 			return err
 		}

@@ -54,7 +54,11 @@ func (f floor) setIn(s *State) {
 func (c *compactor) nextFloor(l *Log, rule Rule) (f floor, higher bool) {
 	c.engine.mu.RLock()
 	defer c.engine.mu.RUnlock()
-	at := min(c.wantedFloor(l), rule.FloorLimit, l.state.Applied)
+	wanted := c.wantedFloor(l)
+	if rule.YoungFrom > 0 {
+		wanted = min(wanted, rule.YoungFrom-1)
+	}
+	at := min(max(wanted, c.floorForErasures(l)), rule.FloorLimit, l.state.Applied)
 	if l.dropped || at <= l.state.Floor {
 		return floor{}, false
 	}

@@ -1,10 +1,8 @@
 package engine
 
-import "math"
-
-// LastIndexStoredBefore returns the last entry up to which every batch was stored before cutoffMs.
-// As a Rule's FloorLimit, it keeps compaction away from younger records.
-func (l *Log) LastIndexStoredBefore(cutoffMs int64) Index {
+// FirstIndexStoredSince returns the first batch that was stored at or after cutoffMs, or 0 if there is none.
+// As a Rule's YoungFrom, it keeps compaction away from those records.
+func (l *Log) FirstIndexStoredSince(cutoffMs int64) Index {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
 	for _, x := range l.extentsAfter(l.state.Start) {
@@ -13,13 +11,13 @@ func (l *Log) LastIndexStoredBefore(cutoffMs int64) Index {
 		}
 		rows, err := x.LoadRows()
 		if err != nil {
-			return 0
+			return x.FirstIndex
 		}
 		for i := range rows.Len() {
 			if row := rows.At(i); row.HasRecords() && row.AppendedAtMs >= cutoffMs {
-				return row.Index - 1
+				return row.Index
 			}
 		}
 	}
-	return math.MaxUint64
+	return 0
 }

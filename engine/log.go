@@ -35,6 +35,10 @@ type Log struct {
 	checkpoint Index
 	// indexLost says that a gap between extents may be a segment whose index is unreadable.
 	indexLost bool
+	// erasures is nil unless some are pending.
+	erasures *erasures
+	// purge is nil unless one is under way. The compactor owns it.
+	purge *purge
 
 	// checkpointMu is held to write the checkpoint's file. It comes before the engine's mu.
 	checkpointMu sync.Mutex
@@ -51,6 +55,8 @@ func (e *Engine) create(s State, importing bool) *Log {
 	s.Commit = s.Applied
 	s.Last = s.Applied
 	s.reservedEnd = s.End
+	// An export leaves out the erased records.
+	s.erasure.pending = 0
 	s.needsCheckpoint = importing && s.Kind == Internal
 	s.beginSegment()
 
@@ -144,6 +150,9 @@ func (l *Log) applyNext() error {
 		return err
 	}
 	l.indexEntry(w.active, next, &c, endBefore)
+	if c.Op == entry.OpErase {
+		l.addErasure(next, c.Erasure)
+	}
 	w.tailBytes -= next.StoredBytes()
 	l.tail[0] = Entry{} // so that its data can be collected
 	l.tail = l.tail[1:]

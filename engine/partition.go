@@ -23,6 +23,8 @@ func (s *State) apply(at Index, c *entry.Command) error {
 		s.applyOpen(c.Open)
 	case entry.OpFence:
 		s.Fence = max(s.Fence, c.Fence)
+	case entry.OpErase:
+		s.erasure.apply(at, c.Erasure)
 	}
 	s.Applied = at
 	s.Commit = max(s.Commit, at)

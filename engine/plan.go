@@ -43,10 +43,15 @@ func (c *compactor) trackStaleness(s *segment.Segment, u segmentUsage) (overdue 
 	if s.DeadSinceMs == 0 || s.DeadSinceMs > c.nowMs {
 		s.DeadSinceMs = c.nowMs
 	}
-	share := min(1, float64(u.liveBytes())/DefaultSegmentBytes)
+	return waitIsOver(c.nowMs-s.DeadSinceMs, u.liveBytes())
+}
+
+// waitIsOver reports whether data that should be gone has waited long enough, given the bytes that must be rewritten to be rid of it.
+func waitIsOver(waitedMs, rewriteBytes int64) bool {
+	share := min(1, float64(rewriteBytes)/DefaultSegmentBytes)
 	waitMs := int64(share * float64(MaxDeadAge.Milliseconds()))
 	// Under a second's wait is no wait, so a small store is clean after one pass.
-	return c.nowMs-s.DeadSinceMs+1000 >= waitMs
+	return waitedMs+1000 >= waitMs
 }
 
 // candidate is a segment that could be part of a rewrite.
@@ -69,7 +74,7 @@ func (c *compactor) assess(s *segment.Segment) candidate {
 	wasteful := c.trackWaste(s, u)
 	overdue := c.trackStaleness(s, u)
 	mostlyDead := 4*u.deadBytes >= 3*u.totalBytes
-	due := overdue || (wasteful && (mostlyDead || c.graceIsOver(s)))
+	due := overdue || c.holdsErased[s] || (wasteful && (mostlyDead || c.graceIsOver(s)))
 	return candidate{segment: s, segmentUsage: u, due: due}
 }
 

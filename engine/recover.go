@@ -253,6 +253,9 @@ func (r *recovery) beginWriting() error {
 
 	e.linkExtents()
 	for _, l := range e.logs {
+		if err := l.loadErasures(); err != nil {
+			return err
+		}
 		l.assessDamage()
 	}
 	w.markFile, err = catalogue.OpenMark(e.dir)

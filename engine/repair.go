@@ -29,6 +29,9 @@ func (e *Engine) Repair(r Report) error {
 		}
 	}
 	for _, l := range e.logs {
+		if err := l.acceptLostErasures(); err != nil {
+			return err
+		}
 		l.assessDamage()
 	}
 	if slices.ContainsFunc(e.Logs(), func(l *Log) bool { return l.state.Lost }) {

@@ -90,7 +90,7 @@ func (w *rewriter) copyAll() error {
 	}
 	for _, s := range w.old {
 		if err := w.copyReceipts(s); err != nil {
-			w.backOffIfDamaged(s, err)
+			w.compactor.backOffIfDamaged(s, err)
 			return err
 		}
 	}
@@ -98,9 +98,9 @@ func (w *rewriter) copyAll() error {
 }
 
 // backOffIfDamaged keeps the compactor away from a damaged segment for a while. Its files stay as they are, for a repair.
-func (w *rewriter) backOffIfDamaged(s *segment.Segment, err error) {
+func (c *compactor) backOffIfDamaged(s *segment.Segment, err error) {
 	if fault.Damage(err) {
-		s.RetryAtMs = w.compactor.nowMs + damagedRetry.Milliseconds()
+		s.RetryAtMs = c.nowMs + damagedRetry.Milliseconds()
 	}
 }
 
@@ -111,16 +111,17 @@ type logLimits struct {
 	kind         Kind
 	compactLimit Index
 	start        record.Offset
+	erased       *erasures
 }
 
 // limits needs the engine's mu.
 func (l *Log) limits() logLimits {
-	return logLimits{log: l, name: l.state.Name, kind: l.state.Kind, compactLimit: l.compactLimit(), start: l.saved.Start}
+	return logLimits{log: l, name: l.state.Name, kind: l.state.Kind, compactLimit: l.compactLimit(), start: l.saved.Start, erased: l.erasures}
 }
 
-// needs reports whether Raft or a reader may still ask for a row's entry.
+// needs reports whether Raft, a reader or a start may still ask for a row's entry.
 func (l logLimits) needs(row index.Row) bool {
-	return row.Index > l.compactLimit || row.HasRecordsFrom(l.start)
+	return row.Index > l.compactLimit || row.HasRecordsFrom(l.start) || (!row.HasRecords() && l.erased.needsEntry(row.Index))
 }
 
 func (w *rewriter) copyLog(id LogID) error {
@@ -140,7 +141,7 @@ func (w *rewriter) copyLog(id LogID) error {
 			continue
 		}
 		if err := w.copyExtent(x, limits); err != nil {
-			w.backOffIfDamaged(s, err)
+			w.compactor.backOffIfDamaged(s, err)
 			return l.noteDamage(err)
 		}
 	}
@@ -148,9 +149,9 @@ func (w *rewriter) copyLog(id LogID) error {
 }
 
 func (w *rewriter) copyExtent(x *segment.Extent, limits logLimits) (err error) {
-	// Keys are compacted only in an extent that Raft needs none of.
+	// Keys are compacted only in an extent that is old enough, and that Raft needs none of.
 	var filter *keyFilter
-	if x.LastIndex > limits.compactLimit {
+	if x.LastIndex > limits.compactLimit || w.compactor.tooYoungToCompact(limits.log, x) {
 		if bytes := x.Segment.Superseded[x.Log]; bytes != 0 {
 			w.stillSuperseded[x.Log] += bytes
 		}
@@ -186,15 +187,17 @@ func (w *rewriter) copyRow(x *segment.Extent, row index.Row, limits logLimits, f
 		}
 		return w.out.Add(x.Log, limits.kind, e, row.Base)
 	}
-	// Raft may send this entry to a follower, so it must stay exactly as it is.
-	if row.Index > limits.compactLimit {
+	// Raft may send this entry to a follower, and a start may read it, so it must stay exactly as it is.
+	if row.Index > limits.compactLimit || !row.HasRecords() {
 		return x.Segment.ReadEntry(x.Log, row, add)
 	}
 	return x.Segment.ReadBatch(x.Log, row, func(e Entry, b *Batch) error {
-		if b.IsMarker() || (filter == nil && b.Base >= limits.start) {
+		if b.IsMarker() || (filter == nil && b.Base >= limits.start && !limits.erased.hidesAnyOf(b)) {
 			return add(e)
 		}
-		kept, err := b.Filter(limits.start, func(r *record.Record) bool { return filter == nil || filter.keeps(b, r) })
+		kept, err := b.Filter(limits.start, func(r *record.Record) bool {
+			return !limits.erased.hides(r) && (filter == nil || filter.keeps(b, r))
+		})
 		if err != nil || kept.Count == 0 {
 			return err
 		}

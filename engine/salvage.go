@@ -110,12 +110,15 @@ func (s *salvager) copyByScan(st *store.Store) error {
 	})
 }
 
-// copyEntry keeps batches and internal entries. A partition's other entries are applied, and now below the floor.
+// copyEntry keeps batches, erasures and internal entries. A partition's other entries are applied, and now below the floor.
 func (s *salvager) copyEntry(l *Log, e Entry) error {
 	kind := l.state.Kind
 	c, err := entry.ParseCommand(kind, e)
 	if err != nil {
 		return err
+	}
+	if c.Op == entry.OpErase {
+		return s.out.Add(l.id, kind, e, c.Erasure.End)
 	}
 	if kind != Internal && c.Op != entry.OpBatch {
 		return nil

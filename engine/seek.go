@@ -101,7 +101,7 @@ func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
 			return 0, false, l.noteDamageAt(x.Base, x.End, err)
 		}
 		if newest, found := tables.Keys.Find(hash, l.id); found {
-			return newest.Offset, newest.Offset >= start, nil
+			return newest.Offset, newest.Offset >= start && !l.erasures.hidesAllOf(hash, newest.Offset), nil
 		}
 	}
 	return 0, false, l.checkGap(start, searchedFrom)

@@ -43,6 +43,8 @@ type State struct {
 	// Fence is the largest partition count announced to this partition.
 	Fence int
 	transactionState
+	// erasure is decided by applied entries too, but for what a purge of this replica changes.
+	erasure erasureState
 
 	// Lost says that writes to this log may be missing, so it must not vote or hand out offsets.
 	Lost bool
@@ -96,6 +98,10 @@ func (s *State) append(dst []byte) []byte {
 		w.Uint(tagTransactions)
 		s.writeTransactions(&w)
 	}
+	if s.erasure.last > 0 {
+		w.Uint(tagErasures)
+		s.erasure.write(&w)
+	}
 	return w.B
 }
 
@@ -132,11 +138,16 @@ func parseState(b []byte) (State, error) {
 }
 
 // The tags of the optional parts at the end of a state record. Each is the number of the entry that calls for it.
-const tagTransactions = uint64(entry.OpOpen)
+const (
+	tagTransactions = uint64(entry.OpOpen)
+	tagErasures     = uint64(entry.OpErase)
+)
 
 func (s *State) readTail(r *wire.Reader) {
 	for len(r.B) > 0 {
 		switch r.Uint() {
+		case tagErasures:
+			s.erasure.read(r)
 		case tagTransactions:
 			s.readTransactions(r)
 		default:

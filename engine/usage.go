@@ -96,11 +96,12 @@ func (c *compactor) measureExtent(u *segmentUsage, x *segment.Extent) {
 
 func (c *compactor) measureEntries(u *segmentUsage, l *Log, x *segment.Extent) {
 	deadBytes, stale := l.deadEntries(x)
+	deadBytes = max(0, deadBytes-l.erasures.entryBytesIn(x))
 	if deadBytes != x.StoredBytes {
 		u.needed = true
 	}
 	// From here on deadBytes is an estimate.
-	if l.state.Kind.Compacts() && x.LastIndex <= l.saved.Floor {
+	if l.state.Kind.Compacts() && x.LastIndex <= l.saved.Floor && !c.tooYoungToCompact(l, x) {
 		supersededBytes := x.Segment.Superseded[l.id]
 		deadBytes = min(x.StoredBytes, deadBytes+supersededBytes)
 		stale = stale || c.tombstonesDue(l, x)

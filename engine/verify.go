@@ -127,6 +127,9 @@ func (r *Report) addMissing(l *Log) {
 			r.add(Damage{Log: l, From: gap.from, To: gap.to, Cause: "in the segment with the unreadable index"})
 		}
 	}
+	if l.erasureLost() {
+		r.add(Damage{Log: l, Cause: "one of its erasures is unreadable; after a repair, repeat the recent ones"})
+	}
 	if !l.state.Lost {
 		return
 	}

@@ -17,7 +17,7 @@ var errEnough = errors.New("enough")
 const anyTime = math.MinInt64
 
 // walk visits the batches that overlap [from, end), but for those whose timestamps are all before notBeforeMs.
-// A batch is valid only during its visit. With no error it returns the offset up to which it has seen everything.
+// A batch has no erased record, and is valid only during its visit. With no error it returns the offset up to which it has seen everything.
 // It holds no lock while it reads, so it finds each extent anew: the compactor may have replaced the next.
 func (l *Log) walk(from, end record.Offset, notBeforeMs int64, visit func(*Batch) error) (record.Offset, error) {
 	for from < end {
@@ -28,7 +28,7 @@ func (l *Log) walk(from, end record.Offset, notBeforeMs int64, visit func(*Batch
 		if part.segment == nil {
 			return min(end, max(from, part.end)), nil
 		}
-		if err := l.walkExtent(part, from, end, notBeforeMs, visit); err != nil {
+		if err := l.walkExtent(part, from, end, notBeforeMs, part.erased.stripFor(visit)); err != nil {
 			return from, err
 		}
 		from = part.end
@@ -43,6 +43,8 @@ type retainedExtent struct {
 	end     record.Offset
 	// unreadable says that some of its entries could not be read when they were indexed.
 	unreadable bool
+	// erased covers all that the segment still has of erased records.
+	erased *erasures
 }
 
 // retainNextExtent returns the first extent with offsets at or after from, and timestamps at or after notBeforeMs.
@@ -69,7 +71,7 @@ func (l *Log) retainNextExtent(from record.Offset, notBeforeMs int64) (retainedE
 			return retainedExtent{}, l.noteDamageAt(max(from, x.Base), x.End, err)
 		}
 		x.Segment.Retain()
-		return retainedExtent{segment: x.Segment, rows: rows, end: x.End, unreadable: x.Unreadable > 0}, nil
+		return retainedExtent{segment: x.Segment, rows: rows, end: x.End, unreadable: x.Unreadable > 0, erased: l.erasures}, nil
 	}
 	return retainedExtent{end: l.state.End}, l.checkGap(from, l.state.End)
 }

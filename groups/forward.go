@@ -67,6 +67,7 @@ var (
 		listRoute.id:      listRoute.handle,
 		describeRoute.id:  describeRoute.handle,
 		commitsRoute.id:   commitsRoute.handle,
+		awaitKeyRoute.id:  awaitKeyRoute.handle,
 		locateRoute.id:    locateRoute.handle,
 	}
 )

@@ -26,11 +26,13 @@ type chunk struct {
 	ops []rules.Op
 	// start is the partition's, if retention has overtaken the scanner.
 	start record.Offset
+	// erasure is the partition's ErasureMark as it was before the read.
+	erasure uint64
 }
 
 // sift makes a chunk of the records that were read from an offset.
 func (s *scanner) sift(slice cluster.Slice, from record.Offset, storedMs int64) (*chunk, error) {
-	c := &chunk{span: rules.Span{From: from, To: slice.Next}, jobs: make([]rules.Ready, 0, slice.Count)}
+	c := &chunk{span: rules.Span{From: from, To: slice.Next}, jobs: make([]rules.Ready, 0, slice.Count), erasure: slice.Partition.ErasureMark()}
 	nowMs := time.Now().UnixMilli()
 	backlog := *s.backlog // A failure must leave the scanner's own where it was.
 	unclaimed := from
@@ -103,6 +105,7 @@ func (s *scanner) jobOf(r *record.Record, storedMs int64) (rules.Job, error) {
 func (r *runner) admit(b *batch, c *chunk) {
 	s := r.scanners[c.lane]
 	s.admitted = c.span.To
+	s.kept.admit(c)
 	b.noteStart(s, c.start)
 	b.scanOps = append(b.scanOps, c.ops...)
 	b.chunks++

@@ -67,6 +67,10 @@ func (f feed) Receive(ctx context.Context, limit int, lease time.Duration) (deli
 		if err != nil {
 			return nil, err
 		}
+		// No request has made sure that this node knows of every erasure. If it cannot, the leases lapse.
+		if _, err := f.runner.node.CurrentMetadata(ctx); err != nil {
+			return nil, err
+		}
 		got, err := f.client().complete(ctx, f.target(), answer)
 		if err != nil {
 			return nil, err

@@ -52,6 +52,7 @@ var (
 		namesRoute.id:    namesRoute.handle,
 		receiveRoute.id:  receiveRoute.handle,
 		settleRoute.id:   settleRoute.handle,
+		lettersRoute.id:  lettersRoute.handle,
 		redriveRoute.id:  redriveRoute.handle,
 	}
 )

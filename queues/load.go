@@ -34,6 +34,7 @@ type loaded struct {
 
 // load reads the records that came without their Data, those that lie in a row at one go.
 func load(ctx context.Context, node *cluster.Node, leases []Lease) *loaded {
+	dropOutdatedData(node, leases)
 	l := new(loaded)
 	l.Leases = leases[:0]
 	failures := map[rules.PartitionID]error{}
@@ -105,7 +106,7 @@ func (l *loaded) add(p meta.Partition, row []Lease, err error) {
 	}
 }
 
-// readRow sets the Data of leases whose offsets follow each other. It leaves out those that retention or compaction has removed.
+// readRow sets the Data of leases whose offsets follow each other. It leaves out those that retention, compaction or erasure has removed.
 func readRow(ctx context.Context, node *cluster.Node, p meta.Partition, row []Lease) error {
 	first := row[0].Offset
 	end := first + record.Offset(len(row))

@@ -27,6 +27,8 @@ type Lease struct {
 	Attempt int
 	// Data is the record in its stored encoding. The leader may leave it out.
 	Data []byte
+	// Erasure is the partition's ErasureMark as it was when Data was read.
+	Erasure uint64 `json:",omitempty"`
 
 	ref      rules.Ref
 	delivery rules.Delivery

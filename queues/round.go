@@ -223,6 +223,7 @@ func (r *runner) grant(o *offer, out *rules.Outcome) {
 		Offset:    o.Ref.Offset(),
 		Attempt:   int(out.Try.Attempts),
 		Data:      o.Data,
+		Erasure:   r.scanners[o.Ref.Lane()].kept.erasureOf(o.Ref.Offset()),
 		ref:       o.Ref,
 		delivery:  out.Try.Delivery,
 	})

@@ -33,6 +33,7 @@ type scanner struct {
 
 	// Only the runner's goroutine uses these: how far it has admitted the lane, and the highest start that it has seen.
 	admitted, expired record.Offset
+	kept              keptRecords
 
 	// Only run's goroutine uses the rest.
 	backlog *rules.Backlog

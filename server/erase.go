@@ -1,16 +1,21 @@
 package server
 
 import (
+	"net/http"
+
 	"github.com/labstack/echo/v4"
 
-	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/server/api"
 )
 
-// EraseKey is refused, since this server cannot erase.
-func (s *Server) EraseKey(_ echo.Context, _ api.TopicName, params api.EraseKeyParams) error {
-	if _, err := requiredKey(params.Key, params.KeyBase64); err != nil {
+// EraseKey erases a key's records from a topic.
+func (s *Server) EraseKey(c echo.Context, topic api.TopicName, params api.EraseKeyParams) error {
+	key, err := requiredKey(params.Key, params.KeyBase64)
+	if err != nil {
 		return err
 	}
-	return problem.Invalid("this server cannot erase a key")
+	if err := requestOf(c).call.Topics().Erase(topic, key); err != nil {
+		return err
+	}
+	return c.NoContent(http.StatusNoContent)
 }

@@ -21,6 +21,8 @@ type Topic struct {
 	Growths []Growth `json:"growths,omitempty"`
 	// StrayKeys says that the topic is compacted, and may have a key outside the partition that Partitioner gives it. It needs VersionStrict.
 	StrayKeys bool `json:"stray_keys,omitempty"`
+	// ErasureMarks holds the number of each partition's last acknowledged erasure. It needs VersionStrict.
+	ErasureMarks []uint64 `json:"erasure_marks,omitempty"`
 	// Placements has one entry for each partition.
 	Placements []Placement `json:"placements"`
 	// Changed is the version of the metadata that last changed the topic.

@@ -28,6 +28,8 @@ type Leader struct {
 	open      openBatch
 	unapplied unappliedReceipts
 	keys      unappliedKeys
+	// lastErasure is the number of the newest erasure, applied or not.
+	lastErasure uint64
 	// producers caches what the receipts say of some producers. It is nil until one writes.
 	producers map[engine.Hash]*producer
 	// transactions has the open ones, by their producers' ids.
@@ -38,6 +40,7 @@ type Leader struct {
 func NewLeader(stored *engine.Log, name func() string) *Leader {
 	state := stored.State()
 	l := &Leader{stored: stored, name: name, nextOffset: state.End, fence: state.Fence, keys: newUnappliedKeys(&state)}
+	l.lastErasure = stored.Erasures().Last
 	for _, t := range state.Open {
 		l.noteOpen(t)
 	}

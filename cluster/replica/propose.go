@@ -158,11 +158,12 @@ func (r *Replica) mayAnswerNow(timing partition.Timing) bool {
 // proposeStaged proposes the open batch. If no staged write has records, the entry is empty and only proves the leadership.
 func (l *loop) proposeStaged(r *Replica) {
 	writes := r.leader.staged
-	if len(writes) == 0 {
+	r.leader.staged = nil
+	// A command with an entry of its own may have put records into the batch, and is not staged.
+	data := r.leader.partition.TakeBatch(l.proposing.buffer[:0])
+	if len(writes) == 0 && data == nil {
 		return
 	}
-	r.leader.staged = nil
-	data := r.leader.partition.TakeBatch(l.proposing.buffer[:0])
 	l.propose(r, data, writes...)
 	if data != nil && cap(data) <= maxReusedBufferBytes {
 		l.proposing.buffer = data

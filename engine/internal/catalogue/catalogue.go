@@ -64,6 +64,9 @@ type Listing struct {
 	Deleted bool `json:"deleted,omitempty"`
 	// OnlyBookkeeping says that no entry of an internal log in it has to go in time. It counts only once the segment is sealed on disk.
 	OnlyBookkeeping bool `json:"only_bookkeeping,omitempty"`
+	// Exact says that its store holds no entry that Raft replaced, which neither a row nor an orphan would tell of.
+	// It counts only once the segment is sealed on disk.
+	Exact bool `json:"exact,omitempty"`
 	// DeadSinceMs is when the compactor first saw data in it that should be gone.
 	DeadSinceMs int64 `json:"dead_since_ms,omitempty"`
 	// ReceiptsExpireMs is when its last receipt expires.

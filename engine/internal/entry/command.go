@@ -31,7 +31,8 @@ type Command struct {
 	// Fence is the topic's new partition count.
 	Fence int
 	// Open is the transaction that the entry opens.
-	Open *OpenTransaction
+	Open    *OpenTransaction
+	Erasure *Erasure
 }
 
 // EncodeTrim returns the data of an OpTrim.
@@ -72,6 +73,8 @@ func ParseCommand(kind Kind, e Entry) (Command, error) {
 	case OpOpen:
 		c.Open = new(ReadOpenTransaction(&r))
 		err = r.Close()
+	case OpErase:
+		c.Erasure, err = readErasure(&r)
 	default:
 		err = problem.ErrNewerFormat
 	}

@@ -123,7 +123,7 @@ func (p *Pool) createDir() (*Segment, error) {
 		return nil, err
 	}
 	id := p.lastID.Add(1)
-	s := p.Listed(catalogue.Listing{ID: id, Phase: catalogue.Active})
+	s := p.Listed(catalogue.Listing{ID: id, Phase: catalogue.Active, Exact: true})
 	if err := os.Mkdir(s.Dir, 0o700); err != nil {
 		return nil, fault.Unavailable(err)
 	}

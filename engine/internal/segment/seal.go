@@ -25,6 +25,7 @@ func (s *Segment) RecoverStore() (offsets record.Offset, err error) {
 	s.Superseded = nil
 	// The catalogue was written before the segment's entries, and cannot speak for them.
 	s.OnlyBookkeeping = false
+	s.Exact = false
 	names, _ := disk.ListDir(s.Dir) // a failure is met again below
 	if err := s.pool.RequireFiles(FilesForWrite + len(names)); err != nil {
 		return 0, err
