@@ -2,6 +2,7 @@ package chaos
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/brocklog/brock/loadtest/chaos/rig"
@@ -12,13 +13,25 @@ import (
 // damage spoils one file of one node, which must then heal with no help. Half of the time it is a
 // segment's largest file, since most files hold no records.
 func (r *run) damage() error {
-	n, truncate, random := r.victim(), r.random.IntN(3) == 0, r.forkRandom()
+	n, random := r.victim(), r.forkRandom()
 	r.kill(n)
-	r.load.Damaged.Store(true)
 	path := pick(random, n.Files())
 	if sealed := n.Segments("sealed"); len(sealed) > 0 && random.IntN(2) == 0 {
 		path = rig.LargestFile(pick(random, sealed))
 	}
+	return r.spoilAndRestart(n, path, random)
+}
+
+// damageJournal spoils the only durable copy that a killed node has of its newest writes.
+func (r *run) damageJournal() error {
+	n, random := r.victim(), r.forkRandom()
+	r.kill(n)
+	return r.spoilAndRestart(n, pick(random, n.Journals()), random)
+}
+
+func (r *run) spoilAndRestart(n *rig.Node, path string, random *rand.Rand) error {
+	r.load.Damaged.Store(true)
+	truncate := random.IntN(3) == 0
 	offset, err := rig.Damage(path, truncate, random)
 	r.note("damage %s of %s at byte %d (truncated: %t)", strings.TrimPrefix(path, n.DataDir()), n, offset, truncate)
 	if err != nil {

@@ -45,6 +45,7 @@ var faults = []fault{
 	{"wipe", 1, clustered | destructive, (*run).wipe},
 	{"roll-back", 1, clustered | destructive, (*run).rollBack},
 	{"damage", 1, clustered | destructive, (*run).damage},
+	{"damage-journal", 1, clustered | destructive, (*run).damageJournal},
 	{"replace-node", 1, clustered | destructive, (*run).replaceNode},
 }
 

@@ -132,7 +132,7 @@ func (s *scene) damagedTail() {
 	s.createTopic("t", nil)
 	s.bulk(s.api(), "t", count)
 	rig.Kill(n)
-	_, err := rig.Damage(filepath.Join(n.Segments("active")[0], "journal"), true, s.random)
+	_, err := rig.Damage(n.Journals()[0], true, s.random)
 	s.must(err)
 
 	for range 2 { // a restart must not make it forget

@@ -17,9 +17,9 @@ const (
 	// bufferBytes is the most that one write takes. A larger frame takes several, and still one sync.
 	bufferBytes = 2 << 20
 
-	// A sync that must also grow the file writes its metadata too. So a small frame that grows it brings
-	// aheadBytes of zeros along, for the next ones to overwrite. For a large one, that would cost more than it saves.
-	smallFrameBytes = 32 << 10
+	// A sync that must also grow the file writes its metadata too. So while frames are small, one that grows it brings
+	// aheadBytes of zeros along, for the next ones to overwrite. For large ones, that would cost more than it saves.
+	smallFrameBytes = 16 << 10
 	aheadBytes      = 256 << 10
 )
 
@@ -34,6 +34,8 @@ type Writer struct {
 	// direct says that writes bypass the page cache, which nobody would read them from.
 	direct    bool
 	fileBytes int64
+	// usualFrameBytes is a running average.
+	usualFrameBytes int64
 
 	// buf holds the file's bytes from bufAt on. Between frames that is the last block, as far as it is used.
 	buf   []byte
@@ -83,8 +85,9 @@ func (w *Writer) Append(f Frame) error {
 		}
 	}
 
+	w.usualFrameBytes += (w.end() - start - w.usualFrameBytes) / 4
 	zeroBytes := 0
-	if w.end() > w.fileBytes && w.end()-start <= smallFrameBytes {
+	if w.end() > w.fileBytes && w.usualFrameBytes <= smallFrameBytes {
 		zeroBytes = aheadBytes
 	}
 	if err := w.flush(zeroBytes); err != nil {

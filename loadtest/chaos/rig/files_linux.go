@@ -85,6 +85,14 @@ func (n *Node) Segments(phase string) []string {
 	return slices.DeleteFunc(n.segmentDirs(), n.otherPhase(phase))
 }
 
+// Journals lists the journal of the active segment, and then that of the sealing one if there is one.
+func (n *Node) Journals() (paths []string) {
+	for _, dir := range slices.Concat(n.Segments("active"), n.Segments("sealing")) {
+		paths = append(paths, filepath.Join(dir, "journal"))
+	}
+	return paths
+}
+
 func (n *Node) segmentDirs() []string {
 	dirs, _ := filepath.Glob(filepath.Join(n.DataDir(), "segments", "*"))
 	return dirs

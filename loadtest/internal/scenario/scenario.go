@@ -33,6 +33,7 @@ var All = []Scenario{
 	{"failover", "Failover after the loss of a leader", false, 2, failover},
 	{"idle", "Idle memory and CPU", false, 2, idle},
 	{"start", "Start with 5 million records stored", false, 3, start},
+	{"recovery", "Start after a crash with a full active segment", false, 1, recovery},
 	{"telemetry", "The cost of telemetry", false, 3, telemetry},
 	{"console", "The console's requests, with 1,000 topics and 100,000 records/s", false, 1, console},
 	{"push", "A queue that pushes to a local endpoint", false, 1, push},
