@@ -19,8 +19,8 @@ const floorBytes = 128 << 20
 
 var fixedFloor = append([]string{"--min-free-bytes", fmt.Sprint(floorBytes)}, smallSegments...)
 
-// noise produces about that many bytes, which compression cannot shrink much.
-func noise(topic string, bytes int) workload.Request {
+// produceNoise produces about that many bytes, which compression cannot shrink much.
+func produceNoise(topic string, bytes int) workload.Request {
 	const recordBytes = 256 << 10
 	var records []workload.Object
 	source := rand.NewChaCha8([32]byte{})
@@ -70,7 +70,7 @@ func (s *scene) unequalDisks() {
 
 	// More than a node may hold of unanswered writes. None of it may stay, and stand in the way of what follows.
 	const rounds, clients, bodyBytes = 18, 4, 4 << 20
-	flood := noise("t", bodyBytes)
+	flood := produceNoise("t", bodyBytes)
 	for range rounds {
 		codes := crowd(s.ctx, roomy, clients, flood)()
 		// A cleanup may make room for one more.
@@ -80,7 +80,7 @@ func (s *scene) unequalDisks() {
 	s.ok(roomy, topicRequest(http.MethodDelete, "doomed", nil))
 	s.ok(roomy, topicRequest(http.MethodPut, "new", workload.Object{"partitions": 3, "replication_factor": 1}))
 	for i := range 3 {
-		s.ok(roomy, workload.Post(workload.RecordsPath(history.Partition{Topic: "new", Index: i}), noise("new", 1<<20).Body))
+		s.ok(roomy, workload.Post(workload.RecordsPath(history.Partition{Topic: "new", Index: i}), produceNoise("new", 1<<20).Body))
 	}
 
 	trim := fmt.Sprint(workload.RecordsPath(history.Partition{Topic: "t"}), "?before=", end)
@@ -94,7 +94,7 @@ func (s *scene) unequalDisks() {
 // writeUntilFull returns the end of topic t once writes are refused, and requires that none hangs.
 func (s *scene) writeUntilFull(n *rig.Node) (end int64) {
 	const writeBytes = 1 << 20
-	write := noise("t", writeBytes)
+	write := produceNoise("t", writeBytes)
 	// A disk's free space wavers as segments roll, so a first refusal may not last.
 	for attempts, refusals := 0, 0; refusals < 15; attempts++ {
 		s.require(attempts < 2*floorBytes/writeBytes, "the disks never filled")
@@ -130,14 +130,14 @@ func (s *scene) fileLimit() {
 	workload.Sleep(s.ctx, 2*time.Second) // for them to connect
 	s.must(n.Healthy(s.ctx))
 
-	write, records := noise("t", 1<<20), 0
+	write, records := produceNoise("t", 1<<20), 0
 	for i := 0; len(n.Segments("sealed")) < segments; i++ {
 		write.Key = fmt.Sprint(i)
 		records += len(s.insist(s.api(), write).Records)
 	}
 	replayed := len(s.readLog(s.api(), "t").Records)
 	s.require(replayed == records, "a replay gave %d of %d records", replayed, records)
-	s.insist(s.api(), noise("t", 4<<20))
+	s.insist(s.api(), produceNoise("t", 4<<20))
 	s.must(errors.Join(n.Healthy(s.ctx), n.Exited()))
 
 	s.insist(s.api(), produceOnce("quiet", "k"))
