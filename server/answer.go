@@ -62,6 +62,11 @@ func (rq *request) sendJSON(status int, v any) error {
 func (rq *request) send(status int, contentType []string, body []byte) error {
 	w := rq.Response()
 	w.Header()["Content-Type"] = contentType
+	// Bytes of no known kind are often compressed already.
+	if status == http.StatusOK && !slices.Equal(contentType, typeBytes) {
+		rq.beginDeflating(len(body))
+	}
+	body = rq.deflater.encode(body, true)
 	// net/http measures a short body itself, but not always that of a refusal.
 	if len(body) > 2048 || status >= http.StatusBadRequest {
 		w.Header()["Content-Length"] = []string{strconv.Itoa(len(body))}
@@ -83,14 +88,14 @@ type answer struct {
 func (rq *request) newAnswer(contentType []string, size int64) answer {
 	a := answer{memory.NewBuffer(int(min(size, chunkBytes))), rq, contentType}
 	if cap(a.buffer.B) > uncountedBytes {
-		a.count(cap(a.buffer.B))
+		rq.countAnswer(cap(a.buffer.B))
 	}
 	return a
 }
 
-// count adds to the call's memory without asking, since an answer that has begun cannot be refused.
-func (a answer) count(bytes int) {
-	hold := &a.rq.call.AnswerMemory
+// countAnswer adds to the call's memory without asking, since an answer that has begun cannot be refused.
+func (rq *request) countAnswer(bytes int) {
+	hold := &rq.call.AnswerMemory
 	hold.Set(hold.Bytes() + int64(bytes))
 }
 
@@ -118,20 +123,24 @@ func (a answer) makeRoom(n int) error {
 	if len(a.buffer.B)+n <= chunkBytes {
 		return nil
 	}
-	if err := a.flush(); err != nil {
+	if err := a.flush(false); err != nil {
 		return err
 	}
 	if n > cap(a.buffer.B) {
-		a.count(n - cap(a.buffer.B))
+		a.rq.countAnswer(n - cap(a.buffer.B))
 		a.buffer.B = make([]byte, 0, n)
 	}
 	return nil
 }
 
-func (a answer) flush() error {
+// flush writes what has been added. last says that the answer ends with it.
+func (a answer) flush(last bool) error {
 	w := a.rq.Response()
 	w.Header()["Content-Type"] = a.contentType
-	if _, err := w.Write(a.buffer.B); err != nil {
+	if !w.Committed {
+		a.rq.beginDeflating(chunkBytes)
+	}
+	if _, err := w.Write(a.rq.deflater.encode(a.buffer.B, last)); err != nil {
 		return problem.New(problem.Unavailable, "the client stopped reading: %v", err)
 	}
 	a.buffer.B = a.buffer.B[:0]
@@ -141,7 +150,7 @@ func (a answer) flush() error {
 func (a answer) finish() error {
 	defer a.buffer.Free()
 	if a.rq.Response().Committed {
-		return a.flush()
+		return a.flush(true)
 	}
 	return a.rq.send(http.StatusOK, a.contentType, a.buffer.B)
 }

@@ -350,6 +350,6 @@ func checkAgainstSpec(response *http.Response, body []byte) error {
 		Status:                 response.StatusCode,
 		Header:                 response.Header,
 		Body:                   io.NopCloser(bytes.NewReader(body)),
-		Options:                &openapi3filter.Options{ExcludeResponseBody: !isJSON(contentType) || contentType == ""},
+		Options:                &openapi3filter.Options{ExcludeResponseBody: !isJSON(contentType) || contentType == "" || response.Header["Content-Encoding"] != nil},
 	})
 }

@@ -26,6 +26,8 @@ type request struct {
 	bodyBuffer *memory.Buffer
 	// bodyRead says that the body has been read to its end.
 	bodyRead bool
+	// deflater is nil unless the answer has begun, compressed.
+	deflater *deflater
 }
 
 var requests = sync.Pool{New: func() any {
