@@ -19,17 +19,15 @@ import (
 	"github.com/brocklog/brock/engine/internal/fault"
 )
 
-// exactReads is how many of a sealed store's reads fetch only their own pages. One that is read more gets the kernel's read-ahead.
-const exactReads = 16
-
 // sealedFiles reads a closed store with Badger's table reader. A whole Badger database would cost
 // descriptors, goroutines and a millisecond to open; this costs a mapping for each file. It is safe for concurrent use.
 type sealedFiles struct {
 	tables    []*table.Table
 	valueLogs map[uint32]mapping
 	// mappings has those of both.
-	mappings []mapping
-	reads    atomic.Int64
+	mappings  []mapping
+	reads     atomic.Int64
+	readAhead readAhead
 }
 
 // OpenSealed opens a closed store for reading. names are the files in its directory.
@@ -102,6 +100,7 @@ func (f *sealedFiles) addValueLog(dir, name string) error {
 	}
 	_ = file.Close() // it was only read, and the mapping outlives it
 	f.valueLogs[uint32(number)] = data
+	f.readAhead.totalBytes += int64(len(data))
 	f.mappings = append(f.mappings, data)
 	return catchingDamage(func() error {
 		// It begins with the number of its encryption key. Badger itself would refuse any but zero.
@@ -177,15 +176,28 @@ func (f *sealedFiles) scan(prefix byte, visit func(*sealedItem) error) error {
 	return nil
 }
 
-func (f *sealedFiles) readsAhead() bool { return f.reads.Load() > exactReads }
-
+// countRead gives tables that are read often the kernel's read-ahead.
 func (f *sealedFiles) countRead() {
-	if f.readsAhead() {
+	if f.reads.Load() > exactReads {
 		return
 	}
 	reads := f.reads.Add(1)
 	if reads == exactReads+1 {
-		for _, m := range f.mappings {
+		for _, t := range f.tables {
+			mapping(t.Data).advise(unix.MADV_NORMAL)
+		}
+	}
+}
+
+// fetchValue asks for the bytes [from, to) of a value log, unless the kernel's read-ahead is left to do that.
+func (f *sealedFiles) fetchValue(log mapping, from, to int) {
+	if f.readAhead.on.Load() {
+		return
+	}
+	log.fetch(from, to)
+	turnedOn := f.readAhead.note(from, to)
+	if turnedOn {
+		for _, m := range f.valueLogs {
 			m.advise(unix.MADV_NORMAL)
 		}
 	}

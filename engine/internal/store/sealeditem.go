@@ -50,9 +50,7 @@ func (i *sealedItem) Value(use func([]byte) error) error {
 	if to > len(log) {
 		return errBadPointer
 	}
-	if !i.files.readsAhead() {
-		log.fetch(from, to)
-	}
+	i.files.fetchValue(log, from, to)
 	return use(valueOf(log[from:to:to]))
 }
 
