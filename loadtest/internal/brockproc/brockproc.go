@@ -4,6 +4,7 @@ package brockproc
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -111,7 +112,12 @@ func (p *Process) Stop(grace time.Duration) error {
 
 // WaitReady waits until url/readyz answers 200, the process exits, or ctx ends.
 func (p *Process) WaitReady(ctx context.Context, url string) error {
-	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true}}
+	return p.WaitReadyTLS(ctx, url, nil)
+}
+
+// WaitReadyTLS is WaitReady for a server whose certificate config trusts.
+func (p *Process) WaitReadyTLS(ctx context.Context, url string, config *tls.Config) error {
+	client := http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{DisableKeepAlives: true, TLSClientConfig: config}}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url+"/readyz", nil)
 	if err != nil {
 		return err

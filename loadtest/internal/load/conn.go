@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/tls"
 	"net"
 	"syscall"
 	"time"
@@ -29,6 +30,14 @@ func Dial(ctx context.Context, addr string) (*Conn, error) {
 	context.AfterFunc(ctx, func() { _ = tcp.Close() })
 	raw, err := tcp.(*net.TCPConn).SyscallConn()
 	return &Conn{tcp: tcp, raw: raw, in: bufio.NewReaderSize(tcp, 64<<10)}, err
+}
+
+// StartTLS makes the rest of a new connection go through TLS.
+func (c *Conn) StartTLS(ctx context.Context, config *tls.Config) error {
+	secure := tls.Client(c.tcp, config)
+	c.tcp = secure
+	c.in.Reset(secure)
+	return secure.HandshakeContext(ctx)
 }
 
 // Send writes a request, and waits until its answer begins to arrive. That spares the read that would find nothing

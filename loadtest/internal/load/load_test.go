@@ -12,13 +12,32 @@ import (
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/brocklog/brock/internal/record"
 )
 
 func TestValuesAreJSONOfTheStatedSize(t *testing.T) {
-	for _, v := range []string{Value(0), Value(99_999), StampedValue()} {
+	for _, v := range []string{Value(0), Value(99_999), StampedValue(), RandomValue(7)} {
 		if len(v) != ValueBytes || !json.Valid([]byte(v)) || CountValues([]byte(v)) != 1 {
 			t.Errorf("%d bytes: %s", len(v), v)
 		}
+	}
+}
+
+func TestValuesCompressAsStated(t *testing.T) {
+	shrinkage := func(value func(int) string) float64 {
+		var batch record.Run
+		for i := range 100 {
+			batch.Data = record.Append(batch.Data, &record.Record{TimestampMs: 1e12, Value: []byte(value(i))}, 0)
+		}
+		plainBytes := len(batch.Data)
+		batch.Compress()
+		return float64(plainBytes) / float64(len(batch.Data))
+	}
+	usual, random := shrinkage(Value), shrinkage(RandomValue)
+	t.Logf("orders shrink %.2f times, and random values %.2f", usual, random)
+	if usual < 2 || usual > 3 || random != 1 {
+		t.Fail()
 	}
 }
 

@@ -2,6 +2,8 @@ package load
 
 import (
 	"bytes"
+	"encoding/base64"
+	"encoding/binary"
 	"fmt"
 	"math/rand/v2"
 	"strings"
@@ -15,22 +17,38 @@ const ValueBytes = 200
 // searching for a string, which matters beside a server that copies records at a gigabyte a second.
 func CountValues(b []byte) int { return bytes.Count(b, []byte{'@'}) }
 
-// Value returns the nth of a fixed series of JSON documents that look like orders.
+// Value returns the nth of a fixed series of JSON documents that vary as orders do. S2 shrinks a batch of them 2 to 3 times.
 func Value(n int) string { return value(n, "") }
 
 // StampedValue returns a value with a Slot for the time at which it is sent.
 func StampedValue() string { return value(0, stampLabel+Slot+`",`) }
 
+var (
+	firstOrderAt = time.Date(2026, time.March, 14, 9, 0, 0, 0, time.UTC)
+	statuses     = []string{"placed", "paid", "shipped"}
+)
+
 func value(n int, firstMember string) string {
 	random := rand.New(rand.NewPCG(uint64(n), 0))
+	at := firstOrderAt.Add(time.Duration(n*50+random.IntN(50)) * time.Millisecond)
 	var b strings.Builder
-	fmt.Fprintf(&b, `{%s"order":"%016x","customer":"c-%06d@example.com","total":%d.%02d,"currency":"EUR","paid":true,`,
-		firstMember, random.Uint64(), random.IntN(1e6), 10+random.IntN(90), random.IntN(100))
-	fmt.Fprintf(&b, `"items":[{"sku":"%08x","quantity":%d}],"note":"`, random.Uint32(), 1+random.IntN(9))
-	for b.Len() < ValueBytes-len(`"}`) {
-		b.WriteByte(byte('a' + random.IntN(26)))
+	fmt.Fprintf(&b, `{%s"order":"%012x","customer":"c-%06d@example.com","at":%q,"status":%q,`,
+		firstMember, random.Uint64()>>16, random.IntN(1e6), at.Format(time.RFC3339Nano), statuses[random.IntN(len(statuses))])
+	fmt.Fprintf(&b, `"total":%d.%02d,"currency":"EUR","sku":"A-%04d","payment":"pay_`, 1+random.IntN(400), random.IntN(100), random.IntN(1e4))
+	for b.Len() < ValueBytes {
+		fmt.Fprintf(&b, "%016x", random.Uint64())
 	}
-	return b.String() + `"}`
+	return b.String()[:ValueBytes-len(`"}`)] + `"}`
+}
+
+// RandomValue returns the nth of a fixed series of JSON strings that S2 cannot shrink, as if they were encrypted.
+func RandomValue(n int) string {
+	random := rand.New(rand.NewPCG(uint64(n), 1))
+	var raw []byte
+	for len(raw) < ValueBytes {
+		raw = binary.LittleEndian.AppendUint64(raw, random.Uint64())
+	}
+	return `"@` + base64.StdEncoding.EncodeToString(raw)[:ValueBytes-len(`"@"`)] + `"`
 }
 
 // Slot marks a place in a request for a number that changes between sends.

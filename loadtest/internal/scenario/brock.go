@@ -31,7 +31,13 @@ func (r *run) brockNodes(n int, settings ...string) []node {
 	return workers(n, func(i int) node { return node{servers[i], r} })
 }
 
-func (n node) dial() *load.HTTP { return &load.HTTP{Conn: must(load.Dial(n.r.ctx, n.Addr))} }
+func (n node) dial() *load.HTTP {
+	conn := must(load.Dial(n.r.ctx, n.Addr))
+	if n.TLS != nil {
+		check(conn.StartTLS(n.r.ctx, n.TLS))
+	}
+	return &load.HTTP{Conn: conn}
+}
 
 // call makes one request outside any measurement, and decodes its answer into result unless that is nil.
 func (n node) call(method, target, body string, result any) {
@@ -41,7 +47,11 @@ func (n node) call(method, target, body string, result any) {
 	if body != "" {
 		content = []byte(body)
 	}
-	answer, err := conn.Do(load.Request(method, target, content))
+	var headers []string
+	if n.AdminToken != "" {
+		headers = append(headers, bearer(n.AdminToken))
+	}
+	answer, err := conn.Do(load.Request(method, target, content, headers...))
 	if err != nil {
 		check(fmt.Errorf("%s %s: %w", method, target, err))
 	}
@@ -95,7 +105,12 @@ func (n node) verify(topic string, records int64) {
 
 // recordsBody encodes a produce request. members gives the JSON members that go before each record's value.
 func recordsBody(size int, members func(record int) string) []byte {
-	records := workers(size, func(i int) string { return "{" + members(i) + `"value":` + load.Value(nextValue()) + "}" })
+	return bodyOf(size, members, load.Value)
+}
+
+// bodyOf is recordsBody with another series of values.
+func bodyOf(size int, members, value func(int) string) []byte {
+	records := workers(size, func(i int) string { return "{" + members(i) + `"value":` + value(nextValue()) + "}" })
 	return []byte(`{"records":[` + strings.Join(records, ",") + "]}")
 }
 
@@ -151,9 +166,16 @@ func (n node) produceRig(count, size int) rig {
 
 // auditedRig spreads producers over nodes, and checks every offset that an empty topic of one partition gives them.
 func auditedRig(nodes []node, topic string, count, size int) rig {
+	return auditedRigOf(nodes, topic, count, size, func() []byte {
+		return load.Request("POST", recordsPath(topic), recordsBody(size, keyless))
+	})
+}
+
+// auditedRigOf is auditedRig with each producer's request made by newRequest.
+func auditedRigOf(nodes []node, topic string, count, size int, newRequest func() []byte) rig {
 	var acknowledged ledger
 	steps := workers(count, func(i int) load.Step {
-		conn, request := nodes[i%len(nodes)].dial(), load.Request("POST", recordsPath(topic), recordsBody(size, keyless))
+		conn, request := nodes[i%len(nodes)].dial(), newRequest()
 		return func() (int, error) {
 			answer, err := conn.Do(request)
 			if err == nil {

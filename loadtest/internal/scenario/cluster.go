@@ -34,7 +34,7 @@ func cluster(r *run) {
 		natsContender(natsSynced, 3, batchProducers, batchRecords),
 		natsContender(natsAtomic, 3, batchProducers, batchRecords),
 	)
-	r.compare("Three copies against one node", atLeader, report.AtLeast, 0.25, one)
+	r.compare("Three copies against one node", atLeader, report.AtLeast, 0.5, one)
 	r.compare("Against the faster three-node NATS", atLeader, report.AtLeast, 3, natsSynced, natsAtomic)
 }
 

@@ -19,7 +19,8 @@ const eagerCleanup = "BROCK_CLEANUP_INTERVAL=1s"
 func (n node) diskMB() float64 { return float64(must(usage.AllocatedBytes(n.Dir))) / megabyte }
 
 func amplification(r *run) {
-	const device = "Bytes written to the device, for each byte of values"
+	const device, held = "Bytes written to the device, for each byte of values", "Disk held, for each byte of values"
+	const sealed = "Disk held once sealed, for each byte of values"
 	records := r.size(recordsInGB / 2)
 	n := r.brock()
 	deviceBefore, processBefore := must(usage.DeviceWrittenBytes(n.Dir)), must(usage.WrittenBytes(n.PID()))
@@ -27,7 +28,11 @@ func amplification(r *run) {
 	produced := float64(records * load.ValueBytes)
 	r.sample(device, "×", float64(must(usage.DeviceWrittenBytes(n.Dir))-deviceBefore)/produced)
 	r.sample("The same, as charged to the process", "×", float64(must(usage.WrittenBytes(n.PID()))-processBefore)/produced)
-	r.sample("Disk held, for each byte of values", "×", n.diskMB()*megabyte/produced)
+	r.sample(held, "×", n.diskMB()*megabyte/produced)
+	// A stop seals the active segment, which until then is in the journal too.
+	check(n.Stop(time.Minute))
+	r.sample(sealed, "×", n.diskMB()*megabyte/produced)
+	r.worst(sealed, report.AtMost, 0.55)
 	r.worst(device, report.AtMost, 2.5)
 }
 
@@ -44,7 +49,7 @@ func reclaim(r *run) {
 	for i := range cases {
 		c := &cases[i]
 		c.node = r.brock()
-		c.fill("orders", max(r.size(recordsInGB), 2*emptyMB*megabyte/load.ValueBytes))
+		c.fill("orders", max(r.size(recordsInGB), 5*emptyMB*megabyte/load.ValueBytes))
 		r.sample(c.label+", disk before", "MB", c.diskMB())
 	}
 	began := time.Now()

@@ -70,7 +70,7 @@ func latency(r *run) {
 		}
 	}
 	for _, label := range []string{poll, stream} {
-		r.compare(label+", p50 against Redis", label+", p50", report.AtMost, 1.5, redis+", p50")
+		r.compare(label+", p50 against Redis", label+", p50", report.AtMost, 1.4, redis+", p50")
 		r.Expect(label+", p99", r.Figure(label+", p99").Median(), report.Under, 5, "ms")
 	}
 }

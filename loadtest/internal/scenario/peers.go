@@ -41,11 +41,15 @@ func (s redisServer) dial() load.Redis { return load.Redis{Conn: must(load.Dial(
 
 // produceRig sets up producers that each send a pipeline of size XADDs, then read every reply.
 func (s redisServer) produceRig(stream string, count, size int) rig {
+	return s.produceRigOf(stream, count, size, load.Value)
+}
+
+func (s redisServer) produceRigOf(stream string, count, size int, value func(int) string) rig {
 	steps := workers(count, func(int) load.Step {
 		conn := s.dial()
 		var pipeline []byte
 		for range size {
-			pipeline = load.Command(pipeline, "XADD", stream, "*", "v", load.Value(nextValue()))
+			pipeline = load.Command(pipeline, "XADD", stream, "*", "v", value(nextValue()))
 		}
 		return func() (int, error) {
 			err := conn.Send(pipeline)

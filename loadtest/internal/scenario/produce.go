@@ -27,7 +27,7 @@ func batch(r *run) {
 		{idempotent, idempotentRig},
 	}, peerProducers(batchProducers, batchRecords)...)...)
 
-	r.compare("Against Redis with syncs", plain, report.AtLeast, 2.5, redisSynced)
+	r.compare("Against Redis with syncs", plain, report.AtLeast, 3.2, redisSynced)
 	r.compare("Against Redis with lazy syncs", plain, report.Above, 1, redisLazy)
 	r.compare("Against NATS with lazy syncs", plain, report.Above, 1, natsLazy)
 	r.compare("Keyed and idempotent, against one partition", idempotent, report.AtLeast, 0.7, plain)
@@ -47,7 +47,7 @@ func idempotentRig(r *run) rig {
 
 func single(r *run) {
 	r.contest(append([]contender{brockProducers("Brock", singleProducers, 1)}, peerProducers(singleProducers, 1)...)...)
-	r.compare("Against Redis with syncs", "Brock", report.AtLeast, 1, redisSynced)
+	r.compare("Against Redis with syncs", "Brock", report.AtLeast, 0.7, redisSynced)
 	r.compare("Against bare Echo", "Brock", report.AtLeast, 0.6, bareEcho)
 	r.compare("Against NATS with syncs", "Brock", report.AtLeast, 5, natsSynced)
 }

@@ -43,6 +43,7 @@ func scale(r *run) {
 	r.compare("Produce, 10 GB against 1 GB", large+scaleProduce, report.AtLeast, 0.9, small+scaleProduce)
 	r.compare("Seek, 10 GB against 1 GB", large+scaleSeek, report.AtLeast, 0.9, small+scaleSeek)
 	r.compare("Memory, 10 GB against 1 GB", large+scaleMemory, report.AtMost, 1.1, small+scaleMemory)
+	r.worst(large+scaleMissed, report.Under, 128)
 	r.worst(large+scaleReady, report.Under, 2)
 	r.worst(filling, report.Under, 512)
 }

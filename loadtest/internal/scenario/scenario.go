@@ -17,6 +17,7 @@ type Scenario struct {
 // All lists the scenarios in the order of the page. The longest come last.
 var All = []Scenario{
 	{"batch", "16 producers, 100 records a request", true, 3, batch},
+	{"batch-kinds", "The same with incompressible values, and with TLS and a token", false, 3, batchKinds},
 	{"single", "64 producers, one record a request", true, 1, single},
 	{"replay", "4 readers, 1,000 records a request", true, 2, replay},
 	{"cluster", "Three nodes on one machine, 16 producers of 100 records", true, 4, cluster},
@@ -48,6 +49,9 @@ var All = []Scenario{
 	{"retention", "Steady writes under a 500 MB cap", false, 3, retention},
 	{"scrub", "Steady writes beside the scrub", false, 3, scrub},
 	{"keys", "A topic with index_keys", false, 4, keys},
+	{"cold", "A cold read of one record", false, 1, cold},
+	{"spread", "300 MB at ten times the segments or partitions", false, 2, spread},
 	{"compaction", "Key compaction", false, 8, compaction},
+	{"segments", "1,000 partitions on 4,000 small segments", false, 6, segments},
 	{"scale", "10 GB stored against 1 GB", false, 20, scale},
 }

@@ -4,6 +4,7 @@ package testbed
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
 	"net"
 	"os"
@@ -71,8 +72,11 @@ type Server struct {
 	Addr, Dir string
 	// ProfileAddr, unless empty, serves /debug/pprof/.
 	ProfileAddr string
-	argv, env   []string
-	log         string
+	// TLS and AdminToken are what a client needs, if the server asks for them.
+	TLS        *tls.Config
+	AdminToken string
+	argv, env  []string
+	log        string
 }
 
 // reserve gives each of n new servers its address and directory.
@@ -144,5 +148,8 @@ func (s *Server) waitListening(ctx context.Context) error {
 func (s *Server) Ready(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, startPatience)
 	defer cancel()
+	if s.TLS != nil {
+		return s.WaitReadyTLS(ctx, "https://"+s.Addr, s.TLS)
+	}
 	return s.WaitReady(ctx, s.URL())
 }

@@ -15,6 +15,19 @@ import (
 
 // Brock starts a single node or a cluster, and waits until it is ready. Each setting is a NAME=value variable.
 func (b *Bed) Brock(ctx context.Context, binary string, nodes int, settings ...string) ([]*Server, error) {
+	servers, err := b.startBrock(ctx, binary, nodes, settings...)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range servers {
+		if err := s.Ready(ctx); err != nil {
+			return nil, err
+		}
+	}
+	return servers, nil
+}
+
+func (b *Bed) startBrock(ctx context.Context, binary string, nodes int, settings ...string) ([]*Server, error) {
 	servers, err := b.reserve(nodes)
 	if err != nil {
 		return nil, err
@@ -37,15 +50,7 @@ func (b *Bed) Brock(ctx context.Context, binary string, nodes int, settings ...s
 			s.argv = append(s.argv, "--pprof-listen", s.ProfileAddr)
 		}
 	}
-	if err := startAll(ctx, servers...); err != nil {
-		return nil, err
-	}
-	for _, s := range servers {
-		if err := s.Ready(ctx); err != nil {
-			return nil, err
-		}
-	}
-	return servers, nil
+	return servers, startAll(ctx, servers...)
 }
 
 // Redis starts a server with an append-only file. Snapshots and rewrites are off: their forks would only slow it.
