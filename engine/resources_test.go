@@ -251,7 +251,7 @@ func TestOwnPanicInAReadIsNotDamage(t *testing.T) {
 
 func TestNewerEntryIsNotDamage(t *testing.T) {
 	flagged := encodeBatch(0, 1, numbered(0, 1, 0))
-	flagged[1] = 1
+	flagged[1] = 0x40
 	for _, data := range [][]byte{{200, 1}, flagged} {
 		r := newRig(t)
 		l := r.create(1, Plain)
