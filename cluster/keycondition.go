@@ -87,6 +87,11 @@ func answerConditionalAppend(s *responder, ctx context.Context, c *appendCall) e
 func sightKey(log *engine.Log, key []byte) (partition.KeySighting, error) {
 	state := log.State()
 	seen := partition.KeySighting{Offset: partition.NoOffset, Applied: state.Applied, End: state.End}
+	heldBack, err := log.KeyHeldBack(key)
+	if heldBack || err != nil {
+		seen.InTransaction = heldBack
+		return seen, err
+	}
 	newest, err := newestOfKey(log, key)
 	for _, run := range newest.Runs {
 		scan := run.Scanner()

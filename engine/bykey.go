@@ -102,7 +102,7 @@ func (l *Log) findPostings(s *segment.Segment, f index.Fingerprint) (index.Posti
 
 // newestIndexed is Newest for an indexed log.
 func (l *Log) newestIndexed(key []byte) (record.Offset, bool, error) {
-	_, below := l.Bounds()
+	below := l.Ends().Stable
 	for {
 		x, err := l.retainPreviousExtent(below)
 		if err != nil || x.Segment == nil {
@@ -177,19 +177,19 @@ func (l *Log) MayHaveKeySince(key []byte, since record.Offset) bool {
 		if x.End == x.Base {
 			continue
 		}
-		if x.Segment.IsSealed() || l.unsealedMayHave(x.Segment.Tables, key, since) {
+		if x.Segment.IsSealed() || l.unsealedMayHave(x, key, since) {
 			return true
 		}
 	}
 	return false
 }
 
-func (l *Log) unsealedMayHave(tables *index.Tables, key []byte, since record.Offset) bool {
+func (l *Log) unsealedMayHave(x *segment.Extent, key []byte, since record.Offset) bool {
 	if !l.state.Kind.IndexesKeys() {
-		newest, found := tables.Keys.Find(HashOf(key), l.id)
-		return found && newest.Offset >= since
+		newest, err := l.findKey(x, HashOf(key))
+		return err != nil || max(newest.committed, newest.open) >= since
 	}
-	for newest := range tables.Postings.Find(l.id, index.FingerprintOf(l.id, key)).Backward() {
+	for newest := range x.Segment.Tables.Postings.Find(l.id, index.FingerprintOf(l.id, key)).Backward() {
 		return newest >= since
 	}
 	return false

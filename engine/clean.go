@@ -98,7 +98,7 @@ func (c *compactor) tombstoneCutoffMs(l *Log) int64 {
 }
 
 func (c *compactor) tombstonesDue(l *Log, x *segment.Extent) bool {
-	return x.OldestTombstoneMs != 0 && x.OldestTombstoneMs <= c.tombstoneCutoffMs(l)
+	return x.OldestTombstoneMs != 0 && x.OldestTombstoneMs <= c.tombstoneCutoffMs(l) && x.End <= l.heldBackFrom()
 }
 
 func (c *compactor) tooYoungToCompact(l *Log, x *segment.Extent) bool {

@@ -17,6 +17,7 @@ import (
 	"github.com/brocklog/brock/engine/internal/catalogue"
 	"github.com/brocklog/brock/engine/internal/disk"
 	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/internal/record"
 )
 
 // Engine is an open data directory: the logs, and the chain of segments that holds them.
@@ -46,6 +47,9 @@ type Engine struct {
 	progressAtOpen Progress
 
 	failure atomic.Pointer[error]
+
+	// countedBelow has the stable offset of each log in which that limited the last count of superseded records. The compactor owns it.
+	countedBelow map[LogID]record.Offset
 
 	// catalogueMu is held from a change in memory until the catalogue says the same.
 	catalogueMu   sync.Mutex

@@ -35,7 +35,7 @@ func (c *compactor) raiseFloors() error {
 	for _, l := range c.engine.logs {
 		if f, raised := floors[l]; raised {
 			updates = append(updates, Update{Log: l, edit: f.setIn})
-		} else if l.state.Start != l.saved.Start && !l.importing {
+		} else if (l.state.Start != l.saved.Start || l.stableOffsetUnsaved()) && !l.importing {
 			updates = append(updates, Update{Log: l})
 		}
 	}

@@ -18,6 +18,8 @@ type keyFilter struct {
 	place, firstRewritten int
 	start                 record.Offset
 	tombstoneCutoffMs     int64
+	// outcomes has those of the transactions that it has met. They are at most as many as the extent has spans.
+	outcomes map[record.Offset]outcome
 }
 
 // newKeyFilter returns nil if the log has been dropped meanwhile.
@@ -52,6 +54,10 @@ func (f *keyFilter) keeps(b *Batch, r *record.Record) bool {
 		return false
 	}
 	if r.Kind != record.Tombstone || b.AppendedAtMs > f.tombstoneCutoffMs || !f.chain.complete {
+		return true
+	}
+	// A record that is held back hides its key's others in the same extent, so older ones may have been kept.
+	if f.chain.extents[f.place].End > f.chain.stable {
 		return true
 	}
 	// Older records within this rewrite go with it, so only the segments before it matter.

@@ -121,12 +121,11 @@ func (o *outcomes) lookUp(span *Span) (outcome, error) {
 	return l.outcomeOf(span.First, span.Base)
 }
 
-// hides reports whether the batch's record at that offset is aborted, or in an open transaction.
-func (o *outcomes) hides(b *Batch, offset record.Offset) (bool, error) {
+// at is for the batch's record at an offset. One that is in no transaction is committed.
+func (o *outcomes) at(b *Batch, offset record.Offset) (outcome, error) {
 	span := b.SpanAt(offset)
 	if span == nil {
-		return false, nil
+		return committed, nil
 	}
-	found, err := o.of(span)
-	return found != committed, err
+	return o.of(span)
 }

@@ -155,7 +155,7 @@ func (w *rewriter) copyExtent(x *segment.Extent, limits logLimits) (err error) {
 		if bytes := x.Segment.Superseded[x.Log]; bytes != 0 {
 			w.stillSuperseded[x.Log] += bytes
 		}
-	} else if limits.kind.Compacts() && x.Keys > 0 {
+	} else if limits.kind.Compacts() {
 		filter, err = w.newKeyFilter(x, limits)
 		if err != nil {
 			return err
@@ -192,6 +192,13 @@ func (w *rewriter) copyRow(x *segment.Extent, row index.Row, limits logLimits, f
 		return x.Segment.ReadEntry(x.Log, row, add)
 	}
 	return x.Segment.ReadBatch(x.Log, row, func(e Entry, b *Batch) error {
+		if filter != nil && b.End > filter.chain.stable {
+			filter = nil
+		}
+		b, err := filter.settle(b, limits.log)
+		if b == nil || err != nil {
+			return err
+		}
 		if b.IsMarker() || (filter == nil && b.Base >= limits.start && !limits.erased.hidesAnyOf(b)) {
 			return add(e)
 		}

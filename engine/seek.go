@@ -2,9 +2,7 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
-	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -31,11 +29,11 @@ func (l *Log) searchByTime(timeMs int64) (record.Offset, error) {
 			if r.Offset < start || r.TimestampMs < timeMs {
 				continue
 			}
-			hidden, err := known.hides(b, r.Offset)
+			ending, err := known.at(b, r.Offset)
 			if err != nil {
 				return err
 			}
-			if !hidden {
+			if ending == committed {
 				found = min(r.Offset, end)
 				return errEnough
 			}
@@ -66,45 +64,6 @@ func (l *Log) StoredAt(offset record.Offset) (int64, error) {
 		}
 	}
 	return 0, nil
-}
-
-// Newest returns the offset of the key's newest record in a compacted or indexed log, which may be a tombstone.
-// It goes from new to old, and fails at any damage on the way, since that may hide a newer record.
-func (l *Log) Newest(key []byte) (record.Offset, bool, error) {
-	if l.State().Kind == Indexed {
-		return l.newestIndexed(key)
-	}
-	hash := HashOf(key)
-	l.engine.mu.RLock()
-	defer l.engine.mu.RUnlock()
-	if l.dropped {
-		return 0, false, ErrDropped
-	}
-	start := l.state.Start
-	searchedFrom := l.state.End
-	for _, x := range slices.Backward(l.extents) {
-		if err := l.checkGap(x.End, searchedFrom); err != nil {
-			return 0, false, err
-		}
-		if x.End <= start {
-			return 0, false, nil
-		}
-		searchedFrom = x.Base
-		if x.Unreadable > 0 {
-			return 0, false, l.noteDamageAt(x.Base, x.End, fault.Corrupt("unreadable entries may hold the key"))
-		}
-		if x.Keys == 0 {
-			continue
-		}
-		tables, err := x.Segment.LoadTables()
-		if err != nil {
-			return 0, false, l.noteDamageAt(x.Base, x.End, err)
-		}
-		if newest, found := tables.Keys.Find(hash, l.id); found {
-			return newest.Offset, newest.Offset >= start && !l.erasures.hidesAllOf(hash, newest.Offset), nil
-		}
-	}
-	return 0, false, l.checkGap(start, searchedFrom)
 }
 
 // OffsetStoredAt returns the start of the first batch that was stored at or after timeMs, or else the end.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/engine/internal/segment"
+	"github.com/brocklog/brock/internal/record"
 )
 
 // keyChain is the key tables of a compacted log's sealed extents, oldest first. The compactor owns it.
@@ -17,6 +18,10 @@ type keyChain struct {
 	complete bool
 	// obstacle is set if a table is unreadable only for now.
 	obstacle error
+	// stable is the offset from which open transactions hold records back.
+	stable record.Offset
+	// undecided has one for each extent, or is nil if the log has had no transaction.
+	undecided []undecidedIn
 }
 
 // keyChain returns nil for a log that is gone.
@@ -36,9 +41,10 @@ func loadKeyChain(e *Engine, id LogID) *keyChain {
 		e.mu.RUnlock()
 		return nil
 	}
-	chain := &keyChain{log: id, complete: !l.Damaged()}
+	chain := &keyChain{log: id, complete: !l.Damaged(), stable: l.heldBackFrom()}
+	transactional := l.state.Transactional
 	for _, x := range l.extents {
-		if x.Segment.IsSealed() && x.Keys > 0 {
+		if x.Segment.IsSealed() && (x.Keys > 0 || transactional) {
 			chain.extents = append(chain.extents, x)
 		}
 	}
@@ -49,15 +55,24 @@ func loadKeyChain(e *Engine, id LogID) *keyChain {
 		tables, err := x.Segment.LoadTables()
 		if err == nil {
 			chain.tables[i] = &tables.Keys
-			continue
 		}
-		chain.complete = false
-		if Temporary(err) {
-			chain.obstacle = err
-		}
-		_ = l.noteDamage(err)
+		chain.noteFailure(l, err)
+	}
+	if transactional {
+		chain.loadUndecided(l)
 	}
 	return chain
+}
+
+func (c *keyChain) noteFailure(l *Log, err error) {
+	if err == nil {
+		return
+	}
+	c.complete = false
+	if Temporary(err) {
+		c.obstacle = err
+	}
+	_ = l.noteDamage(err)
 }
 
 // newestIn returns the key's newest row among the extents [from, to), and the place of the extent that has it.
@@ -66,7 +81,7 @@ func (c *keyChain) newestIn(hash Hash, from, to int) (key index.Key, place int, 
 		if c.tables[place] == nil {
 			continue
 		}
-		key, found = c.tables[place].Find(hash, c.log)
+		key, found = c.findAt(place, hash)
 		if found {
 			return key, place, true
 		}
@@ -95,8 +110,10 @@ func (all supersessions) add(x *segment.Extent, bytes int64, deleted bool) {
 func (c *compactor) countSuperseded() error {
 	var counted []*segment.Segment
 	found := supersessions{}
-	for _, s := range c.engine.sealedSegments() {
-		if !s.HasUncountedKeys() {
+	sealed := c.engine.sealedSegments()
+	recount := c.segmentsToRecount()
+	for _, s := range sealed {
+		if !s.HasUncountedKeys() && !recount[s] {
 			continue
 		}
 		// A segment is counted only once, so that waits for a table that can be read later.
@@ -108,6 +125,7 @@ func (c *compactor) countSuperseded() error {
 		}
 		counted = append(counted, s)
 	}
+	c.noteHeldBack()
 	if len(counted) == 0 {
 		return nil
 	}
@@ -131,7 +149,11 @@ func (c *compactor) countKeys(s *segment.Segment, found supersessions) error {
 	// places caches where s comes in each log's chain.
 	places := map[LogID]int{}
 	for i := range tables.Keys.Len() {
-		hash, log, key := tables.Keys.At(i)
+		hash, storedLog, key := tables.Keys.At(i)
+		log, undecided := segment.SplitKeyLog(storedLog)
+		if countedBelow, held := c.engine.countedBelow[log]; s.KeysCounted && (!held || key.Offset < countedBelow) {
+			continue
+		}
 		chain := c.keyChain(log)
 		if chain == nil {
 			continue
@@ -144,7 +166,13 @@ func (c *compactor) countKeys(s *segment.Segment, found supersessions) error {
 			place = slices.Index(chain.extents, s.Extents[log])
 			places[log] = place
 		}
-		chain.countOlder(hash, key.Deleted, place, found)
+		switch {
+		case place < 0 || key.Offset >= chain.stable:
+		case undecided >= 0 || s.KeysCounted:
+			chain.countLate(hash, key, place, undecided, found)
+		default:
+			chain.countOlder(hash, key.Deleted, place, found)
+		}
 	}
 	return nil
 }

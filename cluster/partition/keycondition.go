@@ -27,7 +27,7 @@ type KeyCondition struct {
 type KeySighting struct {
 	// Offset is that of the key's newest record, or NoOffset if it has none or that is a tombstone.
 	Offset record.Offset
-	// InTransaction says that the key has a record in an open transaction.
+	// InTransaction says that the key has a record in an open transaction, or behind one.
 	InTransaction bool
 	// Applied and End were the log's before the search began.
 	Applied engine.Index
@@ -42,7 +42,7 @@ func (c *KeyCondition) judge(l *Leader) (Step, error) {
 		return Step{Answer: AfterEarlierEntries}, ErrLookAgain
 	case seen.InTransaction:
 		return Step{Answer: AtOnce}, problem.New(problem.Unavailable,
-			"the key %.200q has a record in an open Kafka transaction on %s; try again once that has ended", c.Key, l.name())
+			"the key %.200q has a record that an open Kafka transaction holds back on %s; try again once that has ended", c.Key, l.name())
 	case seen.Offset != c.Expected:
 		// The sighting was current when it was made, provided that this replica still leads.
 		return Step{Answer: AfterQuorum}, c.conflict(l)

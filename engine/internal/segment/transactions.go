@@ -70,6 +70,7 @@ func (s *Segment) putUndecided(x *Extent, span *entry.Span, hash entry.Hash, key
 	keys[hash] = key
 	if replaced {
 		s.Supersede(x.Log, previous.StoredBytes)
+		s.Deleted = s.Deleted || key.Deleted
 		return
 	}
 	x.Keys++
@@ -90,7 +91,9 @@ func (s *Segment) decide(x *Extent, marker *entry.Span) {
 		// Offsets decide which record is the newest, and not the order of commits.
 		if newer, found := s.Tables.Keys.Find(hash, x.Log); found && newer.Offset > key.Offset {
 			s.Supersede(x.Log, key.StoredBytes)
+			newer.Deleted = newer.Deleted || key.Deleted
 			s.Deleted = s.Deleted || newer.Deleted
+			s.Tables.Keys.Put(hash, x.Log, newer)
 			continue
 		}
 		s.putKey(x, hash, key)
