@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/fault"
@@ -127,11 +126,11 @@ func (l *Log) retainPreviousExtent(below record.Offset) (segment.Extent, error) 
 		return segment.Extent{}, ErrDropped
 	}
 	start := l.state.Start
-	count, _ := slices.BinarySearchFunc(l.extents, below, func(x *segment.Extent, below record.Offset) int { return int(x.Base - below) })
-	if count == 0 || min(below, l.extents[count-1].End) <= start {
+	count := l.searchExtents(func(x segment.Extent) bool { return x.Base >= below })
+	if count == 0 || min(below, l.extentAt(count-1).End) <= start {
 		return segment.Extent{}, l.checkGap(start, below)
 	}
-	x := *l.extents[count-1]
+	x := l.extentAt(count - 1)
 	if err := l.checkGap(x.End, below); err != nil {
 		return segment.Extent{}, err
 	}

@@ -51,16 +51,16 @@ func (e *Engine) catalogueContents() catalogue.Catalogue {
 	return c
 }
 
-// replaceSegments puts a new segment, if there is one, in the place of old ones. It is crash-safe by
+// replaceSegments puts a new segment, if there is one, in the place of old ones, which are given in order. It is crash-safe by
 // its order: the new one is durable already, then the catalogue changes, and only then do the old files go.
 func (e *Engine) replaceSegments(old []*segment.Segment, with *segment.Segment, gently func() bool) error {
 	err := e.updateCatalogue(func() {
 		place := slices.Index(e.segments, old[0])
-		e.segments = slices.DeleteFunc(e.segments, func(s *segment.Segment) bool { return slices.Contains(old, s) })
+		e.segments = deleteInOrder(e.segments, old)
 		if with != nil {
 			e.segments = slices.Insert(e.segments, place, with)
 		}
-		e.linkExtents()
+		e.relinkExtents(old, with)
 		for _, l := range e.logs {
 			l.indexLost = l.indexLost && l.mayBeInLostIndex()
 		}
@@ -77,25 +77,6 @@ func (e *Engine) replaceSegments(old []*segment.Segment, with *segment.Segment, 
 		e.step("segment removed")
 	}
 	return nil
-}
-
-// linkExtents gives each log its extents, in the catalogue's order. It needs mu, or the engine to itself.
-func (e *Engine) linkExtents() {
-	for _, l := range e.logs {
-		l.extents = nil
-	}
-	for _, s := range e.segments {
-		e.linkExtentsOf(s)
-	}
-}
-
-// linkExtentsOf puts a segment's extents at the ends of their logs.
-func (e *Engine) linkExtentsOf(s *segment.Segment) {
-	for id, x := range s.Extents {
-		if l := e.logs[id]; l != nil && x.Entries > 0 {
-			l.extents = append(l.extents, x)
-		}
-	}
 }
 
 // sealedSegments returns them from old to new. Only the compactor removes segments, so it alone may use them without retaining them.

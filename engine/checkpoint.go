@@ -83,7 +83,10 @@ func (l *Log) setCheckpoint(at Index) {
 func (l *Log) SinceCheckpoint() (bytes int64) {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
-	for _, x := range l.extents {
+	for _, x := range l.extentsBackward() {
+		if x.LastIndex <= l.checkpoint {
+			break
+		}
 		bytes += x.StoredBytes - x.StoredThrough(l.checkpoint)
 	}
 	return bytes
@@ -148,8 +151,8 @@ func (l *Log) Replay(restore func(snapshot []byte) error, apply func(Entry)) (In
 func (l *Log) firstIndex() Index {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
-	if len(l.extents) == 0 {
+	if len(l.segments) == 0 {
 		return l.state.Applied + 1
 	}
-	return l.extents[0].FirstIndex
+	return l.extentAt(0).FirstIndex
 }

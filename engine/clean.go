@@ -51,6 +51,8 @@ type compactor struct {
 	// duePurges holds the logs whose purges should begin, and holdsErased the segments that purges need rewritten.
 	duePurges   []*Log
 	holdsErased map[*segment.Segment]bool
+	// usageLifeMs is for how long this pass goes by a segment's last measurement.
+	usageLifeMs int64
 }
 
 // Clean gives disk back: it raises floors, removes the segments with nothing

@@ -33,7 +33,7 @@ func (r *rig) produceShares(l *Log, shares ...[]record.Record) {
 func storedBytesOf(l *Log) (total int64) {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
-	for _, x := range l.extents {
+	for _, x := range l.extents() {
 		total += x.StoredBytes
 	}
 	return total

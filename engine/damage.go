@@ -52,7 +52,7 @@ func (l *Log) mayBeInLostIndex() bool {
 // hasGap reports whether some offset or entry that the log should have is in no extent.
 func (l *Log) hasGap() bool {
 	end, last := l.state.Start, l.state.Floor
-	for _, x := range l.extents {
+	for _, x := range l.extents() {
 		if x.Base > end || x.FirstIndex > last+1 {
 			return true
 		}
@@ -68,7 +68,7 @@ type offsetRange struct{ from, to record.Offset }
 // offsetGaps returns the log's offsets that are in no extent.
 func (l *Log) offsetGaps() (gaps []offsetRange) {
 	end := l.state.Start
-	for _, x := range l.extents {
+	for _, x := range l.extents() {
 		if x.Base > end {
 			gaps = append(gaps, offsetRange{end, x.Base})
 		}
@@ -83,7 +83,11 @@ func (l *Log) offsetGaps() (gaps []offsetRange) {
 // assessDamage works out what is known to be wrong with the log before anything is read. It needs the engine to itself.
 func (l *Log) assessDamage() {
 	l.indexLost = l.mayBeInLostIndex() && l.hasGap()
-	unreadable := slices.ContainsFunc(l.extents, func(x *segment.Extent) bool {
+	unreadable := slices.ContainsFunc(l.segments, func(s *segment.Segment) bool {
+		if !s.MayHaveUnreadable() {
+			return false
+		}
+		x := s.Extent(l.id)
 		stillNeeded := x.End > l.state.Start || x.LastIndex > l.state.Floor
 		return x.Unreadable > 0 && stillNeeded
 	})

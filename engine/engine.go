@@ -30,16 +30,17 @@ import (
 // The locks are taken in the order writer.mu, writer.rollMu, catalogueMu, mu.
 type Engine struct {
 	// Open sets these, and they do not change.
-	dir          string
-	segmentBytes int64
-	logger       *slog.Logger
-	bookkeeping  func(name uint64, data []byte) bool
-	step         func(name string)
-	dirLock      *os.File
-	space        *disk.Space
-	pool         *segment.Pool
-	writer       *writer
-	sealer       *sealer
+	dir             string
+	segmentBytes    int64
+	extentsEachPass int
+	logger          *slog.Logger
+	bookkeeping     func(name uint64, data []byte) bool
+	step            func(name string)
+	dirLock         *os.File
+	space           *disk.Space
+	pool            *segment.Pool
+	writer          *writer
+	sealer          *sealer
 	// scrubber is nil if the scrub is off.
 	scrubber *scrubber
 	// openFindings is the damage that Open met.
@@ -47,6 +48,8 @@ type Engine struct {
 	progressAtOpen Progress
 
 	failure atomic.Pointer[error]
+	// measurements has the last of each sealed segment. The compactor owns it.
+	measurements map[*segment.Segment]measurement
 
 	// countedBelow has the stable offset of each log in which that limited the last count of superseded records. The compactor owns it.
 	countedBelow map[LogID]record.Offset
@@ -114,15 +117,16 @@ func open(opts Options) (*Engine, error) {
 func newEngine(dir string, dirLock *os.File, opts Options) *Engine {
 	space := disk.NewSpace(dir, opts.MinFreeBytes, opts.freeBytes)
 	e := &Engine{
-		dir:           dir,
-		segmentBytes:  opts.SegmentBytes,
-		logger:        opts.Logger,
-		bookkeeping:   opts.Bookkeeping,
-		step:          opts.onStep,
-		dirLock:       dirLock,
-		space:         space,
-		catalogueFile: catalogue.NewFile(dir, space),
-		logs:          map[LogID]*Log{},
+		dir:             dir,
+		segmentBytes:    opts.SegmentBytes,
+		extentsEachPass: cmp.Or(opts.extentsEachPass, defaultExtentsEachPass),
+		logger:          opts.Logger,
+		bookkeeping:     opts.Bookkeeping,
+		step:            opts.onStep,
+		dirLock:         dirLock,
+		space:           space,
+		catalogueFile:   catalogue.NewFile(dir, space),
+		logs:            map[LogID]*Log{},
 	}
 	e.pool = segment.NewPool(segment.Config{
 		Dir:             filepath.Join(dir, segment.DirName),

@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"fmt"
-	"sort"
 
 	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/engine/internal/index"
@@ -60,11 +59,15 @@ func (l *Log) findApplied(at Index) (x *segment.Extent, term uint64, err error) 
 
 // extentSpanning returns the extent whose first and last entries have the index between them, or nil.
 func (l *Log) extentSpanning(at Index) *segment.Extent {
-	place := sort.Search(len(l.extents), func(i int) bool { return l.extents[i].LastIndex >= at })
-	if place == len(l.extents) || l.extents[place].FirstIndex > at {
+	place := l.searchExtents(func(x segment.Extent) bool { return x.LastIndex >= at })
+	if place == len(l.segments) {
 		return nil
 	}
-	return l.extents[place]
+	x := l.extentAt(place)
+	if x.FirstIndex > at {
+		return nil
+	}
+	return &x
 }
 
 func errMissing(at Index) error { return fault.Corrupt("entry %d is missing", at) }

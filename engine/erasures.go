@@ -225,7 +225,7 @@ func (l *Log) loadErasures() error {
 		return nil
 	}
 	l.erasures = newErasures(nil)
-	for _, x := range l.extents {
+	for _, x := range l.extents() {
 		if x.LastIndex <= counts.after {
 			continue
 		}

@@ -43,6 +43,8 @@ type Export struct {
 
 // exportPart is an extent as it was when the export began.
 type exportPart struct {
+	segment *segment.Segment
+	// Extent is nil for a sealed segment until its turn comes, since a backup holds every log's parts at once.
 	*segment.Extent
 	// unsealedReceipts is set for a segment that was not yet sealed.
 	unsealedReceipts *index.Receipts
@@ -67,13 +69,12 @@ func (l *Log) Export(nowMs int64) (*Export, error) {
 	}
 	// The log's own list of extents lacks those that have only receipts.
 	for _, s := range e.segments {
-		extent := s.Extents[l.id]
-		if extent == nil {
+		if !s.HasExtent(l.id) {
 			continue
 		}
-		part := exportPart{Extent: extent}
+		part := exportPart{segment: s}
 		if !s.IsSealed() {
-			part.Extent = new(*extent) // the original may yet grow
+			part.Extent = s.Extent(l.id)
 			part.unsealedReceipts = s.Tables.Receipts.Snapshot()
 		}
 		s.Retain()
@@ -112,6 +113,9 @@ func (x *Export) Next() ([]byte, error) {
 	var page wire.Writer
 	for len(x.parts) > 0 && len(page.B) < pageBytes {
 		part := &x.parts[0]
+		if part.Extent == nil {
+			part.Extent = part.segment.Extent(x.log.id)
+		}
 		done, err := x.writeBatches(&page, part)
 		if done {
 			done, err = x.writeReceipts(&page, part)
@@ -120,7 +124,8 @@ func (x *Export) Next() ([]byte, error) {
 			return nil, x.log.noteDamageAt(part.Base, part.End, fmt.Errorf("export: %w", err))
 		}
 		if done {
-			part.Segment.Release()
+			part.segment.Release()
+			*part = exportPart{}
 			x.parts = x.parts[1:]
 			x.nextRow = 0
 			x.nextReceipt = 0
@@ -200,7 +205,7 @@ func (x *Export) Close() {
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	for _, part := range x.parts {
-		part.Segment.Release()
+		part.segment.Release()
 	}
 	x.parts = nil
 	x.log = nil

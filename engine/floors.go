@@ -1,6 +1,10 @@
 package engine
 
-import "github.com/brocklog/brock/engine/internal/index"
+import (
+	"slices"
+
+	"github.com/brocklog/brock/engine/internal/index"
+)
 
 // compactLimit is the index up to which the compactor may drop or filter the log's entries: Raft
 // reads only above the floor, and an internal log's replay only above its checkpoint. It needs the engine's mu.
@@ -75,27 +79,50 @@ func (c *compactor) wantedFloor(l *Log) (wanted Index) {
 		// The unreadable segment's records have expired, and only its entries' indexes keep it.
 		return l.state.Applied
 	}
-	start := l.state.Start
-	for _, x := range l.extents {
-		expired := start > 0 && x.End <= start
-		superseded := x.Segment.IsSealed() && x.Segment.Superseded[l.id] > 0
-		if expired || superseded || c.tombstonesDue(l, x) {
-			wanted = x.LastIndex
-			continue
-		}
-		if x.Base >= start && !l.state.Kind.Compacts() {
-			break // only the start kills its records, so the rest is live too
-		}
-		if x.Base >= start {
-			continue
-		}
-		// The start lies within the extent.
-		rows, err := x.LoadRows()
-		if err != nil {
-			continue
-		}
-		firstUntouched := rows.Search(func(row index.Row) bool { return row.Base >= start && row.End > start })
-		wanted = rows.At(firstUntouched - 1).Index
+	wanted = l.lastTrimmedIndex()
+	if l.state.Kind.Compacts() {
+		wanted = max(wanted, c.lastCompactableIndex(l))
 	}
 	return wanted
+}
+
+// lastTrimmedIndex returns the last entry that the start has passed or cut into, or 0.
+func (l *Log) lastTrimmedIndex() (last Index) {
+	start := l.state.Start
+	if start == 0 {
+		return 0
+	}
+	place := l.placeAfter(start)
+	if place > 0 {
+		last = l.extentAt(place - 1).LastIndex
+	}
+	if place == len(l.segments) {
+		return last
+	}
+	x := l.extentAt(place)
+	if x.Base >= start {
+		return last
+	}
+	rows, err := x.LoadRows()
+	if err != nil {
+		return last
+	}
+	firstUntouched := rows.Search(func(row index.Row) bool { return row.Base >= start && row.End > start })
+	return rows.At(firstUntouched - 1).Index
+}
+
+// lastCompactableIndex returns the end of the last extent with superseded records or tombstones that are due, or 0.
+func (c *compactor) lastCompactableIndex(l *Log) Index {
+	cutoffMs := c.tombstoneCutoffMs(l)
+	for _, s := range slices.Backward(l.segments) {
+		superseded := s.IsSealed() && s.Superseded[l.id] > 0
+		if !superseded && !s.MayHaveTombstoneBy(cutoffMs) {
+			continue
+		}
+		x, _ := s.FindExtent(l.id)
+		if superseded || c.tombstonesDue(l, &x) {
+			return x.LastIndex
+		}
+	}
+	return 0
 }

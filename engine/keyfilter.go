@@ -32,16 +32,16 @@ func (w *rewriter) newKeyFilter(x *segment.Extent, limits logLimits) (*keyFilter
 	if chain.obstacle != nil {
 		return nil, chain.obstacle
 	}
-	place := slices.Index(chain.extents, x)
+	place := slices.Index(chain.segments, x.Segment)
 	if place < 0 {
 		return nil, nil
 	}
-	inRewrite := func(other *segment.Extent) bool { return slices.Contains(w.old, other.Segment) }
+	inRewrite := func(s *segment.Segment) bool { return slices.Contains(w.old, s) }
 	return &keyFilter{
 		engine:            c.engine,
 		chain:             chain,
 		place:             place,
-		firstRewritten:    slices.IndexFunc(chain.extents, inRewrite),
+		firstRewritten:    slices.IndexFunc(chain.segments, inRewrite),
 		start:             limits.start,
 		tombstoneCutoffMs: c.tombstoneCutoffMs(limits.log),
 	}, nil
@@ -49,7 +49,7 @@ func (w *rewriter) newKeyFilter(x *segment.Extent, limits logLimits) (*keyFilter
 
 func (f *keyFilter) keeps(b *Batch, r *record.Record) bool {
 	hash := HashOf(r.Key)
-	newest, _, found := f.chain.newestIn(hash, f.place, len(f.chain.extents))
+	newest, _, found := f.chain.newestIn(hash, f.place, len(f.chain.segments))
 	if found && newest.Offset > r.Offset {
 		return false
 	}
@@ -57,7 +57,7 @@ func (f *keyFilter) keeps(b *Batch, r *record.Record) bool {
 		return true
 	}
 	// A record that is held back hides its key's others in the same extent, so older ones may have been kept.
-	if f.chain.extents[f.place].End > f.chain.stable {
+	if f.chain.extentAt(f.place).End > f.chain.stable {
 		return true
 	}
 	// Older records within this rewrite go with it, so only the segments before it matter.
@@ -65,7 +65,7 @@ func (f *keyFilter) keeps(b *Batch, r *record.Record) bool {
 	if !found || older.Offset < f.start {
 		return false
 	}
-	f.makeOverdue(f.chain.extents[place].Segment)
+	f.makeOverdue(f.chain.segments[place])
 	return true
 }
 

@@ -13,7 +13,7 @@ import (
 // Log is one replica's entries and state. It is safe for concurrent use.
 //
 //  1. tail holds the entries (Applied, Last], the only ones that can still be replaced. The active segment has a copy of each.
-//  2. extents hold the applied entries, in order. Above the floor none is missing, unless the log is damaged.
+//  2. Its extents hold the applied entries, in order. Above the floor none is missing, unless the log is damaged.
 //  3. saved trails state only by what Apply has done since the log's last commit.
 //  4. The compactor goes by saved, never by state, so a crash cannot bring back a need for what it removed.
 type Log struct {
@@ -30,7 +30,9 @@ type Log struct {
 	tail  []Entry
 	// applies counts the calls of Apply.
 	applies uint64
-	extents []*segment.Extent
+	// segments has those in which the log has entries, and extentsSizeBytes sums the SizeBytes of its extents there.
+	segments         []*segment.Segment
+	extentsSizeBytes int64
 	// checkpoint is the index of an internal log's checkpoint, once that has been saved or loaded.
 	checkpoint Index
 	// indexLost says that a gap between extents may be a segment whose index is unreadable.
@@ -74,7 +76,8 @@ func (e *Engine) create(s State, importing bool) *Log {
 func (l *Log) setDropped() {
 	l.dropped = true
 	// Its segments may now be unmapped at any moment.
-	l.extents = nil
+	l.segments = nil
+	l.extentsSizeBytes = 0
 }
 
 // State returns the log's state as it is in memory.
@@ -163,8 +166,9 @@ func (l *Log) applyNext() error {
 func (l *Log) indexEntry(s *segment.Segment, e Entry, c *entry.Command, endBefore record.Offset) {
 	x := s.AddEntry(l.id, l.state.Kind, e, c, endBefore)
 	if x.Entries == 1 {
-		l.extents = append(l.extents, x)
+		l.segments = append(l.segments, s)
 	}
+	l.extentsSizeBytes += c.Batch.SizeBytes
 	for i := range c.Batch.Receipts {
 		s.AddReceipt(l.id, &c.Batch.Receipts[i])
 	}

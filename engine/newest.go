@@ -2,7 +2,6 @@ package engine
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/brocklog/brock/engine/internal/fault"
 	"github.com/brocklog/brock/engine/internal/segment"
@@ -47,7 +46,10 @@ func (l *Log) searchKeys(hash Hash, below record.Offset) (keySearch, error) {
 	}
 	start := l.state.Start
 	below = min(below, l.state.stable())
-	for _, x := range slices.Backward(l.extentsAfter(start)) {
+	for _, x := range l.extentsBackward() {
+		if x.End <= start {
+			break
+		}
 		if x.Base >= below {
 			continue
 		}

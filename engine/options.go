@@ -40,6 +40,8 @@ type Options struct {
 	KeepFormat bool
 	Logger     *slog.Logger
 
+	// extentsEachPass lets a test treat a small store as a large one.
+	extentsEachPass int
 	// onStep lets a test look at the directory between the steps of a change.
 	onStep func(name string)
 	// freeBytes lets a test stand in for the file system's count of free space.

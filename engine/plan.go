@@ -70,7 +70,7 @@ func (c candidate) postings() int {
 func (c *compactor) assess(s *segment.Segment) candidate {
 	c.engine.mu.Lock()
 	defer c.engine.mu.Unlock()
-	u := c.measure(s)
+	u := c.recentUsage(s)
 	wasteful := c.trackWaste(s, u)
 	overdue := c.trackStaleness(s, u)
 	mostlyDead := 4*u.deadBytes >= 3*u.totalBytes
@@ -145,7 +145,9 @@ func (c *compactor) rewriteDue() (failure error) {
 			failure = errors.Join(failure, c.rewrite(chosen))
 		}
 	}
-	for _, s := range c.engine.sealedSegments() {
+	sealed := c.engine.sealedSegments()
+	c.paceMeasuring(sealed)
+	for _, s := range sealed {
 		next := c.assess(s)
 		if !c.eligible(next) {
 			endRun()

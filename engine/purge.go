@@ -33,10 +33,8 @@ func (c *compactor) erasureIsDue(l *Log) bool {
 		return false
 	}
 	var bytes int64
-	for _, x := range l.extents {
-		for _, neighbour := range x.Segment.Extents {
-			bytes += neighbour.StoredBytes
-		}
+	for _, s := range l.segments {
+		bytes += s.StoredBytes()
 		if bytes >= DefaultSegmentBytes {
 			break
 		}
@@ -74,7 +72,7 @@ func (c *compactor) floorForErasures(l *Log) Index {
 // purgeAwaitsRoll reports whether a purge is due that only the active segment holds up. It needs the engine's mu.
 func (c *compactor) purgeAwaitsRoll(active *segment.Segment) bool {
 	return slices.ContainsFunc(c.duePurges, func(l *Log) bool {
-		x := active.Extents[l.id]
+		x := active.Extent(l.id)
 		return x != nil && len(l.erasures.between(x.FirstIndex, l.saved.Floor)) > 0
 	})
 }
@@ -96,10 +94,8 @@ func (c *compactor) searchForErased() (failure error) {
 			}
 			c.holdsErased[s] = c.holdsErased[s] || l.purge.segments[s]
 		}
-		for _, x := range s.Extents {
-			if searched {
-				searchedBytes += x.StoredBytes
-			}
+		if searched {
+			searchedBytes += s.StoredBytes()
 		}
 	}
 	return failure
@@ -126,7 +122,7 @@ func (c *compactor) beginPurges() (purging []*Log) {
 // newPurge returns nil if no erasure is ready for one. It needs the engine's mu.
 func (l *Log) newPurge() *purge {
 	limit := l.saved.Floor
-	for _, x := range slices.Backward(l.extents) {
+	for _, x := range l.extentsBackward() {
 		if x.Segment.IsSealed() {
 			break
 		}
@@ -138,7 +134,7 @@ func (l *Log) newPurge() *purge {
 	}
 	p := &purge{through: ready[len(ready)-1].index, segments: map[*segment.Segment]bool{}}
 	for _, s := range l.engine.segments {
-		if s.MayHide(l.id) || p.concerns(s.Extents[l.id]) {
+		if s.MayHide(l.id) || p.concerns(s.Extent(l.id)) {
 			p.segments[s] = false
 		}
 	}
@@ -163,7 +159,7 @@ func (c *compactor) search(l *Log, s *segment.Segment) error {
 	c.engine.mu.RUnlock()
 
 	// Entries that have no row cannot be searched.
-	x := s.Extents[l.id]
+	x := s.Extent(l.id)
 	found := !exact || x.OrphanBytes > 0
 	var err error
 	if !found {

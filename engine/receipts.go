@@ -101,10 +101,10 @@ func (p *Probe) noteUnreadable(s *segment.Segment, err error, nowMs int64) {
 	if p.failed == nil {
 		p.failed = map[LogID]error{}
 	}
-	for log, x := range s.Extents {
+	for x := range s.Extents() {
 		if x.ReceiptsExpireMs > nowMs {
-			p.failed[log] = err
-			delete(p.found, log)
+			p.failed[x.Log] = err
+			delete(p.found, x.Log)
 		}
 	}
 }

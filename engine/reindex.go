@@ -77,7 +77,7 @@ func (x *reindexer) add(e Entry) error {
 		return ErrCorrupt
 	}
 	x.log.indexEntry(x.segment, e, &c, x.end)
-	x.end = x.segment.Extents[x.log.id].End
+	x.end = x.segment.Extent(x.log.id).End
 	x.term = e.Term
 	return nil
 }

@@ -44,7 +44,7 @@ func (e *Engine) Repair(r Report) error {
 func (r *Report) affects(l *Log) bool {
 	names := func(d Damage) bool { return d.Log == l }
 	holdsEntries := func(s *segment.Segment) bool {
-		x := s.Extents[l.id]
+		x := s.Extent(l.id)
 		return x != nil && x.Entries > 0
 	}
 	return l.state.Lost || l.indexLost || slices.ContainsFunc(r.Damage, names) || slices.ContainsFunc(r.damagedSegments, holdsEntries)

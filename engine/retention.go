@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"slices"
-
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -42,17 +40,19 @@ func (l *Log) OverflowBefore(maxBytes int64) record.Offset {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
 	start = l.state.Start
-	roomBytes := max(maxBytes, 0)
-	for _, x := range slices.Backward(l.extentsAfter(start)) {
-		if x.SizeBytes <= roomBytes {
-			roomBytes -= x.SizeBytes
+	excessBytes := l.sizeOfExtentsAfter(start) - max(maxBytes, 0)
+	for _, x := range l.extentsAfter(start) {
+		if excessBytes <= 0 {
+			break
+		}
+		if x.SizeBytes < excessBytes {
+			excessBytes -= x.SizeBytes
 			continue
 		}
 		rows, err := x.LoadRows()
 		if err != nil {
 			return max(start, x.Base)
 		}
-		excessBytes := x.SizeBytes - roomBytes
 		lastToGo := rows.At(rows.Search(func(row index.Row) bool { return row.SizeBytes >= excessBytes }))
 		return max(start, lastToGo.End)
 	}
@@ -86,22 +86,36 @@ func (l *Log) sizeOfWholeBatches() (size int64, first cutBatch) {
 	defer l.engine.mu.RUnlock()
 	start := l.state.Start
 	first = cutBatch{base: start, start: start}
-	extents := l.extentsAfter(start)
-	for _, x := range extents {
-		size += x.SizeBytes
-	}
-	if len(extents) == 0 || extents[0].Base >= start {
+	size = l.sizeOfExtentsAfter(start)
+	firstLive := l.placeAfter(start)
+	if firstLive == len(l.segments) {
 		return size, first
 	}
-	rows, err := extents[0].LoadRows()
+	x := l.extentAt(firstLive)
+	if x.Base >= start {
+		return size, first
+	}
+	rows, err := x.LoadRows()
 	if err != nil {
 		return size, first
 	}
 	place := rows.FirstEndingAfter(start)
 	below, _ := rows.SumsBefore(place)
-	first.segmentID = extents[0].Segment.ID
+	first.segmentID = x.Segment.ID
 	first.base = rows.At(place).Base
 	return size - below, first
+}
+
+// sizeOfExtentsAfter sums the extents that end above offset, by taking away the few that do not. It needs the engine's mu.
+func (l *Log) sizeOfExtentsAfter(offset record.Offset) int64 {
+	size := l.extentsSizeBytes
+	for _, x := range l.extents() {
+		if x.End > offset {
+			break
+		}
+		size -= x.SizeBytes
+	}
+	return size
 }
 
 // bytesBelowStart has to read the batch, so it remembers the answer.

@@ -79,8 +79,8 @@ func (w *rewriter) build() (s *segment.Segment, err error) {
 func (w *rewriter) copyAll() error {
 	logs := map[LogID]bool{}
 	for _, s := range w.old {
-		for id := range s.Extents {
-			logs[id] = true
+		for x := range s.Extents() {
+			logs[x.Log] = true
 		}
 	}
 	for _, id := range slices.Sorted(maps.Keys(logs)) {
@@ -136,7 +136,7 @@ func (w *rewriter) copyLog(id LogID) error {
 	e.mu.RUnlock()
 
 	for _, s := range w.old {
-		x := s.Extents[id]
+		x := s.Extent(id)
 		if x == nil {
 			continue
 		}
@@ -225,8 +225,8 @@ func (w *rewriter) copyReceipts(s *segment.Segment) error {
 	}
 	logExists := map[LogID]bool{}
 	e.mu.RLock()
-	for id := range s.Extents {
-		logExists[id] = e.logs[id] != nil
+	for x := range s.Extents() {
+		logExists[x.Log] = e.logs[x.Log] != nil
 	}
 	e.mu.RUnlock()
 	for i := range tables.Receipts.Len() {

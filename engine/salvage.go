@@ -71,7 +71,7 @@ func (s *salvager) copyAll() error {
 }
 
 func (s *salvager) copyByRows() error {
-	for _, x := range s.damaged.SortedExtents() {
+	for x := range s.damaged.Extents() {
 		l := s.logs[x.Log]
 		if l == nil {
 			continue

@@ -219,9 +219,7 @@ func (sc *scrubber) sealedBetween(first, last uint64) (ids []uint64, bytes int64
 			continue
 		}
 		ids = append(ids, s.ID)
-		for _, x := range s.Extents {
-			bytes += x.StoredBytes
-		}
+		bytes += s.StoredBytes()
 	}
 	slices.Sort(ids)
 	return ids, bytes

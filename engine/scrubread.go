@@ -27,12 +27,12 @@ func (sc *scrubber) liveLogs(s *segment.Segment) (live []logLimits) {
 	nowMs := time.Now().UnixMilli()
 	e.mu.RLock()
 	defer e.mu.RUnlock()
-	for _, x := range s.SortedExtents() {
+	for x := range s.Extents() {
 		l := e.logs[x.Log]
 		if l == nil {
 			continue
 		}
-		deadBytes, _ := l.deadEntries(x)
+		deadBytes, _ := l.deadEntries(&x)
 		if deadBytes < x.StoredBytes || x.ReceiptsExpireMs > nowMs {
 			live = append(live, l.limits())
 		}
@@ -68,7 +68,7 @@ func (sc *scrubber) readSegment(ctx context.Context, s *segment.Segment) error {
 
 	var firstDamage error
 	for _, limits := range live {
-		err := sc.readExtent(ctx, s, view.Extents[limits.log.id], limits)
+		err := sc.readExtent(ctx, s, view.Extent(limits.log.id), limits)
 		if unlessDamage(err) != nil {
 			return errors.Join(firstDamage, err)
 		}

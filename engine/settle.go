@@ -39,8 +39,9 @@ type undecidedIn struct {
 
 // loadUndecided leaves a transaction open if it cannot tell how that ended.
 func (c *keyChain) loadUndecided(l *Log) {
-	c.undecided = make([]undecidedIn, len(c.extents))
-	for i, x := range c.extents {
+	c.undecided = make([]undecidedIn, len(c.segments))
+	for i := range c.segments {
+		x := c.extentAt(i)
 		list, err := x.Undecided()
 		c.noteFailure(l, err)
 		c.undecided[i].Undecided = list
@@ -137,7 +138,7 @@ func (f *keyFilter) needsMarker(first record.Offset) bool {
 	if !f.chain.complete {
 		return true
 	}
-	for place := f.firstRewritten - 1; place >= 0 && f.chain.extents[place].End > first; place-- {
+	for place := f.firstRewritten - 1; place >= 0 && f.chain.extentAt(place).End > first; place-- {
 		if slices.Contains(f.chain.undecided[place].Firsts, first) {
 			return true
 		}
@@ -153,7 +154,8 @@ func (c *compactor) segmentsToRecount() map[*segment.Segment]bool {
 		if chain == nil || chain.stable <= countedBelow {
 			continue
 		}
-		for _, x := range chain.extents {
+		for place := range chain.segments {
+			x := chain.extentAt(place)
 			if x.End > countedBelow && x.Base < chain.stable && x.Segment.KeysCounted {
 				due[x.Segment] = true
 			}
@@ -175,7 +177,7 @@ func (c *compactor) noteHeldBack() {
 // countLate counts a row whose record was not committed and stable when it was indexed, in the extent at that place.
 // undecided is its transaction's place in the extent's list, or negative.
 func (c *keyChain) countLate(hash Hash, key index.Key, place, undecided int, found supersessions) {
-	x := c.extents[place]
+	x := c.nameAt(place)
 	if undecided >= 0 && !c.isCommitted(place, undecided) {
 		found.add(x, key.StoredBytes, false)
 		return

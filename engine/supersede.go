@@ -10,8 +10,9 @@ import (
 
 // keyChain is the key tables of a compacted log's sealed extents, oldest first. The compactor owns it.
 type keyChain struct {
-	log     LogID
-	extents []*segment.Extent
+	log LogID
+	// segments has that of each extent.
+	segments []*segment.Segment
 	// tables has one for each extent, or nil where that is unreadable.
 	tables []*index.Keys
 	// complete is false if anything of the log is unreadable, so that a miss proves nothing.
@@ -43,16 +44,16 @@ func loadKeyChain(e *Engine, id LogID) *keyChain {
 	}
 	chain := &keyChain{log: id, complete: !l.Damaged(), stable: l.heldBackFrom()}
 	transactional := l.state.Transactional
-	for _, x := range l.extents {
+	for _, x := range l.extents() {
 		if x.Segment.IsSealed() && (x.Keys > 0 || transactional) {
-			chain.extents = append(chain.extents, x)
+			chain.segments = append(chain.segments, x.Segment)
 		}
 	}
 	e.mu.RUnlock()
 
-	chain.tables = make([]*index.Keys, len(chain.extents))
-	for i, x := range chain.extents {
-		tables, err := x.Segment.LoadTables()
+	chain.tables = make([]*index.Keys, len(chain.segments))
+	for i, s := range chain.segments {
+		tables, err := s.LoadTables()
 		if err == nil {
 			chain.tables[i] = &tables.Keys
 		}
@@ -75,6 +76,10 @@ func (c *keyChain) noteFailure(l *Log, err error) {
 	_ = l.noteDamage(err)
 }
 
+func (c *keyChain) extentAt(place int) *segment.Extent { return c.segments[place].Extent(c.log) }
+
+func (c *keyChain) nameAt(place int) extentName { return extentName{c.segments[place], c.log} }
+
 // newestIn returns the key's newest row among the extents [from, to), and the place of the extent that has it.
 func (c *keyChain) newestIn(hash Hash, from, to int) (key index.Key, place int, found bool) {
 	for place = to - 1; place >= from; place-- {
@@ -96,9 +101,14 @@ type supersession struct {
 	deleted bool
 }
 
-type supersessions map[*segment.Extent]supersession
+type extentName struct {
+	segment *segment.Segment
+	log     LogID
+}
 
-func (all supersessions) add(x *segment.Extent, bytes int64, deleted bool) {
+type supersessions map[extentName]supersession
+
+func (all supersessions) add(x extentName, bytes int64, deleted bool) {
 	s := all[x]
 	s.bytes += bytes
 	s.deleted = s.deleted || deleted
@@ -132,8 +142,8 @@ func (c *compactor) countSuperseded() error {
 	// The counts and the note that they were made reach the disk together.
 	return c.engine.updateCatalogue(func() {
 		for x, superseded := range found {
-			x.Segment.Supersede(x.Log, superseded.bytes)
-			x.Segment.Deleted = x.Segment.Deleted || superseded.deleted
+			x.segment.Supersede(x.log, superseded.bytes)
+			x.segment.Deleted = x.segment.Deleted || superseded.deleted
 		}
 		for _, s := range counted {
 			s.KeysCounted = true
@@ -163,7 +173,7 @@ func (c *compactor) countKeys(s *segment.Segment, found supersessions) error {
 		}
 		place, cached := places[log]
 		if !cached {
-			place = slices.Index(chain.extents, s.Extents[log])
+			place = slices.Index(chain.segments, s)
 			places[log] = place
 		}
 		switch {
@@ -183,13 +193,13 @@ func (c *keyChain) countOlder(hash Hash, deleted bool, place int, found superses
 	if !exists {
 		return
 	}
-	found.add(c.extents[place], older.StoredBytes, deleted)
+	found.add(c.nameAt(place), older.StoredBytes, deleted)
 	// The bytes of still older records are counted already, but a deletion concerns them too.
 	for deleted {
 		_, place, exists = c.newestIn(hash, 0, place)
 		if !exists {
 			return
 		}
-		found.add(c.extents[place], 1, true)
+		found.add(c.nameAt(place), 1, true)
 	}
 }

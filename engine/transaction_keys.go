@@ -3,7 +3,6 @@ package engine
 import (
 	"bytes"
 	"errors"
-	"slices"
 
 	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
@@ -104,7 +103,10 @@ func (l *Log) compactedKeyFrom(hash Hash, from record.Offset) (bool, error) {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
 	searchedFrom := l.state.End
-	for _, x := range slices.Backward(l.extentsAfter(from)) {
+	for _, x := range l.extentsBackward() {
+		if x.End <= from {
+			break
+		}
 		if err := l.checkSearchable(x, searchedFrom); err != nil {
 			return false, err
 		}

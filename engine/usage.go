@@ -29,8 +29,8 @@ func (c *compactor) measure(s *segment.Segment) segmentUsage {
 		return segmentUsage{needed: c.lostIndexMatters(s)}
 	}
 	var u segmentUsage
-	for _, x := range s.Extents {
-		c.measureExtent(&u, x)
+	for x := range s.Extents() {
+		c.measureExtent(&u, &x)
 	}
 	// Records that were only replaced wait until their segment is wasteful. If they
 	// had a deadline too, scattered updates would rewrite a whole topic again and again.
@@ -46,8 +46,8 @@ func (c *compactor) needed(s *segment.Segment) bool {
 		return c.lostIndexMatters(s)
 	}
 	var u segmentUsage
-	for _, x := range s.Extents {
-		c.measureExtent(&u, x)
+	for x := range s.Extents() {
+		c.measureExtent(&u, &x)
 		if u.needed {
 			return true
 		}

@@ -83,12 +83,12 @@ func (r *Report) verifySegment(s *segment.Segment, logs map[LogID]*Log) error {
 	if err != nil {
 		return err
 	}
-	for _, x := range s.SortedExtents() {
+	for x := range s.Extents() {
 		l := logs[x.Log]
 		if l == nil {
 			continue
 		}
-		if err := r.verifyExtent(l, x); err != nil {
+		if err := r.verifyExtent(l, &x); err != nil {
 			return err
 		}
 	}

@@ -3,7 +3,6 @@ package engine
 import (
 	"errors"
 	"math"
-	"sort"
 
 	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/engine/internal/segment"
@@ -74,12 +73,6 @@ func (l *Log) retainNextExtent(from record.Offset, notBeforeMs int64) (retainedE
 		return retainedExtent{segment: x.Segment, rows: rows, end: x.End, unreadable: x.Unreadable > 0, erased: l.erasures}, nil
 	}
 	return retainedExtent{end: l.state.End}, l.checkGap(from, l.state.End)
-}
-
-// extentsAfter returns the extents that end above offset. It needs the engine's mu.
-func (l *Log) extentsAfter(offset record.Offset) []*segment.Extent {
-	first := sort.Search(len(l.extents), func(i int) bool { return l.extents[i].End > offset })
-	return l.extents[first:]
 }
 
 // walkExtent releases the extent's segment, even if visit panics.

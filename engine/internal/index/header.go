@@ -32,6 +32,8 @@ const (
 	// frameBytes counts the checksum and the length that come before the header.
 	frameBytes     = 8
 	maxHeaderBytes = 64 << 20
+	// minSummaryBytes is a byte for each field.
+	minSummaryBytes = 18
 )
 
 // layout says where the body lies in the file. The header holds it, and then the summaries.
@@ -96,11 +98,13 @@ func parseHeader(header []byte) (layout, []Summary, error) {
 	readSizes(&r, l.sectionBytes[:firstOptional])
 	l.bodyChecksum = uint32(r.Uint())
 
-	var summaries []Summary
 	rowsLeft := l.sectionBytes[sectionRows] / RowBytes
-	for n := r.Len(); n > 0 && r.Err() == nil; n-- {
+	count := r.Len()
+	summaries := make([]Summary, 0, min(count, len(r.B)/minSummaryBytes))
+	for i := 0; i < count && r.Err() == nil; i++ {
 		s := readSummary(&r)
-		if s.Entries < 0 || s.Entries > rowsLeft {
+		inOrder := i == 0 || s.Log > summaries[i-1].Log
+		if s.Entries < 0 || s.Entries > rowsLeft || !inOrder {
 			return layout{}, nil, errImpossibleSizes
 		}
 		rowsLeft -= s.Entries

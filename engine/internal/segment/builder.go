@@ -81,7 +81,7 @@ func (b *Builder) flush() error {
 // Finish returns the segment, sealed and durable but not yet in the catalogue, or nil if it would be empty.
 func (b *Builder) Finish() (*Segment, error) {
 	s := b.segment
-	if len(s.Extents) == 0 {
+	if len(s.growing) == 0 {
 		b.Abort()
 		return nil, nil
 	}

@@ -4,7 +4,7 @@
 //
 // The caller's duties:
 //
-//   - Guard each segment's Listing, Extents and Tables with one lock of its own. Once a segment is sealed, only its Listing changes.
+//   - Guard each segment's Listing, extents and Tables with one lock of its own. Once a segment is sealed, only its Listing changes.
 //   - Retain a segment, under that lock, to use it after letting the lock go.
 //   - Release the catalogue's reference only once the catalogue on disk no longer lists the segment.
 //   - Let one goroutine at a time write or seal a segment.

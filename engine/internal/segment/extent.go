@@ -8,7 +8,7 @@ import (
 	"github.com/brocklog/brock/internal/record"
 )
 
-// Extent is one log's part of one segment. The caller's lock guards it. A copy, taken under that
+// Extent is one log's part of one segment. A copy, taken under the caller's
 // lock, stays valid for as long as the segment is retained, and does not see later entries.
 type Extent struct {
 	index.Summary
@@ -52,10 +52,10 @@ func (x *Extent) StoredThrough(last entry.Index) int64 {
 // The rest of this file adds to the index of a segment that is not yet sealed.
 
 func (s *Segment) extentOf(log entry.LogID) *Extent {
-	x := s.Extents[log]
+	x := s.growing[log]
 	if x == nil {
 		x = &Extent{Summary: index.Summary{Log: log}, Segment: s}
-		s.Extents[log] = x
+		s.growing[log] = x
 	}
 	return x
 }

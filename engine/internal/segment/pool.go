@@ -87,11 +87,11 @@ func (p *Pool) Listed(listing catalogue.Listing) *Segment {
 		pool:    p,
 		Dir:     dir,
 		Listing: listing,
-		Extents: map[entry.LogID]*Extent{},
 		index:   index.NewFile(filepath.Join(dir, index.FileName)),
 	}
 	if !listing.IsSealed() {
 		s.Tables = index.NewTables()
+		s.growing = map[entry.LogID]*Extent{}
 	}
 	s.refs.Store(1)
 	return s

@@ -97,9 +97,9 @@ func (s *Segment) SyncStore() error {
 
 // WriteIndex durably writes the index file.
 func (s *Segment) WriteIndex() error {
-	summaries := make([]index.Summary, 0, len(s.Extents))
+	summaries := make([]index.Summary, 0, len(s.growing))
 	rows := make(index.Rows, 0, s.Entries*index.RowBytes)
-	for _, x := range s.SortedExtents() {
+	for _, x := range s.growingInOrder() {
 		summaries = append(summaries, x.Summary)
 		rows = append(rows, x.rows...)
 	}
@@ -116,11 +116,10 @@ func (s *Segment) SetSealed() {
 	s.Seq = 0
 	s.Journal = 0
 	s.Tables = nil
-	nextRow := 0
-	for _, x := range s.SortedExtents() {
-		x.rows = nil
-		x.undecided = nil
-		x.firstRow = nextRow
-		nextRow += x.Entries
+	summaries := make([]index.Summary, 0, len(s.growing))
+	for _, x := range s.growingInOrder() {
+		summaries = append(summaries, x.Summary)
 	}
+	s.summaries = index.Pack(summaries)
+	s.growing = nil
 }

@@ -1,10 +1,7 @@
 package segment
 
 import (
-	"cmp"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -33,7 +30,9 @@ type Segment struct {
 
 	// The caller's lock guards these.
 	catalogue.Listing
-	Extents map[entry.LogID]*Extent
+	// growing has the extents until the segment is sealed, and summaries from then on.
+	growing   map[entry.LogID]*Extent
+	summaries index.Summaries
 	// Entries counts the rows of all extents.
 	Entries int
 	Tables  *index.Tables
@@ -69,24 +68,6 @@ func (s *Segment) Crowded(times int) bool {
 
 // Postings counts those of a sealed segment.
 func (s *Segment) Postings() int { return s.index.Postings() }
-
-// SortedExtents returns the extents in the order of their logs, which is the index file's.
-func (s *Segment) SortedExtents() []*Extent {
-	return slices.SortedFunc(maps.Values(s.Extents), func(a, b *Extent) int { return cmp.Compare(a.Log, b.Log) })
-}
-
-// ReadSummaries gives a sealed segment its extents, from its index file.
-func (s *Segment) ReadSummaries() error {
-	summaries, err := s.index.ReadSummaries()
-	if err != nil {
-		return err
-	}
-	for _, summary := range summaries {
-		s.Extents[summary.Log] = &Extent{Summary: summary, Segment: s, firstRow: s.Entries}
-		s.Entries += summary.Entries
-	}
-	return nil
-}
 
 // LoadIndex returns a sealed segment's index. It is valid for as long as the segment has a reference.
 func (s *Segment) LoadIndex() (*index.Body, error) {

@@ -103,7 +103,7 @@ func (s *Segment) decide(x *Extent, marker *entry.Span) {
 // tablesToWrite returns the tables with the undecided transactions in them. Readers are using s.Tables, so it changes only a copy.
 func (s *Segment) tablesToWrite() *index.Tables {
 	tables := s.Tables
-	for _, x := range s.Extents {
+	for _, x := range s.growing {
 		if len(x.undecided) > 0 && tables == s.Tables {
 			tables = s.Tables.Clone()
 		}
