@@ -92,6 +92,7 @@ func sightKey(log *engine.Log, key []byte) (partition.KeySighting, error) {
 		seen.InTransaction = heldBack
 		return seen, err
 	}
+	seen.LastErasure = log.Erasures().Last
 	newest, err := newestOfKey(log, key)
 	for _, run := range newest.Runs {
 		scan := run.Scanner()

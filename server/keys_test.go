@@ -52,6 +52,9 @@ func keyConditionRules(t *testing.T, s *site, name string) {
 		s.produce(expecting(3), `{"key":"k","tombstone":true}`)
 		conflicts(4, -1)
 		expect(t, "the offset after a tombstone", s.produce(expecting(-1), one).Records[0].Offset, 5)
+		s.remove(topic + "/records?key=k").is(http.StatusNoContent)
+		conflicts(5, -1)
+		s.produce(expecting(-1), one)
 	}
 }
 

@@ -31,6 +31,7 @@ func (e *Erase) check(l *Leader, _ *engine.Probe, _ int64) (Result, error) {
 
 func (e *Erase) decide(l *Leader, result *Result, nowMs int64) (Step, error) {
 	l.lastErasure = max(l.lastErasure, e.Above) + 1
+	l.keys.addErasure(l.lastErasure, e.Key)
 	erasure := engine.Erasure{Number: l.lastErasure, Key: e.Key, Only: e.Only, Before: l.nextOffset, AtMs: nowMs}
 	if e.Tombstone.Run.Count > 0 {
 		l.add(&e.Tombstone, nil, nowMs)

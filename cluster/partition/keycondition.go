@@ -2,7 +2,6 @@ package partition
 
 import (
 	"errors"
-	"hash/maphash"
 
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/problem"
@@ -29,9 +28,10 @@ type KeySighting struct {
 	Offset record.Offset
 	// InTransaction says that the key has a record in an open transaction, or behind one.
 	InTransaction bool
-	// Applied and End were the log's before the search began.
-	Applied engine.Index
-	End     record.Offset
+	// LastErasure, Applied and End were the log's before the search began.
+	LastErasure uint64
+	Applied     engine.Index
+	End         record.Offset
 }
 
 // judge returns nil if the condition holds at the leader's next offset.
@@ -46,6 +46,8 @@ func (c *KeyCondition) judge(l *Leader) (Step, error) {
 	case seen.Offset != c.Expected:
 		// The sighting was current when it was made, provided that this replica still leads.
 		return Step{Answer: AfterQuorum}, c.conflict(l)
+	case l.keys.mayBeErasedAfter(seen.LastErasure, c.Key):
+		return Step{Answer: AfterEarlierEntries}, ErrLookAgain
 	case l.keys.mayHold(c.Key):
 		return Step{Answer: AfterEarlierEntries}, ErrLookAgain
 	case l.stored.MayHaveKeySince(c.Key, seen.End):
@@ -63,70 +65,4 @@ func (c *KeyCondition) conflict(l *Leader) error {
 	}
 	conflict.KeyOffset = new(int64(c.Seen.Offset))
 	return conflict
-}
-
-// unappliedKeys knows the keys of the records between the stored end and the leader's next offset.
-// It reads a share only once a condition asks, so a partition that gets no conditions hashes no keys here.
-type unappliedKeys struct {
-	// tracked says that the log is of a kind that takes conditions.
-	tracked bool
-	// sightingsFrom is the entry before which a sighting is out of date, whatever its key.
-	sightingsFrom engine.Index
-	// shares are in the order of their offsets. The first hashed of them are counted in holders.
-	shares []unappliedShare
-	hashed int
-	// holders counts the records under each hash of a key.
-	holders map[uint64]int
-}
-
-type unappliedShare struct {
-	run    record.Run
-	end    record.Offset
-	hashes []uint64
-}
-
-var keySeed = maphash.MakeSeed()
-
-func newUnappliedKeys(state *engine.State) unappliedKeys {
-	// An earlier sighting may have been made while another replica led.
-	return unappliedKeys{tracked: state.Kind.Compacts() || state.Kind.IndexesKeys(), sightingsFrom: state.Applied}
-}
-
-func (u *unappliedKeys) add(run record.Run, end record.Offset) {
-	if u.tracked {
-		u.shares = append(u.shares, unappliedShare{run: run, end: end})
-	}
-}
-
-func (u *unappliedKeys) mayHold(key []byte) bool {
-	if u.holders == nil {
-		u.holders = map[uint64]int{}
-	}
-	for ; u.hashed < len(u.shares); u.hashed++ {
-		share := &u.shares[u.hashed]
-		scan := share.run.Scanner()
-		for scan.Scan() {
-			hash := maphash.Bytes(keySeed, scan.Record.Key)
-			share.hashes = append(share.hashes, hash)
-			u.holders[hash]++
-		}
-	}
-	return u.holders[maphash.Bytes(keySeed, key)] > 0
-}
-
-func (u *unappliedKeys) dropBefore(end record.Offset) {
-	for len(u.shares) > 0 && u.shares[0].end <= end {
-		for _, hash := range u.shares[0].hashes {
-			u.holders[hash]--
-			if u.holders[hash] == 0 {
-				delete(u.holders, hash)
-			}
-		}
-		u.shares[0] = unappliedShare{} // so that its records can be collected
-		u.shares = u.shares[1:]
-		u.hashed = max(u.hashed-1, 0)
-	}
-	if len(u.shares) == 0 {
-		u.holders = nil // a map never shrinks
-	}
 }
