@@ -1081,6 +1081,52 @@ paths:
         "503": {$ref: "#/components/responses/Unavailable"}
         "507": {$ref: "#/components/responses/DiskFull"}
         default: {$ref: "#/components/responses/Failure"}
+    get:
+      operationId: listTransactions
+      tags: [transactions]
+      summary: List the open transactions of Kafka's clients
+      description: |
+        Sorted by transactional id. Shows the ids on which the token has `transaction`. Readers of a partition wait
+        at the first record of a transaction until that has ended.
+      parameters:
+        - $ref: "#/components/parameters/ListLimit"
+        - $ref: "#/components/parameters/After"
+      responses:
+        "200":
+          description: One page of transactions.
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/OpenTransactionList"
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
+
+  /v1/transactions/{id}:
+    parameters:
+      - name: id
+        in: path
+        required: true
+        description: The transactional id, percent-encoded.
+        example: billing-1
+        schema: {type: string}
+    delete:
+      operationId: abortTransaction
+      tags: [transactions]
+      summary: Abort the open transaction of a Kafka client
+      description: Its records and offsets are discarded, and its producer is fenced. One that is already committing is not undone.
+      responses:
+        "204":
+          description: The transaction is aborted, or none was open.
+        "400": {$ref: "#/components/responses/BadRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "429": {$ref: "#/components/responses/Overloaded"}
+        "503": {$ref: "#/components/responses/Unavailable"}
+        default: {$ref: "#/components/responses/Failure"}
 
   /v1/queues:
     get:
@@ -3023,6 +3069,46 @@ components:
           x-order: 19
           type: string
           description: What holds the queue up, such as a failing push, a refused dead letter or a deleted topic.
+    OpenTransaction:
+      type: object
+      description: A transaction of a Kafka client that has not ended in all of its partitions and groups.
+      required: [id, state, producer_id, producer_epoch, started_at, timeout, partitions, groups]
+      properties:
+        id: {type: string, x-order: 1, description: The transactional id.}
+        state: {type: string, x-order: 2, description: "`open`, or once it is decided, `committing` or `aborting`."}
+        producer_id: {type: string, x-order: 3, description: "Kafka's number, as text, since it is too large for JavaScript."}
+        producer_epoch: {type: integer, x-order: 4}
+        started_at:
+          x-order: 5
+          $ref: "#/components/schemas/Time"
+        timeout:
+          x-order: 6
+          $ref: "#/components/schemas/Duration"
+        partitions:
+          x-order: 7
+          type: array
+          description: Those of topics that the token may use.
+          items:
+            $ref: "#/components/schemas/TopicPartition"
+        groups:
+          x-order: 8
+          type: array
+          description: The groups that it commits to, and that the token may use.
+          items: {type: string}
+    OpenTransactionList:
+      type: object
+      description: One page of open transactions.
+      required: [transactions, has_more]
+      properties:
+        transactions:
+          x-order: 1
+          type: array
+          items:
+            $ref: "#/components/schemas/OpenTransaction"
+        has_more:
+          x-order: 2
+          type: boolean
+          description: If true, ask again with the last id as `after`.
     QueueList:
       type: object
       description: One page of queues.
@@ -3162,7 +3248,7 @@ components:
       properties:
         action:
           type: string
-          description: "`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything."
+          description: "`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything."
         resource:
           type: string
           description: A name, or a prefix that ends in `*`.

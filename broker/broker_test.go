@@ -98,6 +98,13 @@ var entrances = map[string]struct {
 		}
 		return failure(group.Poll(Poll{Member: "m", Topics: []string{"orders"}}, Limits{Records: 1, Bytes: 1}))
 	}},
+	"Call.TransactionCoordinators": {[]string{"transaction pay"}, func(c *Call) error { return c.TransactionCoordinators([]string{"pay"})[0].Err }},
+	"Call.TransactionalID":         {[]string{"transaction pay"}, func(c *Call) error { return failure(c.TransactionalID("pay")) }},
+	"Call.AbortTransaction":        {[]string{"transaction pay"}, func(c *Call) error { return c.AbortTransaction("pay") }},
+	"Call.ListTransactionalIDs":    {nil, func(c *Call) error { return failure(c.ListTransactionalIDs()) }},
+	"Call.OpenTransactions":        {nil, func(c *Call) error { return failure2(c.OpenTransactions(Page{Limit: 1})) }},
+	"Topics.LedTransactions":       {[]string{"consume orders"}, func(c *Call) error { return failure(c.Topics().LedTransactions("orders", 0)) }},
+
 	"Call.CheckToken":    {nil, (*Call).CheckToken},
 	"Call.Layout":        {nil, func(c *Call) error { return failure(c.Layout()) }},
 	"Call.NewProducerID": {nil, func(c *Call) error { return failure(c.NewProducerID()) }},

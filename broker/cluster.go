@@ -66,7 +66,7 @@ func (cl Cluster) Backup(w io.Writer) error {
 	archive := &archiveWriter{to: w}
 	err = c.untilRevoked(ctx, func(ctx context.Context) error {
 		archive.ctx = ctx
-		return b.node.Backup(ctx, archive)
+		return b.node.Backup(ctx, archive, c.quickGroupClient().HeldBackSteps)
 	})
 	if err != nil {
 		b.log.Warn("backup failed", "by", c.principal.String(), "sent_bytes", archive.sentBytes, "error", err)

@@ -23,6 +23,7 @@
 //	Call.Group      group.go         poll, commit and manage one consumer group
 //	Call.ListGroups group.go
 //	Call.KafkaGroup kafka_group.go   the same groups, for members that assign partitions themselves
+//	Call.TransactionalID  kafka_transaction.go  begin and end Kafka's transactions, and list or abort them
 //	Call.Worker     queue.go         receive and settle one queue's records
 //	Call.Queues     queues.go        list, describe and change queues
 //	Call.Topics     topics.go        list, describe and change topics

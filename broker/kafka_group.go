@@ -30,12 +30,16 @@ type Coordinator = groups.Located
 
 // Coordinators needs group on each name, and answers in their order.
 func (c *Call) Coordinators(names []string) []Coordinator {
+	return c.locate(names, ActionGroup, groups.Locator.Group)
+}
+
+func (c *Call) locate(names []string, action Action, find func(groups.Locator, context.Context, string) Coordinator) []Coordinator {
 	found := make([]Coordinator, len(names))
-	locate := c.quickGroupClient().Locator(c.ctx())
+	locator := c.quickGroupClient().Locator()
 	for i, name := range names {
-		found[i].Err = c.Require(name, ActionGroup)
+		found[i].Err = c.Require(name, action)
 		if found[i].Err == nil {
-			found[i] = locate(name)
+			found[i] = find(locator, c.ctx(), name)
 		}
 	}
 	return found

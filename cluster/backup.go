@@ -24,16 +24,20 @@ type backup struct {
 	router  *router
 	barrier *barrier
 	session sessionID
+	checks  []BackupCheck
 
 	metadata *meta.Metadata
 	// pins has the services' logs, and then the partitions. Each one's answer is its header.
 	pins []*exportCall
 }
 
+// BackupCheck reports whether no other log can have learned of an entry of a service's log that comes after the given index.
+type BackupCheck func(ctx context.Context, log meta.LogName, applied uint64) (bool, error)
+
 // Backup writes an archive of the whole cluster. It writes nothing until all the logs are pinned.
-func (n *Node) Backup(ctx context.Context, w io.Writer) error {
+func (n *Node) Backup(ctx context.Context, w io.Writer, checks ...BackupCheck) error {
 	for range backupTries {
-		b := &backup{router: n.router, barrier: n.barrier, session: sessionID(rand.Int64())}
+		b := &backup{router: n.router, barrier: n.barrier, session: sessionID(rand.Int64()), checks: checks}
 		err := b.pin(ctx)
 		torn := errors.Is(err, errTornBackup) || errors.Is(err, errTopicDeleted)
 		if err == nil {
@@ -84,11 +88,15 @@ func (b *backup) pin(ctx context.Context) error {
 		b.pins = append(b.pins, pinOp.callsTo(t.All(), b.session)...)
 	}
 	pinOp.dispatch(ctx, b.router, b.pins[serviceLogs:]...)
-	b.tell(renewOp)
+	// Renewing the session ends the pause.
+	defer b.tell(renewOp)
 	if err := firstError(b.pins); err != nil {
 		return err
 	}
 	if err := b.checkVersionHeld(ctx); err != nil {
+		return err
+	}
+	if err := b.checkHeldBack(ctx, b.pins[:serviceLogs]); err != nil {
 		return err
 	}
 	return b.checkTransactionsAreWhole()
@@ -101,6 +109,26 @@ func (b *backup) checkVersionHeld(ctx context.Context) error {
 		return errTornBackup
 	}
 	return err
+}
+
+// checkHeldBack finds a pause that ran out, or was lost with its leader, while the logs were being pinned.
+func (b *backup) checkHeldBack(ctx context.Context, services []*exportCall) error {
+	for _, pin := range services {
+		state, _, err := engine.ParseHeader(pin.answer)
+		if err != nil {
+			return err
+		}
+		for _, check := range b.checks {
+			held, err := check(ctx, pin.log, uint64(state.Applied))
+			if err != nil {
+				return err
+			}
+			if !held {
+				return errTornBackup
+			}
+		}
+	}
+	return nil
 }
 
 // checkTransactionsAreWhole finds a transaction that slipped through: one that a partition has, and its service's log lacks.

@@ -97,12 +97,8 @@ func (l *ServiceLog) Confirm(ctx context.Context) error {
 // RollForward stores a share of the transaction at index, unless the partition has taken that
 // or a later one from this log. It returns the share's first offset, or -1 if it has taken a later one.
 func (l *ServiceLog) RollForward(ctx context.Context, topic meta.TopicID, index uint64, share Share) (record.Offset, error) {
-	if pause := l.pause.Load(); pause != nil && index > pause.after {
-		select {
-		case <-pause.ended:
-		case <-ctx.Done():
-			return partition.NoOffset, ctx.Err()
-		}
+	if err := l.AwaitBackup(ctx, index); err != nil {
+		return partition.NoOffset, err
 	}
 	t, exists := l.Node.Metadata().TopicByID(topic)
 	if !exists {
@@ -115,6 +111,20 @@ func (l *ServiceLog) RollForward(ctx context.Context, topic meta.TopicID, index 
 	c := rollForwardOp.newCall(p.Log(), partition.RollForward{Share: share, Source: l.name.Source(), Index: engine.Index(index)})
 	rollForwardOp.dispatch(ctx, l.Node.router, c)
 	return c.answer.Offset, c.err
+}
+
+// AwaitBackup waits while a backup that lacks the entry at index has yet to pin the other logs.
+func (l *ServiceLog) AwaitBackup(ctx context.Context, index uint64) error {
+	pause := l.pause.Load()
+	if pause == nil || index <= pause.after {
+		return nil
+	}
+	select {
+	case <-pause.ended:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
 }
 
 // maxTransactionPause is the longest that a backup holds transactions back.

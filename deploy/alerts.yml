@@ -124,6 +124,13 @@ groups:
         annotations:
           summary: "Group {{ $labels.group }} keeps rebalancing. Its members may be crashing or outlasting session_timeout."
 
+      - alert: BrockTransactionOpenTooLong
+        expr: max by (job, instance) (brock_transaction_oldest_seconds) > 600
+        for: 1m
+        labels: {severity: warning}
+        annotations:
+          summary: "A Kafka transaction has held up its partitions' readers for 10 minutes. brock transaction list shows it."
+
       - alert: BrockQueueHeldUp
         expr: max by (job, queue) (brock_queue_troubled) == 1
         for: 15m

@@ -44,6 +44,8 @@ tests:
       - {series: 'brock_group_lag{job="brock", instance="good", group="good", topic="good"}', values: 90000-100x240}
       - {series: 'brock_group_rebalances_total{job="brock", instance="bad", group="bad"}', values: 0+1x240}
       - {series: 'brock_group_rebalances_total{job="brock", instance="good", group="good"}', values: 0x200 30x40}
+      - {series: 'brock_transaction_oldest_seconds{job="brock", instance="bad"}', values: 0+15x240}
+      - {series: 'brock_transaction_oldest_seconds{job="brock", instance="good"}', values: 60x240}
       - {series: 'brock_queue_troubled{job="brock", instance="bad", queue="bad"}', values: 1x240}
       - {series: 'brock_queue_troubled{job="brock", instance="good", queue="good"}', values: 0x240}
       - {series: 'brock_queue_oldest_seconds{job="brock", instance="bad", queue="bad"}', values: 0+15x240}
@@ -73,6 +75,7 @@ tests:
           - {labels: '{alertname="BrockPushFailing", queue="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupFallingBehind", group="bad", topic="bad"}', value: 1}
           - {labels: '{alertname="BrockGroupUnstable", group="bad"}', value: 1}
+          - {labels: '{alertname="BrockTransactionOpenTooLong", instance="bad"}', value: 1}
           - {labels: '{alertname="BrockQueueHeldUp", queue="bad"}', value: 1}
           - {labels: '{alertname="BrockQueueFallingBehind", queue="bad"}', value: 1}
           - {labels: '{alertname="BrockQueueLosingWork", queue="bad"}', value: 1}

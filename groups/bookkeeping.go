@@ -12,7 +12,8 @@ func Bookkeeping(entry []byte) bool {
 	r.Int() // the leader's time
 	switch kind(r.Uint()) {
 	case kindUpdateMember, kindLeave, kindExpire, kindDeleteGroup, kindRelease, kindSyncTopics, kindCommit, kindReset, kindFinish,
-		kindSaveGeneration, kindKafkaCommit, kindRemoveCommits, kindExpireGroup:
+		kindSaveGeneration, kindKafkaCommit, kindRemoveCommits, kindExpireGroup,
+		kindInitProducer, kindAddParticipants, kindEndTransaction, kindFenceProducer, kindFinishEnding, kindTakeStep, kindStageOffsets, kindDropStray:
 		return true
 	default:
 		return false

@@ -18,6 +18,9 @@
 // Kafka's clients share a group's commits, but assign partitions themselves. Their rounds are package classic,
 // which only the leader runs (kafka_leader.go). It stores each finished one (kafka_state.go).
 //
+// Kafka's transactions are package txn, on the log of their transactional id (txn_state.go). Its leader tells partitions
+// and groups of each step (txn_steps.go). A group's log holds a transaction's offsets until it ends (txn_staged.go).
+//
 // # Time
 //
 // Every "when" in the state is a log index. Indexes only rise, so one also serves as the identity of

@@ -43,6 +43,14 @@ const (
 	kindKafkaCommit
 	kindRemoveCommits
 	kindExpireGroup
+	kindInitProducer
+	kindAddParticipants
+	kindEndTransaction
+	kindFenceProducer
+	kindFinishEnding
+	kindTakeStep
+	kindStageOffsets
+	kindDropStray
 )
 
 // format returns the version that brought the kind.
@@ -69,6 +77,15 @@ var commands = map[kind]func() command{
 	kindKafkaCommit:    func() command { return new(kafkaCommit) },
 	kindRemoveCommits:  func() command { return new(removeCommits) },
 	kindExpireGroup:    func() command { return new(expireGroup) },
+
+	kindInitProducer:    func() command { return new(initProducer) },
+	kindAddParticipants: func() command { return new(addParticipants) },
+	kindEndTransaction:  func() command { return new(endTransaction) },
+	kindFenceProducer:   func() command { return new(fenceProducer) },
+	kindFinishEnding:    func() command { return new(finishEnding) },
+	kindTakeStep:        func() command { return new(takeStep) },
+	kindStageOffsets:    func() command { return new(stageOffsets) },
+	kindDropStray:       func() command { return new(dropStray) },
 }
 
 func (*updateMember) kind() kind { return kindUpdateMember }
@@ -86,6 +103,15 @@ func (*saveGeneration) kind() kind { return kindSaveGeneration }
 func (*kafkaCommit) kind() kind    { return kindKafkaCommit }
 func (*removeCommits) kind() kind  { return kindRemoveCommits }
 func (*expireGroup) kind() kind    { return kindExpireGroup }
+
+func (*initProducer) kind() kind    { return kindInitProducer }
+func (*addParticipants) kind() kind { return kindAddParticipants }
+func (*endTransaction) kind() kind  { return kindEndTransaction }
+func (*fenceProducer) kind() kind   { return kindFenceProducer }
+func (*finishEnding) kind() kind    { return kindFinishEnding }
+func (*takeStep) kind() kind        { return kindTakeStep }
+func (*stageOffsets) kind() kind    { return kindStageOffsets }
+func (*dropStray) kind() kind       { return kindDropStray }
 
 func encodeEntry(cmd command, atMs int64) []byte {
 	return encode(func(c *codec) {

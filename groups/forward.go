@@ -57,6 +57,19 @@ var (
 	locateRoute = route[struct{}, meta.NodeID]{
 		id: 9, repeatable: true, serve: (*leader).locate, question: asJSON[struct{}], answer: asJSON[meta.NodeID],
 	}
+	takeStepRoute = route[takeStep, struct{}]{
+		id: 10, repeatable: true, serve: (*leader).takeStep, question: codeTakeStep, answer: asJSON[struct{}],
+	}
+	openTransactionsRoute = route[struct{}, []KafkaTransaction]{
+		id: 11, repeatable: true, serve: (*leader).openTransactions, question: asJSON[struct{}], answer: asJSON[[]KafkaTransaction],
+		answerBytes: (*leader).openTransactionsBytes,
+	}
+	abortRoute = route[string, struct{}]{
+		id: 12, serve: (*leader).abortTransaction, question: text[string], answer: asJSON[struct{}],
+	}
+	releasedRoute = route[struct{}, uint64]{
+		id: 13, repeatable: true, serve: (*leader).lastReleased, question: asJSON[struct{}], answer: asJSON[uint64],
+	}
 
 	handlers = map[byte]func(context.Context, *leader, []byte) ([]byte, error){
 		pollRoute.id:      pollRoute.handle,
@@ -69,6 +82,11 @@ var (
 		commitsRoute.id:   commitsRoute.handle,
 		awaitKeyRoute.id:  awaitKeyRoute.handle,
 		locateRoute.id:    locateRoute.handle,
+
+		takeStepRoute.id:         takeStepRoute.handle,
+		openTransactionsRoute.id: openTransactionsRoute.handle,
+		abortRoute.id:            abortRoute.handle,
+		releasedRoute.id:         releasedRoute.handle,
 	}
 )
 

@@ -91,3 +91,5 @@ func codeChange(c *codec, q *change) {
 }
 
 func codeTransact(c *codec, e *transact) { e.code(c) }
+
+func codeTakeStep(c *codec, e *takeStep) { e.code(c) }

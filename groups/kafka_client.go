@@ -50,21 +50,38 @@ type Located struct {
 	Err  error
 }
 
-// Locator returns a function that finds the node that leads a group's log. It waits out an election, and asks each log once.
-func (c Client) Locator(ctx context.Context) func(group string) Located {
-	bySlot := map[int]Located{}
-	return func(group string) Located {
-		if err := c.checkKafkaGroup(group); err != nil {
-			return Located{Err: err}
-		}
-		slot := slotOf(group)
-		found, asked := bySlot[slot]
-		if !asked {
-			found.Node, found.Err = value(locateRoute.call(ctx, c.node, slot, &struct{}{}))
-			bySlot[slot] = found
-		}
-		return found
+// Locator finds the nodes that lead group logs. It waits out an election, and asks each log once.
+type Locator struct {
+	client Client
+	bySlot map[int]Located
+}
+
+// Locator returns one for a single request.
+func (c Client) Locator() Locator { return Locator{c, map[int]Located{}} }
+
+// Group returns a group's coordinator.
+func (l Locator) Group(ctx context.Context, name string) Located {
+	if err := l.client.checkKafkaGroup(name); err != nil {
+		return Located{Err: err}
 	}
+	return l.leaderOf(ctx, slotOf(name))
+}
+
+// Transaction returns a transactional id's coordinator.
+func (l Locator) Transaction(ctx context.Context, id string) Located {
+	if err := l.client.checkTransactionalID(id); err != nil {
+		return Located{Err: err}
+	}
+	return l.leaderOf(ctx, slotOf(id))
+}
+
+func (l Locator) leaderOf(ctx context.Context, slot int) Located {
+	found, asked := l.bySlot[slot]
+	if !asked {
+		found.Node, found.Err = value(locateRoute.call(ctx, l.client.node, slot, &struct{}{}))
+		l.bySlot[slot] = found
+	}
+	return found
 }
 
 func (l *leader) locate(ctx context.Context, _ *struct{}) (*meta.NodeID, error) {
@@ -85,12 +102,18 @@ func (c Client) KafkaGroup(name string) (KafkaGroup, error) {
 	if err := c.checkKafkaGroup(name); err != nil {
 		return KafkaGroup{}, err
 	}
+	l, err := c.localLeader(name)
+	return KafkaGroup{c, l, name}, err
+}
+
+// localLeader returns the coordinator of a group or a transactional id, if this node is it.
+func (c Client) localLeader(name string) (*leader, error) {
 	for _, l := range c.leaders() {
 		if l.log.Slot == slotOf(name) {
-			return KafkaGroup{c, l, name}, nil
+			return l, nil
 		}
 	}
-	return KafkaGroup{}, classic.NotCoordinator
+	return nil, classic.NotCoordinator
 }
 
 // leaders returns those of the group logs that this node leads.

@@ -12,9 +12,18 @@ import (
 // Commit sets commits to any offset, also an earlier one or one past the end. A negative offset removes the commit.
 // It returns an error or nil for each. Those with none took effect together.
 func (g KafkaGroup) Commit(ctx context.Context, metadata *meta.Metadata, who classic.Identity, commits []Commit) ([]error, error) {
+	e, errs, err := g.commitEntry(metadata, who, commits)
+	if e == nil {
+		return errs, err
+	}
+	return errs, forKafka(g.leader.kafkaCommit(ctx, who, e))
+}
+
+// commitEntry returns an error or nil for each commit, and an entry of those with none, if there are any.
+func (g KafkaGroup) commitEntry(metadata *meta.Metadata, who classic.Identity, commits []Commit) (*kafkaCommit, []error, error) {
 	// The commits are held as they came, as positions, and twice as an entry.
 	if err := g.client.memory.ReserveRequest(4 * SizeOfCommits(commits)); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	e := &kafkaCommit{group: g.name, generation: int64(who.Generation)}
 	errs := make([]error, len(commits))
@@ -39,9 +48,9 @@ func (g KafkaGroup) Commit(ctx context.Context, metadata *meta.Metadata, who cla
 		seen[c.TopicPartition] = true
 	}
 	if len(seen) == 0 {
-		return errs, nil
+		return nil, errs, nil
 	}
-	return errs, forKafka(g.leader.kafkaCommit(ctx, who, e))
+	return e, errs, nil
 }
 
 func (tp TopicPartition) in(metadata *meta.Metadata) (meta.Partition, error) {

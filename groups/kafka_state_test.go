@@ -38,7 +38,7 @@ func kafkaSampleLog() [][]byte {
 	} {
 		entries = append(entries, encodeEntry(cmd, 50_000))
 	}
-	return entries
+	return withTransactions(entries)
 }
 
 func TestKafkaFormatStaysReadable(t *testing.T) {

@@ -12,7 +12,7 @@ import (
 
 // leader is a coordinator during one term as its log's leader. It serves all requests.
 //
-//  1. The coordinator's mu guards waits, writes, queues, live and liveBytes.
+//  1. The coordinator's mu guards waits, writes, queues, live, liveBytes and stepping.
 //  2. No stale answer: each is backed by an applied entry, or else by confirm: another node may lead by now.
 //  3. Work that no request waits for runs in background, and ends with term.
 type leader struct {
@@ -34,6 +34,7 @@ type leader struct {
 	// live holds the groups that have Kafka members, by name, and liveBytes is the sum of their sizes.
 	live      map[string]*liveGroup
 	liveBytes int
+	stepping  stepping
 }
 
 // Lead serves as the log's leader until ctx ends.
@@ -59,6 +60,7 @@ func (l *leader) begin() {
 	l.currentLeader = l
 	l.state.beginLeading(time.Now())
 	l.resumeKafkaGroups()
+	l.resumeSteps()
 	for _, t := range l.state.ledger.unfinished {
 		l.rollForward(t)
 	}
@@ -85,6 +87,9 @@ func (l *leader) afterApply(result outcome) outcome {
 	}
 	if a, ok := result.value.(*accepted); ok && a != nil && a.unfinished != nil {
 		a.write = l.rollForward(a.unfinished)
+	}
+	if s, ok := result.value.(*stepped); ok && result.err == nil {
+		l.afterStep(s)
 	}
 	return result
 }

@@ -10,6 +10,9 @@ import (
 // snapshot is the whole state. Equal states give equal bytes.
 func (s *state) snapshot() []byte {
 	version := uint64(firstFormat)
+	if !s.txns.isEmpty() {
+		version = kafkaFormat
+	}
 	for _, g := range s.groups {
 		if g.kafka != nil {
 			version = kafkaFormat
@@ -56,6 +59,9 @@ func (s *state) code(c *codec, version uint64) {
 		}
 	})
 	s.codeLedger(c)
+	if version >= kafkaFormat {
+		s.txns.code(c)
+	}
 }
 
 func (s *state) codeLedger(c *codec) {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/groups/txn"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -25,6 +26,7 @@ type state struct {
 	nowMs  int64
 	groups map[string]*group
 	ledger ledger
+	txns   kafkaTransactions
 
 	// The rest is derived, and is not stored.
 	members int
@@ -37,6 +39,7 @@ func newState() *state {
 	return &state{
 		groups: map[string]*group{},
 		ledger: ledger{receipts: map[[16]byte]*receipt{}},
+		txns:   kafkaTransactions{ids: txn.New(nil, nil), staged: map[int64]*stagedOffsets{}},
 	}
 }
 

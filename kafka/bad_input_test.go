@@ -96,7 +96,7 @@ func TestBadFramesCloseTheConnection(t *testing.T) {
 		"a stalled frame":     {open, sized(1<<20, produce)},
 		"a body cut short":    {open, sized(20, produce)},
 		"too many partitions": {open, frameOf(crowded)},
-		"a transaction":       {open, frameOf(kmsg.NewPtrEndTxnRequest())},
+		"a forged marker":     {open, frameOf(kmsg.NewPtrWriteTxnMarkersRequest())},
 		"an old version":      {open, frameOf(&kmsg.FetchRequest{Version: 3})},
 		"no token":            {locked, produce},
 		"a large greeting":    {locked, frameOf(&kmsg.ApiVersionsRequest{Version: 3, ClientSoftwareName: strings.Repeat("x", 5000)})},

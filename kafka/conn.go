@@ -32,6 +32,7 @@ type conn struct {
 	socket  net.Conn
 	in      *bufio.Reader
 	network int
+	number  broker.Connection
 	// ctx ends when the client leaves, or the connection is to be closed.
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -88,6 +89,7 @@ func (s *Server) newConn(socket net.Conn, network int) *conn {
 		socket:  socket,
 		in:      bufio.NewReaderSize(socket, readBufferBytes),
 		network: network,
+		number:  broker.NewConnection(),
 		started: make(chan *request, maxInFlight),
 		session: session{signedIn: !s.broker.RequiresToken()},
 	}

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"github.com/brocklog/brock/broker"
@@ -45,7 +46,7 @@ func offsetFetch(r *request, q *kmsg.OffsetFetchRequest) (kmsg.Response, error) 
 	response := kmsg.NewPtrOffsetFetchResponse()
 	if q.Version >= firstBatchedVersion {
 		for _, asked := range q.Groups {
-			response.Groups = append(response.Groups, r.fetchCommits(asked))
+			response.Groups = append(response.Groups, r.fetchCommits(asked, q.RequireStable))
 		}
 		return response, nil
 	}
@@ -56,7 +57,7 @@ func offsetFetch(r *request, q *kmsg.OffsetFetchRequest) (kmsg.Response, error) 
 	for _, t := range q.Topics {
 		asked.Topics = append(asked.Topics, kmsg.OffsetFetchRequestGroupTopic{Topic: t.Topic, Partitions: t.Partitions})
 	}
-	answer := r.fetchCommits(asked)
+	answer := r.fetchCommits(asked, q.RequireStable)
 	response.ErrorCode = answer.ErrorCode
 	for _, t := range answer.Topics {
 		topic := kmsg.OffsetFetchResponseTopic{Topic: t.Topic}
@@ -70,9 +71,13 @@ func offsetFetch(r *request, q *kmsg.OffsetFetchRequest) (kmsg.Response, error) 
 
 // fetchCommits gives all the group's commits if asked.Topics is null. An error is also put on
 // each partition: version 1 has no other place for it, and a bare -1 would make a consumer reset.
-func (r *request) fetchCommits(asked kmsg.OffsetFetchRequestGroup) kmsg.OffsetFetchResponseGroup {
+func (r *request) fetchCommits(asked kmsg.OffsetFetchRequestGroup, requireStable bool) kmsg.OffsetFetchResponseGroup {
 	var commits []broker.Commit
+	var unstable map[broker.TopicPartition]bool
 	group, err := r.call.KafkaGroup(asked.Group)
+	if err == nil && requireStable {
+		unstable, err = group.Unstable()
+	}
 	if err == nil {
 		commits, err = group.Commits()
 	}
@@ -96,7 +101,11 @@ func (r *request) fetchCommits(asked kmsg.OffsetFetchRequestGroup) kmsg.OffsetFe
 			}
 			answered[tp] = true
 			commit, exists := byPartition[tp]
-			if !exists || err != nil {
+			code := answer.ErrorCode
+			if unstable[tp] && err == nil {
+				code = kerr.UnstableOffsetCommit.Code
+			}
+			if !exists || code != 0 {
 				commit = broker.Commit{Offset: -1}
 			}
 			topic.Partitions = append(topic.Partitions, kmsg.OffsetFetchResponseGroupTopicPartition{
@@ -104,7 +113,7 @@ func (r *request) fetchCommits(asked kmsg.OffsetFetchRequestGroup) kmsg.OffsetFe
 				Offset:      int64(commit.Offset),
 				LeaderEpoch: -1,
 				Metadata:    new(commit.Metadata),
-				ErrorCode:   answer.ErrorCode,
+				ErrorCode:   code,
 			})
 		}
 		answer.Topics = append(answer.Topics, topic)

@@ -29,6 +29,9 @@ func (r *request) groupCodeOf(err error) int16 {
 	if refusal, ok := errors.AsType[broker.GroupRefusal](err); ok {
 		return int16(refusal)
 	}
+	if refusal, ok := errors.AsType[broker.TransactionRefusal](err); ok {
+		return int16(refusal)
+	}
 	code := problem.From(err).Code
 	if worded, ok := groupErrors[code]; ok {
 		return worded.Code

@@ -31,30 +31,37 @@ func findCoordinator(r *request, q *kmsg.FindCoordinatorRequest) (kmsg.Response,
 }
 
 func (r *request) coordinators(keyType int8, keys []string) []kmsg.FindCoordinatorResponseCoordinator {
-	const groupKeys = 0
+	const groupKeys, transactionKeys = 0, 1
 	answers := make([]kmsg.FindCoordinatorResponseCoordinator, len(keys))
 	for i, key := range keys {
 		answers[i] = kmsg.FindCoordinatorResponseCoordinator{Key: key, NodeID: noNode, Port: -1}
 	}
-	if keyType != groupKeys {
+	var found []broker.Coordinator
+	wording := r.groupCodeOf
+	switch keyType {
+	case groupKeys:
+		found = r.call.Coordinators(keys)
+	case transactionKeys:
+		found = r.call.TransactionCoordinators(keys)
+		wording = r.transactionCodeOf
+	default:
 		for i := range answers {
 			answers[i].ErrorCode = kerr.InvalidRequest.Code
-			answers[i].ErrorMessage = new("Brock serves neither Kafka's transactions nor its share groups; remove transactional.id")
+			answers[i].ErrorMessage = new("Brock does not serve Kafka's share groups; use a consumer group, or a queue over HTTP")
 		}
 		return answers
 	}
-	found := r.call.Coordinators(keys)
 	all, nodesErr := r.nodes()
 	for i := range answers {
 		answer := &answers[i]
 		at, reachable := all.find(found[i].Node)
 		switch {
 		case found[i].Err != nil:
-			answer.ErrorCode = r.groupCodeOf(found[i].Err)
+			answer.ErrorCode = wording(found[i].Err)
 			answer.ErrorMessage = messageOf(found[i].Err)
 		case nodesErr != nil || !reachable:
 			answer.ErrorCode = kerr.CoordinatorNotAvailable.Code
-			answer.ErrorMessage = new("the group's node is down, or has no --kafka-listen")
+			answer.ErrorMessage = new("the coordinator's node is down, or has no --kafka-listen")
 		default:
 			answer.NodeID = at.id
 			answer.Host = at.host

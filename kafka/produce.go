@@ -234,19 +234,3 @@ func produceCodeOf(err error) int16 {
 	}
 	return codeOf(err)
 }
-
-// initProducerID gives a new id also to a producer that asks for its next epoch, as Kafka does outside transactions.
-func initProducerID(r *request, q *kmsg.InitProducerIDRequest) (kmsg.Response, error) {
-	response := kmsg.NewPtrInitProducerIDResponse()
-	if q.TransactionalID != nil {
-		response.ErrorCode = kerr.InvalidRequest.Code
-		response.ProducerEpoch = -1
-		return response, nil
-	}
-	id, err := r.call.NewProducerID()
-	if err != nil {
-		return nil, err
-	}
-	response.ProducerID = int64(id)
-	return response, nil
-}

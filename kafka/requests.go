@@ -61,6 +61,15 @@ func init() {
 		{key: kmsg.DescribeGroups, min: 0, max: 5, start: inTurn(describeGroups)},
 		{key: kmsg.ListGroups, min: 0, max: 5, start: inTurn(listGroups)},
 		{key: kmsg.DeleteGroups, min: 0, max: 2, start: inTurn(deleteGroups)},
+
+		// Transactions.
+		{key: kmsg.AddPartitionsToTxn, min: 0, max: 3, start: inTurn(addPartitionsToTxn)},
+		{key: kmsg.AddOffsetsToTxn, min: 0, max: 4, start: inTurn(addOffsetsToTxn)},
+		{key: kmsg.TxnOffsetCommit, min: 0, max: 4, start: inTurn(txnOffsetCommit)},
+		{key: kmsg.EndTxn, min: 0, max: 4, start: inTurn(endTxn)},
+		{key: kmsg.DescribeProducers, min: 0, max: 0, start: inTurn(describeProducers)},
+		{key: kmsg.DescribeTransactions, min: 0, max: 0, start: inTurn(describeTransactions)},
+		{key: kmsg.ListTransactions, min: 0, max: 1, start: inTurn(listTransactions)},
 	}
 }
 

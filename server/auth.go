@@ -56,6 +56,9 @@ var accessRules = map[string]accessRule{
 	"listGroups": {anyToken: true},
 	"transact":   {anyToken: true},
 
+	"listTransactions": {anyToken: true},
+	"abortTransaction": {parameter: "id", actions: []broker.Action{broker.ActionTransaction}},
+
 	"listQueues":  {anyToken: true},
 	"createQueue": onQueue,
 	"getQueue":    onQueue,

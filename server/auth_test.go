@@ -45,8 +45,9 @@ var neededGrants = map[string][]string{
 	"getRecord": {"consume orders"}, "getRecordValue": {"consume orders"}, "getLatestRecord": {"consume orders"},
 	"getGroup": {"group billing"}, "deleteGroup": {"group billing"}, "heartbeat": {"group billing"}, "leaveGroup": {"group billing"},
 	"commit": {"group billing"}, "listCommits": {"group billing"}, "resetGroup": {"group billing"},
-	"poll":       {"group billing", "consume orders", "consume refunds"},
-	"transact":   {"group billing", "produce orders", "produce refunds"},
+	"poll":             {"group billing", "consume orders", "consume refunds"},
+	"transact":         {"group billing", "produce orders", "produce refunds"},
+	"listTransactions": {}, "abortTransaction": {"transaction 9"},
 	"listQueues": {}, "createQueue": {"queue mailer"}, "getQueue": {"queue mailer"}, "alterQueue": {"queue mailer"}, "deleteQueue": {"queue mailer"},
 	"receive": {"queue mailer"}, "ack": {"queue mailer"}, "nack": {"queue mailer"}, "extend": {"queue mailer"}, "redrive": {"queue mailer"},
 	"putHook": {"admin *"}, "getHook": {"admin *"}, "listHooks": {"admin *"}, "deleteHook": {"admin *"},
@@ -67,7 +68,7 @@ func TestEveryOperationChecksItsGrants(t *testing.T) {
 	}
 	// Every action on every name in play, and on names that are nearly the same.
 	var everything []string
-	for _, action := range []string{"produce", "consume", "manage", "group", "queue"} {
+	for _, action := range []string{"produce", "consume", "manage", "group", "queue", "transaction"} {
 		for _, resource := range []string{"orders", "refunds", "billing", "mailer", "order", "Orders", "orders2", "orders.*", "billing-*"} {
 			everything = append(everything, action+" "+resource)
 		}

@@ -76,6 +76,13 @@ var mutants = []mutant{
 		test: "TestKeyConditionsThroughFailovers", rules: "linearizable-keys",
 	},
 	{
+		// A transaction's coordinator refuses a producer that has been succeeded.
+		name: "epoch", files: "groups/txn/changes.go",
+		old:  `case h.Producer.Epoch != p.Epoch, p.Epoch == lastEpoch:`,
+		new:  `case without != "epoch" && h.Producer.Epoch != p.Epoch, p.Epoch == lastEpoch:`,
+		test: "TestKafkaTransactionsThroughFailovers", rules: "exactly-once",
+	},
+	{
 		// A queue's new leader honours the leases that are out.
 		name: "lease", files: "queues/rules/schedule.go",
 		old:  `if t.Phase == Leased {`,

@@ -25,7 +25,8 @@ func (t *Telemetry) Observe(node *cluster.Node, coordinator *groups.Coordinators
 		return nil
 	}
 	t.topics.metadata = node.Metadata
-	return errors.Join(t.observeFlows(), observeNode(t.meter, node), observeGroups(t.meter, coordinator), observeQueues(t.meter, node))
+	return errors.Join(t.observeFlows(), observeNode(t.meter, node), observeGroups(t.meter, coordinator), observeQueues(t.meter, node),
+		observeTransactions(t.meter, coordinator))
 }
 
 // instruments makes the observable instruments of one callback.

@@ -340,6 +340,30 @@ type Problem struct {
 	KeyOffset *int64 `json:"key_offset,omitempty"`
 }
 
+// OpenTransaction A transaction of a Kafka client that has not ended in all of its partitions and groups.
+type OpenTransaction struct {
+	// ID The transactional id.
+	ID string `json:"id"`
+	// State `open`, or once it is decided, `committing` or `aborting`.
+	State string `json:"state"`
+	// ProducerID Kafka's number, as text, since it is too large for JavaScript.
+	ProducerID    string `json:"producer_id"`
+	ProducerEpoch int    `json:"producer_epoch"`
+	// StartedAt RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	StartedAt string `json:"started_at"`
+	// Timeout A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
+	// use the largest of d, h, m, s and ms that divides the duration.
+	//
+	// Example: 30s
+	Timeout string `json:"timeout"`
+	// Partitions Those of topics that the token may use.
+	Partitions []TopicPartition `json:"partitions"`
+	// Groups The groups that it commits to, and that the token may use.
+	Groups []string `json:"groups"`
+}
+
 // Hook A hook, without its secret.
 type Hook struct {
 	// Name Letters, digits, `.`, `_` and `-`, but not `.` or `..` alone. Case matters.
@@ -558,7 +582,7 @@ type TopicPlaces struct {
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 	// Resource A name, or a prefix that ends in `*`.
 	Resource string `json:"resource"`

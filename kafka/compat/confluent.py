@@ -4,7 +4,7 @@ import signal
 import sys
 import threading
 
-from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, Producer
+from confluent_kafka import Consumer, ConsumerGroupTopicPartitions, KafkaError, KafkaException, Producer, TopicPartition
 from confluent_kafka.admin import AdminClient, ConfigResource, NewPartitions, NewTopic
 
 seeds, step, topic, *rest = sys.argv[1:]
@@ -52,6 +52,31 @@ def consume():
     consumer.close()
 
 
+def transact():
+    def begin(value, producer=None):
+        if producer is None:
+            producer = Producer({**config, "transactional.id": topic})
+            producer.init_transactions()
+        producer.begin_transaction()
+        producer.produce(topic, value, partition=0)
+        producer.flush()
+        return producer
+
+    group = Consumer({**config, "group.id": topic}).consumer_group_metadata()
+    first = begin("committed")
+    first.send_offsets_to_transaction([TopicPartition(topic, 0, 1)], group)
+    first.commit_transaction()
+    begin("aborted", first).send_offsets_to_transaction([TopicPartition(topic, 0, 2)], group)
+    first.abort_transaction()
+    begin("zombie", first)
+    begin("successor").commit_transaction()
+    try:
+        first.commit_transaction()
+    except KafkaException as e:
+        assert e.args[0].code() == KafkaError._FENCED, e
+        print("fenced")
+
+
 def inspect():
     admin = AdminClient(config)
     partitions = len(admin.list_topics(topic).topics[topic].partitions)
@@ -71,4 +96,4 @@ def remove():
     only(admin.delete_topics([topic]))
 
 
-{f.__name__: f for f in (create, produce, consume, inspect, remove)}[step]()
+{f.__name__: f for f in (create, produce, consume, transact, inspect, remove)}[step]()

@@ -8,12 +8,12 @@ import (
 	"testing"
 )
 
-// franzTests are the tests of franz-go's own suite that run against a real broker, and need neither transactions nor
+// franzTests are the tests of franz-go's own suite that run against a real broker, and need none of
 // the newer group protocols. Add one only after reading it: others there dial addresses that they have made up.
 //
 // TestIssueProduceBrokerTooOldFailsRecords is left out: it skips itself where Produce 2 is announced.
 var franzTests = strings.Fields(`
-	TestPing TestUnknownGroupOffsetFetchPinned TestGroupSimple TestGroupETL
+	TestPing TestUnknownGroupOffsetFetchPinned TestGroupSimple TestGroupETL TestTxnEtl
 	TestClient_Produce TestClient_ProduceLargeMessages
 	TestConsumeTopicRetrieval TestConsumeTopicRetrieval_Many TestConsumeMaxDecompressBatchBytes TestConsumeRegex
 	TestDirectPartitionPurge TestAddRemovePartitions TestPauseIssue489 TestPauseIssueOct2023 TestPooling TestHookPollStart

@@ -37,6 +37,26 @@ const steps = {
       await interrupted;
     }),
 
+  transact: async () => {
+    const [first, second] = [1, 2].map(() => kafka.producer({ transactionalId: topic, maxInFlightRequests: 1 }));
+    const begin = async (producer, value, offset) => {
+      const transaction = await producer.transaction();
+      await transaction.send({ topic, messages: [{ value, partition: 0 }] });
+      if (offset) {
+        const topics = [{ topic, partitions: [{ partition: 0, offset }] }];
+        await transaction.sendOffsets({ consumerGroupId: topic, topics });
+      }
+      return transaction;
+    };
+    await using(first, async () => {
+      await (await begin(first, "committed", "1")).commit();
+      await (await begin(first, "aborted", "2")).abort();
+      const zombie = await begin(first, "zombie");
+      await using(second, async () => (await begin(second, "successor")).commit());
+      await zombie.commit().catch((error) => console.log(error.type === "INVALID_PRODUCER_EPOCH" ? "fenced" : error));
+    });
+  },
+
   inspect: () =>
     using(kafka.admin(), async (admin) => {
       const { topics } = await admin.fetchTopicMetadata({ topics: [topic] });

@@ -31,6 +31,9 @@ var mutants = []mutant{
 		{Files: "groups/*.go", Find: `func \(p \*partition\) ownedBy\(.*\{\n`, Replace: "${0}return true\n"},
 		{Files: "groups/*.go", Find: `func \(p \*partition\) continuesAt\(.*\{\n`, Replace: "${0}return true\n"},
 	}, "restart", 40 * time.Second, "exactly-once"},
+	{"epoch", []overlay.Patch{
+		{Files: "groups/txn/changes.go", Find: `h\.Producer\.Epoch != p\.Epoch, `, Replace: ""},
+	}, "restart", 20 * time.Second, "exactly-once"},
 	{"lease", []overlay.Patch{
 		{Files: "queues/rules/schedule.go", Find: `time\.Duration\(ms\) \*`, Replace: "time.Duration(ms/4) *"},
 	}, "restart", 15 * time.Second, "lease"},

@@ -228,7 +228,7 @@ type ExtendRequest struct {
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 
 	// Resource A name, or a prefix that ends in `*`.
@@ -452,6 +452,45 @@ type Node struct {
 // OffsetList A group's positions.
 type OffsetList struct {
 	Offsets []CommittedOffset `json:"offsets"`
+}
+
+// OpenTransaction A transaction of a Kafka client that has not ended in all of its partitions and groups.
+type OpenTransaction struct {
+	// ID The transactional id.
+	ID string `json:"id"`
+
+	// State `open`, or once it is decided, `committing` or `aborting`.
+	State string `json:"state"`
+
+	// ProducerID Kafka's number, as text, since it is too large for JavaScript.
+	ProducerID    string `json:"producer_id"`
+	ProducerEpoch int    `json:"producer_epoch"`
+
+	// StartedAt RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	StartedAt Time `json:"started_at"`
+
+	// Timeout A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
+	// use the largest of d, h, m, s and ms that divides the duration.
+	//
+	//
+	// Example: 30s
+	Timeout Duration `json:"timeout"`
+
+	// Partitions Those of topics that the token may use.
+	Partitions []TopicPartition `json:"partitions"`
+
+	// Groups The groups that it commits to, and that the token may use.
+	Groups []string `json:"groups"`
+}
+
+// OpenTransactionList One page of open transactions.
+type OpenTransactionList struct {
+	Transactions []OpenTransaction `json:"transactions"`
+
+	// HasMore If true, ask again with the last id as `after`.
+	HasMore bool `json:"has_more"`
 }
 
 // PartitionLoad How much one partition holds and receives.
@@ -1681,6 +1720,15 @@ type GetTopicSkewParams struct {
 	Sample *int `form:"sample,omitempty" json:"sample,omitempty"`
 }
 
+// ListTransactionsParams defines parameters for ListTransactions.
+type ListTransactionsParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // TransactParams defines parameters for Transact.
 type TransactParams struct {
 	// IdempotencyKey Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
@@ -1913,9 +1961,15 @@ type ServerInterface interface {
 	// GetTopicSkew Explain uneven partitions
 	// (GET /v1/topics/{topic}/skew)
 	GetTopicSkew(ctx echo.Context, topic TopicName, params GetTopicSkewParams) error
+	// ListTransactions List the open transactions of Kafka's clients
+	// (GET /v1/transactions)
+	ListTransactions(ctx echo.Context, params ListTransactionsParams) error
 	// Transact Produce and commit atomically
 	// (POST /v1/transactions)
 	Transact(ctx echo.Context, params TransactParams) error
+	// AbortTransaction Abort the open transaction of a Kafka client
+	// (DELETE /v1/transactions/{id})
+	AbortTransaction(ctx echo.Context, id string) error
 }
 
 // ServerInterfaceWrapper converts echo contexts to parameters.
@@ -3397,6 +3451,31 @@ func (w *ServerInterfaceWrapper) GetTopicSkew(ctx echo.Context) error {
 	return err
 }
 
+// ListTransactions converts echo context to params.
+func (w *ServerInterfaceWrapper) ListTransactions(ctx echo.Context) error {
+	var err error
+
+	// Parameter object where we will unmarshal all parameters from the context
+	var params ListTransactionsParams
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "after" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "after", ctx.QueryParams(), &params.After, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter after: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.ListTransactions(ctx, params)
+	return err
+}
+
 // Transact converts echo context to params.
 func (w *ServerInterfaceWrapper) Transact(ctx echo.Context) error {
 	var err error
@@ -3423,6 +3502,22 @@ func (w *ServerInterfaceWrapper) Transact(ctx echo.Context) error {
 
 	// Invoke the callback with all the unmarshaled arguments
 	err = w.Handler.Transact(ctx, params)
+	return err
+}
+
+// AbortTransaction converts echo context to params.
+func (w *ServerInterfaceWrapper) AbortTransaction(ctx echo.Context) error {
+	var err error
+	// ------------- Path parameter "id" -------------
+	var id string
+
+	err = runtime.BindStyledParameterWithOptions("simple", "id", ctx.Param("id"), &id, runtime.BindStyledParameterOptions{ParamLocation: runtime.ParamLocationPath, Explode: false, Required: true, Type: "string", Format: "", ValueIsUnescaped: ctx.Request().URL.RawPath == ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter id: %s", err))
+	}
+
+	// Invoke the callback with all the unmarshaled arguments
+	err = w.Handler.AbortTransaction(ctx, id)
 	return err
 }
 
@@ -3499,7 +3594,9 @@ func RegisterHandlersWithOptions(router EchoRouter, si ServerInterface, options 
 	router.GET(options.BaseURL+"/v1/groups/:group/commits", wrapper.ListCommits, options.OperationMiddlewares["listCommits"]...)
 	router.POST(options.BaseURL+"/v1/groups/:group/commits", wrapper.Commit, options.OperationMiddlewares["commit"]...)
 	router.POST(options.BaseURL+"/v1/groups/:group/reset", wrapper.ResetGroup, options.OperationMiddlewares["resetGroup"]...)
+	router.GET(options.BaseURL+"/v1/transactions", wrapper.ListTransactions, options.OperationMiddlewares["listTransactions"]...)
 	router.POST(options.BaseURL+"/v1/transactions", wrapper.Transact, options.OperationMiddlewares["transact"]...)
+	router.DELETE(options.BaseURL+"/v1/transactions/:id", wrapper.AbortTransaction, options.OperationMiddlewares["abortTransaction"]...)
 	router.GET(options.BaseURL+"/v1/queues", wrapper.ListQueues, options.OperationMiddlewares["listQueues"]...)
 	router.DELETE(options.BaseURL+"/v1/queues/:queue", wrapper.DeleteQueue, options.OperationMiddlewares["deleteQueue"]...)
 	router.GET(options.BaseURL+"/v1/queues/:queue", wrapper.GetQueue, options.OperationMiddlewares["getQueue"]...)

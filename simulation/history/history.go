@@ -119,6 +119,7 @@ type History struct {
 	KeyAppends []KeyAppend
 	Marks      []Mark
 	Leases     []Lease
+	Relayed    []string    // the IDs of outputs whose Kafka transaction was acknowledged as committed
 	Seen       []Violation // what a client or the runner could tell at once
 
 	Queues  []Queue

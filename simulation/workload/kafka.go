@@ -106,16 +106,20 @@ func (c *client) dialLeader(p history.Partition) (conn *kafkatest.Conn, hangUp f
 
 // judgeKafka counts an answer, and reports one that faults do not explain under the rule given.
 func (c *client) judgeKafka(rule, request string, code int16) (ok bool) {
+	c.recordKafkaAnswer(request, code)
 	err := kerr.ErrorForCode(code)
-	answer := Answer{Outcome: history.Done}
-	if err != nil {
-		answer = Answer{Code: kerr.TypedErrorForCode(code).Message}
-	}
-	c.recordAnswer(c.name, "", Request{Method: request}, answer, history.Span{})
 	if !slices.Contains(kafkaAnytime, err) {
 		c.History.Report(rule, "%s by %s at %s: %v", request, c.name, c.Now(), err)
 	}
 	return err == nil
+}
+
+func (c *client) recordKafkaAnswer(request string, code int16) {
+	answer := Answer{Outcome: history.Done}
+	if code != 0 {
+		answer = Answer{Code: kerr.TypedErrorForCode(code).Message}
+	}
+	c.recordAnswer(c.name, "", Request{Method: request}, answer, history.Span{})
 }
 
 // pipeline writes to one partition, which another producer may share, until the faults are over.

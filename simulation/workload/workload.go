@@ -50,7 +50,7 @@ func Released() []Workload {
 }
 
 // All lists every workload.
-func All() []Workload { return append(Released(), Kafka, KeyConditions, Queues) }
+func All() []Workload { return append(Released(), Kafka, KafkaTransactions, KeyConditions, Queues) }
 
 var records = Workload{
 	Topics: []Topic{

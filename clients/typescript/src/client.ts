@@ -68,6 +68,16 @@ export class Client extends API {
     });
   }
 
+  /** Returns a page of the transactions that Kafka's clients have open. */
+  listTransactions(query: { limit?: number; after?: string } = {}): Promise<Schemas["OpenTransactionList"]> {
+    return this.request("get", "/v1/transactions", { query });
+  }
+
+  /** Aborts the open transaction of a Kafka client, if it has one, and fences its producer. */
+  abortTransaction(id: string): Promise<void> {
+    return this.request("delete", "/v1/transactions/{id}", { path: { id } });
+  }
+
   /** Returns a batching producer for a topic. Close it to learn whether everything was stored. */
   producer(topic: string, options: ProducerOptions = {}): Producer {
     return new Producer(this, topic, options);

@@ -533,7 +533,12 @@ export interface paths {
             path?: never;
             cookie?: never;
         };
-        get?: never;
+        /**
+         * List the open transactions of Kafka's clients
+         * @description Sorted by transactional id. Shows the ids on which the token has `transaction`. Readers of a partition wait
+         *     at the first record of a transaction until that has ended.
+         */
+        get: operations["listTransactions"];
         put?: never;
         /**
          * Produce and commit atomically
@@ -549,6 +554,32 @@ export interface paths {
          */
         post: operations["transact"];
         delete?: never;
+        options?: never;
+        head?: never;
+        patch?: never;
+        trace?: never;
+    };
+    "/v1/transactions/{id}": {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The transactional id, percent-encoded.
+                 * @example billing-1
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        get?: never;
+        put?: never;
+        post?: never;
+        /**
+         * Abort the open transaction of a Kafka client
+         * @description Its records and offsets are discarded, and its producer is fenced. One that is already committing is not undone.
+         */
+        delete: operations["abortTransaction"];
         options?: never;
         head?: never;
         patch?: never;
@@ -1929,6 +1960,28 @@ export interface components {
             /** @description What holds the queue up, such as a failing push, a refused dead letter or a deleted topic. */
             last_error?: string;
         };
+        /** @description A transaction of a Kafka client that has not ended in all of its partitions and groups. */
+        OpenTransaction: {
+            /** @description The transactional id. */
+            id: string;
+            /** @description `open`, or once it is decided, `committing` or `aborting`. */
+            state: string;
+            /** @description Kafka's number, as text, since it is too large for JavaScript. */
+            producer_id: string;
+            producer_epoch: number;
+            started_at: components["schemas"]["Time"];
+            timeout: components["schemas"]["Duration"];
+            /** @description Those of topics that the token may use. */
+            partitions: components["schemas"]["TopicPartition"][];
+            /** @description The groups that it commits to, and that the token may use. */
+            groups: string[];
+        };
+        /** @description One page of open transactions. */
+        OpenTransactionList: {
+            transactions: components["schemas"]["OpenTransaction"][];
+            /** @description If true, ask again with the last id as `after`. */
+            has_more: boolean;
+        };
         /** @description One page of queues. */
         QueueList: {
             queues: components["schemas"]["Queue"][];
@@ -2025,7 +2078,7 @@ export interface components {
          *     }
          */
         Grant: {
-            /** @description `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything. */
+            /** @description `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything. */
             action: string;
             /** @description A name, or a prefix that ends in `*`. */
             resource: string;
@@ -3513,6 +3566,37 @@ export interface operations {
             default: components["responses"]["Failure"];
         };
     };
+    listTransactions: {
+        parameters: {
+            query?: {
+                /** @description The most entries to return. The default is 1,000. */
+                limit?: components["parameters"]["ListLimit"];
+                /** @description Return only names that sort after this one. */
+                after?: components["parameters"]["After"];
+            };
+            header?: never;
+            path?: never;
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description One page of transactions. */
+            200: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content: {
+                    "application/json": components["schemas"]["OpenTransactionList"];
+                };
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
+            default: components["responses"]["Failure"];
+        };
+    };
     transact: {
         parameters: {
             query?: never;
@@ -3556,6 +3640,36 @@ export interface operations {
             429: components["responses"]["Overloaded"];
             503: components["responses"]["Unavailable"];
             507: components["responses"]["DiskFull"];
+            default: components["responses"]["Failure"];
+        };
+    };
+    abortTransaction: {
+        parameters: {
+            query?: never;
+            header?: never;
+            path: {
+                /**
+                 * @description The transactional id, percent-encoded.
+                 * @example billing-1
+                 */
+                id: string;
+            };
+            cookie?: never;
+        };
+        requestBody?: never;
+        responses: {
+            /** @description The transaction is aborted, or none was open. */
+            204: {
+                headers: {
+                    [name: string]: unknown;
+                };
+                content?: never;
+            };
+            400: components["responses"]["BadRequest"];
+            401: components["responses"]["Unauthenticated"];
+            403: components["responses"]["Forbidden"];
+            429: components["responses"]["Overloaded"];
+            503: components["responses"]["Unavailable"];
             default: components["responses"]["Failure"];
         };
     };

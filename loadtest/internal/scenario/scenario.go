@@ -23,6 +23,8 @@ var All = []Scenario{
 	{"cluster", "Three nodes on one machine, 16 producers of 100 records", true, 4, cluster},
 	{"kafka-produce", "Producing through Kafka's protocol", false, 6, kafkaProduce},
 	{"kafka-replay", "4 readers through Kafka's protocol", false, 2, kafkaReplay},
+	{"kafka-transactions", "Kafka's transactions against plain produce", false, 4, kafkaTransactions},
+	{"kafka-transaction-memory", "Memory with a transaction of 1 GB, and with 100,000 transactional ids", false, 4, kafkaTransactionMemory},
 	{"kafka-idle", "1,000 idle consumers of Kafka's", false, 1, kafkaIdle},
 	{"latency", "Produce to a waiting consumer, at 1,000 records/s", false, 1, latency},
 	{"streams", "1,000 event streams on one topic, at 100 records/s", false, 1, streams},

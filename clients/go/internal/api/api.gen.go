@@ -220,7 +220,7 @@ type ExtendRequest struct {
 //
 // Example: {"action":"produce","resource":"orders*"}
 type Grant struct {
-	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything.
+	// Action `produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything.
 	Action string `json:"action"`
 
 	// Resource A name, or a prefix that ends in `*`.
@@ -444,6 +444,45 @@ type Node struct {
 // OffsetList A group's positions.
 type OffsetList struct {
 	Offsets []CommittedOffset `json:"offsets"`
+}
+
+// OpenTransaction A transaction of a Kafka client that has not ended in all of its partitions and groups.
+type OpenTransaction struct {
+	// ID The transactional id.
+	ID string `json:"id"`
+
+	// State `open`, or once it is decided, `committing` or `aborting`.
+	State string `json:"state"`
+
+	// ProducerID Kafka's number, as text, since it is too large for JavaScript.
+	ProducerID    string `json:"producer_id"`
+	ProducerEpoch int    `json:"producer_epoch"`
+
+	// StartedAt RFC 3339, in UTC, to the millisecond.
+	//
+	// Example: 2026-03-04T10:00:00.000Z
+	StartedAt Time `json:"started_at"`
+
+	// Timeout A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
+	// use the largest of d, h, m, s and ms that divides the duration.
+	//
+	//
+	// Example: 30s
+	Timeout Duration `json:"timeout"`
+
+	// Partitions Those of topics that the token may use.
+	Partitions []TopicPartition `json:"partitions"`
+
+	// Groups The groups that it commits to, and that the token may use.
+	Groups []string `json:"groups"`
+}
+
+// OpenTransactionList One page of open transactions.
+type OpenTransactionList struct {
+	Transactions []OpenTransaction `json:"transactions"`
+
+	// HasMore If true, ask again with the last id as `after`.
+	HasMore bool `json:"has_more"`
 }
 
 // PartitionLoad How much one partition holds and receives.
@@ -1664,6 +1703,15 @@ type GetTopicSkewParams struct {
 	Sample *int `form:"sample,omitempty" json:"sample,omitempty"`
 }
 
+// ListTransactionsParams defines parameters for ListTransactions.
+type ListTransactionsParams struct {
+	// Limit The most entries to return. The default is 1,000.
+	Limit *ListLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// After Return only names that sort after this one.
+	After *After `form:"after,omitempty" json:"after,omitempty"`
+}
+
 // TransactParams defines parameters for Transact.
 type TransactParams struct {
 	// IdempotencyKey Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
@@ -2451,6 +2499,14 @@ type ClientInterface interface {
 	// Corresponds with GET /v1/topics/{topic}/skew (the `GetTopicSkew` operationId).
 	GetTopicSkew(ctx context.Context, topic TopicName, params *GetTopicSkewParams, reqEditors ...RequestEditorFn) (*http.Response, error)
 
+	// ListTransactions List the open transactions of Kafka's clients
+	//
+	// Sorted by transactional id. Shows the ids on which the token has `transaction`. Readers of a partition wait
+	// at the first record of a transaction until that has ended.
+	//
+	// Corresponds with GET /v1/transactions (the `ListTransactions` operationId).
+	ListTransactions(ctx context.Context, params *ListTransactionsParams, reqEditors ...RequestEditorFn) (*http.Response, error)
+
 	// TransactWithBody Produce and commit atomically
 	//
 	// Stores all the records and makes the commit, or does neither, through any crash or failover. Partitions may show
@@ -2484,6 +2540,13 @@ type ClientInterface interface {
 	//
 	// Corresponds with POST /v1/transactions (the `Transact` operationId).
 	Transact(ctx context.Context, params *TransactParams, body TransactJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error)
+
+	// AbortTransaction Abort the open transaction of a Kafka client
+	//
+	// Its records and offsets are discarded, and its producer is fenced. One that is already committing is not undone.
+	//
+	// Corresponds with DELETE /v1/transactions/{id} (the `AbortTransaction` operationId).
+	AbortTransaction(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error)
 }
 
 // GetHealth Check that the process is alive
@@ -3811,6 +3874,24 @@ func (c *Client) GetTopicSkew(ctx context.Context, topic TopicName, params *GetT
 	return c.Client.Do(req)
 }
 
+// ListTransactions List the open transactions of Kafka's clients
+//
+// Sorted by transactional id. Shows the ids on which the token has `transaction`. Readers of a partition wait
+// at the first record of a transaction until that has ended.
+//
+// Corresponds with GET /v1/transactions (the `ListTransactions` operationId).
+func (c *Client) ListTransactions(ctx context.Context, params *ListTransactionsParams, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewListTransactionsRequest(c.Server, params)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
 // TransactWithBody Produce and commit atomically
 //
 // Stores all the records and makes the commit, or does neither, through any crash or failover. Partitions may show
@@ -3855,6 +3936,23 @@ func (c *Client) TransactWithBody(ctx context.Context, params *TransactParams, c
 // Corresponds with POST /v1/transactions (the `Transact` operationId).
 func (c *Client) Transact(ctx context.Context, params *TransactParams, body TransactJSONRequestBody, reqEditors ...RequestEditorFn) (*http.Response, error) {
 	req, err := NewTransactRequest(c.Server, params, body)
+	if err != nil {
+		return nil, err
+	}
+	req = req.WithContext(ctx)
+	if err := c.applyEditors(ctx, req, reqEditors); err != nil {
+		return nil, err
+	}
+	return c.Client.Do(req)
+}
+
+// AbortTransaction Abort the open transaction of a Kafka client
+//
+// Its records and offsets are discarded, and its producer is fenced. One that is already committing is not undone.
+//
+// Corresponds with DELETE /v1/transactions/{id} (the `AbortTransaction` operationId).
+func (c *Client) AbortTransaction(ctx context.Context, id string, reqEditors ...RequestEditorFn) (*http.Response, error) {
+	req, err := NewAbortTransactionRequest(c.Server, id)
 	if err != nil {
 		return nil, err
 	}
@@ -6968,6 +7066,72 @@ func NewGetTopicSkewRequest(server string, topic TopicName, params *GetTopicSkew
 	return req, nil
 }
 
+// NewListTransactionsRequest constructs an http.Request for the ListTransactions method
+func NewListTransactionsRequest(server string, params *ListTransactionsParams) (*http.Request, error) {
+	var err error
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/transactions"
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	if params != nil {
+		// queryValues collects non-styled parameters (passthrough, JSON)
+		// that are safe to round-trip through url.Values.Encode().
+		queryValues := queryURL.Query()
+		// rawQueryFragments collects pre-encoded query fragments from
+		// styled parameters, preserving literal commas as delimiters
+		// per the OpenAPI spec (e.g. "color=blue,black,brown").
+		var rawQueryFragments []string
+
+		if params.Limit != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.After != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "after", *params.After, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if encoded := queryValues.Encode(); encoded != "" {
+			rawQueryFragments = append(rawQueryFragments, encoded)
+		}
+		queryURL.RawQuery = strings.Join(rawQueryFragments, "&")
+	}
+
+	req, err := http.NewRequest(http.MethodGet, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
+	}
+
+	return req, nil
+}
+
 // NewTransactRequest calls the generic Transact builder with application/json body
 func NewTransactRequest(server string, params *TransactParams, body TransactJSONRequestBody) (*http.Request, error) {
 	var bodyReader io.Reader
@@ -7018,6 +7182,40 @@ func NewTransactRequestWithBody(server string, params *TransactParams, contentTy
 			req.Header.Set("Idempotency-Key", headerParam0)
 		}
 
+	}
+
+	return req, nil
+}
+
+// NewAbortTransactionRequest constructs an http.Request for the AbortTransaction method
+func NewAbortTransactionRequest(server string, id string) (*http.Request, error) {
+	var err error
+
+	var pathParam0 string
+
+	pathParam0, err = runtime.StyleParamWithOptions("simple", false, "id", id, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationPath, Type: "string", Format: ""})
+	if err != nil {
+		return nil, err
+	}
+
+	serverURL, err := url.Parse(server)
+	if err != nil {
+		return nil, err
+	}
+
+	operationPath := "/v1/transactions/" + pathParam0
+	if operationPath[0] == '/' {
+		operationPath = "." + operationPath
+	}
+
+	queryURL, err := serverURL.Parse(operationPath)
+	if err != nil {
+		return nil, err
+	}
+
+	req, err := http.NewRequest(http.MethodDelete, queryURL.String(), nil)
+	if err != nil {
+		return nil, err
 	}
 
 	return req, nil

@@ -22,7 +22,7 @@ var roots = []string{
 	"Topic", "TopicSettings", "SkewReport", "ProduceResult", "IngestParams", "IngestResult",
 	"Group", "TopicPartition", "SkippedRange", "PollRequest", "CommitRequest", "ResetRequest",
 	"TransactionCommit", "TransactionResult", "Token", "Cluster", "Problem",
-	"Hook", "HookSettings", "Queue", "QueueSettings",
+	"OpenTransaction", "Hook", "HookSettings", "Queue", "QueueSettings",
 }
 
 const header = `// Code generated from openapi.yaml by "make generate". DO NOT EDIT.

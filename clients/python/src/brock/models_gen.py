@@ -125,7 +125,7 @@ class Grant(TypedDict):
     """One thing that a token may do. A poll needs both `group` and `consume`."""
 
     action: str
-    """`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; or `admin` on `*`, which allows everything."""
+    """`produce`, `consume` or `manage` on topics; `group` on groups; `queue` on queues; `transaction` on Kafka's transactional ids; or `admin` on `*`, which allows everything."""
     resource: str
     """A name, or a prefix that ends in `*`."""
 
@@ -398,6 +398,35 @@ class OffsetList(TypedDict):
     """A group's positions."""
 
     offsets: list[CommittedOffset]
+
+
+class OpenTransaction(TypedDict):
+    """A transaction of a Kafka client that has not ended in all of its partitions and groups."""
+
+    id: str
+    """The transactional id."""
+    state: str
+    """`open`, or once it is decided, `committing` or `aborting`."""
+    producer_id: str
+    """Kafka's number, as text, since it is too large for JavaScript."""
+    producer_epoch: int
+    started_at: str
+    """RFC 3339, in UTC, to the millisecond."""
+    timeout: str
+    """A number and a unit, such as `500ms`, `30s`, `1h30m`, `7d` or `7y` (of 365 days). Only `0` needs no unit. Answers
+    use the largest of d, h, m, s and ms that divides the duration."""
+    partitions: list[TopicPartition]
+    """Those of topics that the token may use."""
+    groups: list[str]
+    """The groups that it commits to, and that the token may use."""
+
+
+class OpenTransactionList(TypedDict):
+    """One page of open transactions."""
+
+    transactions: list[OpenTransaction]
+    has_more: bool
+    """If true, ask again with the last id as `after`."""
 
 
 class PartitionLoad(TypedDict):

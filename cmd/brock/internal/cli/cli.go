@@ -15,7 +15,7 @@ import (
 // exit with exitUsage for every command that root has.
 func AddCommands(root *cobra.Command) {
 	root.AddCommand(newTopic(), newProduce(), newConsume(), newGroup(), newToken(), newCluster(), newBackup(), newBench())
-	root.AddCommand(newQueueCommands(), newHook(), newSource(), newSink())
+	root.AddCommand(newQueueCommands(), newHook(), newTransaction(), newSource(), newSink())
 	markUsageErrors(root)
 
 	explainFlag := root.FlagErrorFunc()

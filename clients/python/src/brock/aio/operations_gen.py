@@ -12,6 +12,23 @@ from .connections import AsyncTransport
 class Operations(AsyncTransport):
     """The API's routes. An argument that is None is left out of the request."""
 
+    async def abort_transaction(
+        self,
+        id: str,
+    ) -> None:
+        """Abort the open transaction of a Kafka client.
+
+        Its records and offsets are discarded, and its producer is fenced. One that is already committing is not undone.
+
+        Args:
+            id: The transactional id, percent-encoded.
+        """
+        await self._call(
+            "DELETE",
+            "/v1/transactions/{id}",
+            path={"id": id},
+        )
+
     async def ack(
         self,
         queue: str,
@@ -1004,6 +1021,28 @@ class Operations(AsyncTransport):
             query={"limit": limit, "after": after},
         )
         return cast(m.TopicList, self._decode(answer))
+
+    async def list_transactions(
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+    ) -> m.OpenTransactionList:
+        """List the open transactions of Kafka's clients.
+
+        Sorted by transactional id. Shows the ids on which the token has `transaction`. Readers of a partition wait
+        at the first record of a transaction until that has ended.
+
+        Args:
+            limit: The most entries to return. The default is 1,000.
+            after: Return only names that sort after this one.
+        """
+        answer = await self._call(
+            "GET",
+            "/v1/transactions",
+            query={"limit": limit, "after": after},
+        )
+        return cast(m.OpenTransactionList, self._decode(answer))
 
     async def nack(
         self,
