@@ -6,6 +6,7 @@ import (
 
 	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/internal/schema"
 )
 
 // Call is one request, from Begin to End. One goroutine at a time may use it.
@@ -33,6 +34,8 @@ type Call struct {
 	current *meta.Metadata
 	// records keeps the records that were read.
 	records memory.Arena
+	// schemas checks the records that are written.
+	schemas schema.Checker
 	// endWait is nil unless the call has a wait.
 	endWait func()
 }

@@ -2,6 +2,7 @@ package broker
 
 import (
 	"crypto/sha256"
+	"fmt"
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
@@ -34,7 +35,9 @@ func (id Idempotency) hashed(p Principal) *cluster.Idempotency {
 // Produce is a request to store records.
 type Produce struct {
 	// Records may be changed, and are not kept.
-	Records     []record.Input
+	Records []record.Input
+	// Name says where a record is in the request. If it is nil, the record is named by its index.
+	Name        func(index int) string
 	Idempotency Idempotency
 	// ExpectedOffset, if set, must be the end of the one partition that the records name.
 	ExpectedOffset *record.Offset
@@ -67,6 +70,9 @@ func (p Producer) Topic() *meta.Topic { return p.topic }
 // Produce returns once the records are synced on a majority of their replicas.
 func (p Producer) Produce(request Produce) (Produced, error) {
 	c := p.call
+	if err := p.checkSchema(request.Records, request.Name); err != nil {
+		return Produced{}, err
+	}
 	if request.ExpectedKeyOffset != nil {
 		if err := c.broker.node.RequireVersion(c.current, meta.VersionStrict, "expected_key_offset"); err != nil {
 			return Produced{}, err
@@ -79,6 +85,22 @@ func (p Producer) Produce(request Produce) (Produced, error) {
 		ExpectedOffset:    request.ExpectedOffset,
 		ExpectedKeyOffset: request.ExpectedKeyOffset,
 	})
+}
+
+// checkSchema refuses records if any does not meet the topic's schema.
+func (p Producer) checkSchema(records []record.Input, name func(index int) string) error {
+	if p.topic.Schema == "" {
+		return nil
+	}
+	if name == nil {
+		name = func(index int) string { return fmt.Sprintf("records[%d]", index) }
+	}
+	for i := range records {
+		if err := p.call.schemas.Check(p.topic.Name, p.topic.Schema, &records[i].Record, func() string { return name(i) }); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (c *Call) produce(write cluster.Produce) (Produced, error) {

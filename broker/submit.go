@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"fmt"
 	"math"
 	"time"
 
@@ -105,6 +106,10 @@ func (s *Share) Add(in *record.Input) error {
 				"set the producer's partitioner to %s", s.partition.Index, home, t.Name, t.Partitioner)
 		}
 		s.hasStrayKey = s.hasStrayKey || home != s.partition.Index
+	}
+	name := func() string { return fmt.Sprintf("record %d of the batch", s.encoded.Run.Count) }
+	if err := s.call.schemas.Check(t.Name, t.Schema, &in.Record, name); err != nil {
+		return err
 	}
 	e := &s.encoded
 	e.Run.Data = record.Append(e.Run.Data, &in.Record, 0)

@@ -52,6 +52,10 @@ func (ts Topics) List(page Page) (states []TopicState, more bool, err error) {
 	partitions := 0
 	for _, t := range topics {
 		partitions += t.Partitions
+		// The answer holds a copy, and another once it is encoded.
+		if err := c.AnswerMemory.Grow(2 * int64(len(t.Schema))); err != nil {
+			return nil, false, err
+		}
 	}
 	if err := ts.reserve(partitions); err != nil {
 		return nil, false, err
@@ -194,6 +198,11 @@ func (ts Topics) prepareChange(name string, settings meta.SettingsPatch) error {
 	}
 	if settings.IndexKeys != nil && *settings.IndexKeys {
 		if err := node.RequireVersion(node.Metadata(), meta.VersionStrict, "index_keys"); err != nil {
+			return err
+		}
+	}
+	if settings.Schema != nil && *settings.Schema != "" {
+		if err := node.RequireVersion(node.Metadata(), meta.VersionStrict, "schema"); err != nil {
 			return err
 		}
 	}

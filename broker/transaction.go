@@ -1,6 +1,8 @@
 package broker
 
 import (
+	"fmt"
+
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/groups"
@@ -42,6 +44,10 @@ func (c *Call) Transact(t Transaction) (*Transacted, error) {
 	for i, out := range t.Produce {
 		producer, err := c.Producer(out.Topic)
 		if err != nil {
+			return nil, err
+		}
+		name := func(index int) string { return fmt.Sprintf("produce[%d].records[%d]", i, index) }
+		if err := producer.checkSchema(out.Records, name); err != nil {
 			return nil, err
 		}
 		writes[i] = cluster.Produce{Topic: producer.topic, Records: out.Records}

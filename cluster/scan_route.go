@@ -65,7 +65,7 @@ func (r *Reader) routeOfKey(ctx context.Context, t *meta.Topic, key []byte, rang
 		ranges[place].From = part.End
 	}
 	others := slices.DeleteFunc(ranges, func(r Range) bool { return r.From >= r.End })
-	if t.Compact && !t.StrayKeys {
+	if t.Keyed() && !t.StrayKeys {
 		plan.needless = others
 	} else {
 		plan.unordered = others

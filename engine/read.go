@@ -50,6 +50,9 @@ func (l *Log) collect(c *collector, keeper Keeper) (Chunk, error) {
 	defer rooms.Put(c.room)
 	from := c.Next
 	reached, err := l.withOutcomes(&c.outcomes, func() (record.Offset, error) {
+		if c.key != nil {
+			return l.walkKey(c.key, c.Next, c.end, c.takeAny)
+		}
 		return l.walk(c.Next, c.end, anyTime, c.takeAny)
 	})
 	// Records that were read before the log moved on are still good.

@@ -24,6 +24,7 @@ var topicErrors = map[problem.Code]*kerr.Error{
 	problem.OffsetExpired:     kerr.OffsetOutOfRange,
 	problem.OffsetOutOfRange:  kerr.OffsetOutOfRange,
 	problem.TooLarge:          kerr.MessageTooLarge,
+	problem.SchemaViolation:   kerr.InvalidRecord,
 	problem.DataCorrupt:       kerr.KafkaStorageError,
 	problem.DiskFull:          kerr.KafkaStorageError,
 	problem.OutcomeUnknown:    kerr.RequestTimedOut,

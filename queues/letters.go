@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/schema"
 	"github.com/brocklog/brock/queues/rules"
 )
 
@@ -149,6 +151,12 @@ func (s *sorter) addressOf(c dyingRecord) (a address, found bool, err error) {
 	r.Headers = ownHeaders(r.Headers)
 	a = address{partition: c.source.Index % s.topic.Partitions, bytes: r.Size() + len(c.Reason)}
 	a.refusal = s.topic.Check(&record.Input{Record: *r, Partition: record.AnyPartition}, func() string { return source })
+	if a.refusal == nil {
+		a.refusal = new(schema.Checker).Check(s.topic.Name, s.topic.Schema, r, func() string { return source })
+	}
+	if problem.Is(a.refusal, problem.Overloaded) {
+		return a, true, nil // It is not remembered, since the next try may succeed.
+	}
 	if r.Key != nil {
 		a.partition = s.topic.Partitioner.Partition(r.Key, s.topic.Partitions)
 	}

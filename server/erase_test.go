@@ -56,7 +56,7 @@ func erasedFromEveryRead(t *testing.T, s *site, _ string) {
 	s.eachShows(topic, "0:1 1:1")
 	s.holdsRecords(topic, 2)
 	s.get(topic+"/records?key=ada").is(200, `"records":[]`)
-	s.get(inPartition(topic, 0) + "/2").fails(404, "record_not_found")
+	s.get(inPartition(topic, 0)+"/2").fails(404, "record_not_found")
 	s.reads(inPartition(topic, 0)+"?last=1", "0:1", 3)
 	g.member("a").poll().holds(2)
 	if skew := s.get(topic + "/skew").is(200).body; strings.Contains(skew, "ada") {

@@ -16,7 +16,7 @@ import (
 func TestFindingRecords(t *testing.T) {
 	holdRules(t, map[string]rule{
 		"filters": filtersCombine, "bad filters": badFilters, "growth": keyInOrderAcrossGrowth, "waits": filteredWaits,
-		"until": readUntil, "streams end": streamsEnd, "clock": storedClock, "offsets": ownOffsets,
+		"until": readUntil, "streams end": streamsEnd, "clock": storedClock, "offsets": ownOffsets, "index": keyThroughIndex,
 	})
 }
 
@@ -206,4 +206,24 @@ func ownOffsets(t *testing.T, s *site, topic string) {
 	}
 	s.get(topic+"/records?offsets=2:0").fails(http.StatusNotFound, "partition_not_found")
 	s.get(topic+"/records?offsets=0:3").fails(http.StatusRequestedRangeNotSatisfiable, "offset_out_of_range")
+}
+
+func keyThroughIndex(t *testing.T, s *site, topic string) {
+	s.put(topic, `{"partitions":2,"index_keys":true}`).is(http.StatusCreated)
+	for i := range 6 {
+		s.produce(topic+"/records", batchOf(100, `{"key":"other#","value":0}`))
+		if i%2 == 0 {
+			s.produce(topic+"/records", fmt.Sprintf(`{"key":"wanted","value":%d}`, i))
+		}
+	}
+	page := s.topicPage(topic + "/records?key=wanted")
+	expect(t, "values, scanned and caught up", fmt.Sprint(valuesOf(page.Records), "; ", *page.Scanned, page.CaughtUp), "0 2 4; 3 true")
+	records, _ := s.readAll(topic, "key=wanted&limit=1&contains=4")
+	expect(t, "with another filter", valuesOf(records), "4")
+
+	s.remove(topic + "/records?key=wanted").is(http.StatusNoContent)
+	for range s.nodes {
+		s.get(topic+"/records?key=wanted").is(http.StatusOK, `"records":[]`)
+		s.get(topic+"/records?contains=4").is(http.StatusOK, `"records":[]`)
+	}
 }

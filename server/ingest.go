@@ -70,7 +70,7 @@ func (s *Server) Ingest(c echo.Context, topic api.TopicName, params api.IngestPa
 	}
 	var produced broker.Produced
 	if len(data.records) > 0 {
-		produced, err = producer.Produce(broker.Produce{Records: data.records, Idempotency: idempotency})
+		produced, err = producer.Produce(broker.Produce{Records: data.records, Name: data.name, Idempotency: idempotency})
 		if err != nil {
 			return err
 		}

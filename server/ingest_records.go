@@ -105,9 +105,12 @@ func (d *ingested) assign(t *meta.Topic, partition *int) error {
 		if partition != nil {
 			d.records[i].Partition = *partition
 		}
-		if err := t.Check(&d.records[i], func() string { return "line " + strconv.Itoa(d.lines[i]) }); err != nil {
+		if err := t.Check(&d.records[i], func() string { return d.name(i) }); err != nil {
 			return err
 		}
 	}
 	return nil
 }
+
+// name says where a record is in the body.
+func (d *ingested) name(index int) string { return "line " + strconv.Itoa(d.lines[index]) }

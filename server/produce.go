@@ -87,6 +87,9 @@ func (rq *request) readProduce(idempotencyKey *string) (p broker.Produce, err er
 }
 
 func (rq *request) produce(producer broker.Producer, p broker.Produce) error {
+	if producer.Topic().Schema != "" {
+		p.Name = rq.parser.Name
+	}
 	produced, err := producer.Produce(p)
 	if err != nil {
 		return rq.nameLine(producer.Topic(), p.Records, err)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"encoding/json"
 	"fmt"
 	"math"
 	"net/http"
@@ -12,6 +13,7 @@ import (
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/schema"
 	"github.com/brocklog/brock/internal/timeparse"
 	"github.com/brocklog/brock/server/api"
 )
@@ -119,6 +121,13 @@ func (rq *request) readSettings() (patch meta.SettingsPatch, err error) {
 	if given.MaxRecordBytes != nil {
 		patch.MaxRecordBytes = new(int(min(max(*given.MaxRecordBytes, math.MinInt), math.MaxInt)))
 	}
+	if given.Schema != nil {
+		text, err := schema.Prepare(*given.Schema)
+		if err != nil {
+			return patch, err
+		}
+		patch.Schema = &text
+	}
 	patch.RetentionTime, err = retentionSetting(given.RetentionTime)
 	if err != nil {
 		return patch, err
@@ -182,6 +191,9 @@ func topicSummary(t broker.TopicState) api.Topic {
 	}
 	if t.RetentionTime != meta.Forever {
 		answer.RetentionTime = timeparse.FormatDuration(t.RetentionTime)
+	}
+	if t.Schema != "" {
+		answer.Schema = new(json.RawMessage(t.Schema))
 	}
 	var silent []int
 	short := 0

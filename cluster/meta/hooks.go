@@ -55,6 +55,9 @@ func (m *Metadata) PlanPutHook(name string, settings HookSettings, secret Secret
 	if topic.IndexKeys {
 		return nil, problem.Invalid("topic %s has index_keys, so it would refuse an event that has no key; use a topic without index_keys", topic.Name)
 	}
+	if topic.Schema != "" {
+		return nil, problem.Invalid("topic %s has a schema, so it could refuse an event; use a topic without schema", topic.Name)
+	}
 	old := &Hook{}
 	if place, found := m.findHook(name); found {
 		old = m.HookList[place]
@@ -75,7 +78,31 @@ func (m *Metadata) PlanPutHook(name string, settings HookSettings, secret Secret
 
 func (c *Change) touchesHooks() bool { return c.Hook != nil || c.DeleteHook != "" }
 
-func (m *Metadata) hooksConflict(c *Change) bool { return c.touchesHooks() && m.HooksChanged > c.Base }
+// checkSchemaAgainstHooks refuses a schema on a topic that a hook writes to. A hook outlives its topic, so a new topic can have one too.
+func (m *Metadata) checkSchemaAgainstHooks(t *Topic) error {
+	if t.Schema == "" {
+		return nil
+	}
+	for _, hook := range m.HookList {
+		if hook.Topic == t.Name {
+			return problem.Invalid("hook %s stores its events in topic %s, and a schema could refuse one; delete the hook first, or use another topic", hook.Name, t.Name)
+		}
+	}
+	return nil
+}
+
+// hooksConflict also keeps a hook and a schema that were planned at the same time from meeting on one topic.
+func (m *Metadata) hooksConflict(c *Change) bool {
+	if c.Topic != nil && m.checkSchemaAgainstHooks(c.Topic) != nil {
+		return true
+	}
+	if c.Hook != nil {
+		if topic, err := m.Topic(c.Hook.Topic); err == nil && topic.Schema != "" {
+			return true
+		}
+	}
+	return c.touchesHooks() && m.HooksChanged > c.Base
+}
 
 func (m *Metadata) changeHooks(c *Change) {
 	if !c.touchesHooks() {

@@ -40,6 +40,8 @@ type Settings struct {
 	MaxRecordBytes     int                `json:"max_record_bytes"`
 	// IndexKeys says that each partition knows where all of a key's records are. It needs VersionStrict.
 	IndexKeys bool `json:"index_keys,omitempty"`
+	// Schema is the text of a JSON Schema that new values must meet, or empty. It needs VersionStrict.
+	Schema string `json:"schema,omitempty"`
 	// CompactionLag is how long a record is safe from compaction. It needs VersionStrict.
 	CompactionLag time.Duration `json:"compaction_lag_ns,omitempty"`
 	// KafkaConfigs has the configs that were given by Kafka's names, as they were given. It is replaced, never changed, and needs VersionStrict.
@@ -61,6 +63,7 @@ type SettingsPatch struct {
 	TombstoneRetention *time.Duration
 	DedupeWindow       *time.Duration
 	MaxRecordBytes     *int
+	Schema             *string
 	CompactionLag      *time.Duration
 	KafkaConfigs       map[string]string
 }
@@ -100,6 +103,7 @@ func (p SettingsPatch) over(s Settings) (_ Settings, changed []string) {
 	patch(&changed, "tombstone_retention", &s.TombstoneRetention, p.TombstoneRetention)
 	patch(&changed, "dedupe_window", &s.DedupeWindow, p.DedupeWindow)
 	patch(&changed, "max_record_bytes", &s.MaxRecordBytes, p.MaxRecordBytes)
+	patch(&changed, "schema", &s.Schema, p.Schema)
 	patch(&changed, "min.compaction.lag.ms", &s.CompactionLag, p.CompactionLag)
 	if p.KafkaConfigs != nil && !maps.Equal(p.KafkaConfigs, s.KafkaConfigs) {
 		s.KafkaConfigs = p.KafkaConfigs

@@ -29,6 +29,9 @@ func (m *Metadata) PlanCreateTopic(name string, id TopicID, given SettingsPatch,
 		}
 		return nil, nil
 	}
+	if err := m.checkSchemaAgainstHooks(t); err != nil {
+		return nil, err
+	}
 	if err := m.placePartitions(t, room); err != nil {
 		return nil, err
 	}
@@ -51,6 +54,9 @@ func (m *Metadata) PlanAlterTopic(name string, given SettingsPatch, room Room, n
 		return nil, nil, err
 	}
 	if err := t.checkChange(old.Settings); err != nil {
+		return nil, nil, err
+	}
+	if err := m.checkSchemaAgainstHooks(t); err != nil {
 		return nil, nil, err
 	}
 	if t.ReplicationFactor != old.ReplicationFactor {
