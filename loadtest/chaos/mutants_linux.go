@@ -23,6 +23,8 @@ type mutant struct {
 var mutants = []mutant{
 	{"sync", []overlay.Patch{
 		{Files: "engine/internal/journal/writer.go", Find: `return disk\.SyncData\(w\.file\)`, Replace: "return nil"},
+		// The rig's disks have no cache of their own, so a write that bypasses the kernel's is nearly as good as synced.
+		{Files: "engine/internal/journal/writer.go", Find: `disk\.SetDirect\(file, true\) == nil`, Replace: "false"},
 	}, "power-loss", 8 * time.Second, "lost"},
 	{"dedupe", []overlay.Patch{
 		{Files: "cluster/partition/*.go", Find: `func \(l \*Leader\) findReceipt\(.*\{\n`, Replace: "${0}return engine.Receipt{}, false, nil\n"},

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/brocklog/brock/engine/internal/checksum"
@@ -189,5 +190,33 @@ func TestOtherBytesDoNotPassForFrames(t *testing.T) {
 	copy(s.file[s.ends[2]-5:], s.file[s.ends[1]-5:s.ends[1]])
 	if got := s.outcome(t, path, 1); got != "1 of 1" {
 		t.Errorf("with an older value of the same key in the last frame: %q", got)
+	}
+}
+
+// A write that bypasses the cache survives most simulated power cuts with no sync, so the fault harness cannot show this.
+func TestAppendFailsUnlessItsSyncSucceeds(t *testing.T) {
+	// It takes any write, and cannot be synced.
+	file, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	require(t, err)
+	w := Writer{file: file, tag: newTag()}
+	defer w.Close()
+	if err := w.Append(frameOf(1, 20)); err == nil || !strings.Contains(err.Error(), "sync") {
+		t.Fatalf("Append = %v", err)
+	}
+}
+
+func TestRefusedDirectWriteGoesThroughTheCache(t *testing.T) {
+	dir := t.TempDir()
+	w, err := Create(dir)
+	require(t, err)
+	defer w.Close()
+	// A disk refuses this as it would blocks that are too small for it.
+	w.buf = make([]byte, 1, 1+bufferBytes)[1:]
+	require(t, w.Append(frameOf(1, 20)))
+	require(t, w.Append(frameOf(2, 5000)))
+	t.Log("writes still bypass the cache:", w.direct)
+	reach, err := Replay(filepath.Join(dir, FileName), w.Tag(), 0, func(Frame) error { return nil })
+	if err != nil || reach.Seq != 2 {
+		t.Fatalf("Replay = %+v, %v", reach, err)
 	}
 }
