@@ -2306,12 +2306,12 @@ components:
           x-order: 3
           type: integer
           format: int64
-          description: The next offset to be written.
+          description: The next offset to be written, or the first of an open Kafka transaction.
         message_count:
           x-order: 4
           type: integer
           format: int64
-          description: End minus start, also called depth. After compaction it is an upper bound.
+          description: End minus start, also called depth. After compaction or Kafka transactions it is an upper bound.
         size_bytes:
           x-order: 5
           type: integer

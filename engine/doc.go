@@ -20,6 +20,7 @@
 // it does. Records come out through read.go. roll.go begins the next segment, sealer.go seals the last, and
 // recover.go does both after a crash. clean.go is the compactor, and scrub.go looks for damage.
 // erasures.go hides an erased key's records, and purge.go takes them off the disk.
+// transactions.go keeps Kafka's open transactions, outcomes.go finds how the others ended, and settle.go compacts them.
 //
 // Each format, and each job that needs no log's state, has a package below internal:
 //

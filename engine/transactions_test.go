@@ -30,10 +30,11 @@ type writtenRecord struct {
 // producers writes transactions to log 1 as a leader would, and remembers every record that may still be there.
 type producers struct {
 	*rig
-	kind    Kind
-	open    map[int64]*fate
-	records []writtenRecord
-	start   record.Offset
+	kind     Kind
+	open     map[int64]*fate
+	records  []writtenRecord
+	start    record.Offset
+	erasures uint64
 }
 
 // share is one producer's records. Producer 0 has no transactions.
@@ -138,6 +139,8 @@ func (p *producers) step(rng *rand.Rand) {
 			}
 		}
 		p.write(shares...)
+	case n < 47:
+		p.erase(transactionKey(rng.IntN(transactionKeys)))
 	case n < 80:
 		// Producer 3's transactions last longest.
 		p.end([]int64{1, 1, 1, 2, 2, 2, 3}[rng.IntN(7)], []outcome{committed, aborted}[rng.IntN(2)])
@@ -162,6 +165,15 @@ func (p *producers) step(rng *rand.Rand) {
 	default:
 		p.rebuildIndex(rng)
 	}
+}
+
+// erase takes a key's records whatever becomes of their transactions.
+func (p *producers) erase(key []byte) {
+	l := p.log(1)
+	p.erasures++
+	erasure := Erasure{Number: p.erasures, Key: HashOf(key), Before: l.State().End, End: l.State().End, AtMs: p.now.UnixMilli()}
+	p.propose(l, erasure.Encode())
+	p.records = slices.DeleteFunc(p.records, func(r writtenRecord) bool { return string(r.Key) == string(key) })
 }
 
 func (p *producers) resume() {
@@ -257,10 +269,11 @@ func (p *producers) compareKeys(stable record.Offset) {
 		if got, found, err := p.log(1).Newest(key); err != nil || found != exists || found && got != want {
 			p.t.Fatalf("Newest(%q) = %d, %v, %v; want %d, %v", key, got, found, err, want, exists)
 		}
+		// The tables of a compacted log still have an erased record, and so may hold a key back for nothing.
 		heldBack := slices.ContainsFunc(p.records, func(r writtenRecord) bool {
 			return r.Offset >= stable && r.outcome != aborted && string(r.Key) == string(key)
 		})
-		if must(p.log(1).KeyHeldBack(key)) != heldBack || heldBack && !p.log(1).MayHaveKeySince(key, stable) {
+		if got := must(p.log(1).KeyHeldBack(key)); got != heldBack && (heldBack || p.erasures == 0) || heldBack && !p.log(1).MayHaveKeySince(key, stable) {
 			p.t.Fatalf("whether %q is held back should be %v", key, heldBack)
 		}
 	}
