@@ -366,6 +366,22 @@ func TestCompactionCatchesUpWithALongTransaction(t *testing.T) {
 	}
 }
 
+func TestAMarkerStaysWhileAnEarlierSegmentNeedsIt(t *testing.T) {
+	t.Parallel()
+	p := newProducers(t, Compacted)
+	p.write(put(1, "a"))
+	p.seal()
+	p.sealedSegments()[0].RetryAtMs = math.MaxInt64 // so that only the next one is rewritten
+	p.write(put(1, "b"), put(2, "c"))
+	p.end(1, committed)
+	p.end(2, committed)
+	p.clean()
+	p.compare(rand.New(rand.NewPCG(1, 1)))
+	if _, markers := p.stored(); markers != 1 {
+		t.Fatalf("%d markers are left", markers)
+	}
+}
+
 func TestEndedTransactionsLeaveNothingInTheState(t *testing.T) {
 	t.Parallel()
 	p := newProducers(t, Plain)

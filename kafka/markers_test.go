@@ -1,8 +1,12 @@
 package kafka
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"io"
+	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -14,6 +18,7 @@ import (
 	"github.com/brocklog/brock/broker"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/cluster/offline"
 	"github.com/brocklog/brock/internal/kafkatest"
 	"github.com/brocklog/brock/internal/record"
 )
@@ -254,6 +259,49 @@ func TestLateAndRepeatedRequestsLeaveOtherTransactionsAlone(t *testing.T) {
 	s.want(s.write(overtaken, "late"), "INVALID_TXN_STATE")
 	s.want(s.read("?offset=0"), "b c next 6 end 6")
 	s.want(s.fetched(readCommitted, 0), "0:data:7/0 1:abort:7/1 2:data:7/1 3:data:7/1 4:commit:7/1 5:abort:7/1 stable 6 end 6 aborted 7@0")
+}
+
+func TestAKeyHasOnlyCommittedRecordsAlsoAfterARestore(t *testing.T) {
+	t.Parallel()
+	for name, settings := range map[string]meta.SettingsPatch{"compacted": {Compact: new(true)}, "indexed": {IndexKeys: new(true)}} {
+		t.Run(name, func(t *testing.T) {
+			s := newStage(t, options{}, settings)
+			wantLatest := func(value string) {
+				t.Helper()
+				if _, answer := s.http("GET", "/v1/topics/t/latest?key=k", ""); !strings.Contains(answer, `"value":"`+value+`"`) {
+					t.Fatalf("the latest is not %s: %s", value, answer)
+				}
+			}
+			appendAfter := func(offset int) string {
+				status, _ := s.http("POST", fmt.Sprint("/v1/topics/t/records?expected_key_offset=", offset), `{"key":"k","value":"appended"}`)
+				return fmt.Sprint(status)
+			}
+			s.plain("first")
+			aborted, open := cluster.Transaction{Producer: 7}, cluster.Transaction{Producer: 8}
+			s.open(aborted)
+			s.want(s.write(aborted, "aborted"), "1")
+			wantLatest("first")
+			s.want(appendAfter(0), "503")
+			s.end(aborted, cluster.Abort)
+			wantLatest("first")
+			s.want(appendAfter(1), "409")
+			s.want(appendAfter(0), "200")
+			s.open(open)
+			s.want(s.write(open, "open"), "4")
+
+			n := s.nodes[0]
+			var backup bytes.Buffer
+			n.config.DataDir = filepath.Join(t.TempDir(), "data")
+			defer func() { n.stop() }() // before its directory is removed
+			if err := errors.Join(n.node.Backup(s.ctx(), &backup), offline.Restore(n.config.DataDir, &backup, io.Discard)); err != nil {
+				t.Fatal(err)
+			}
+			n.restart()
+			wantLatest("appended")
+			s.end(open, cluster.Abort)
+			s.want(s.read("?key=k&offset=1"), "appended next 6 end 6")
+		})
+	}
 }
 
 func TestAReaderOfUncommittedRecordsIsWokenByThem(t *testing.T) {

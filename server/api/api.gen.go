@@ -527,10 +527,10 @@ type PartitionState struct {
 	// LogStartOffset The first offset that can be read.
 	LogStartOffset int64 `json:"log_start_offset"`
 
-	// LogEndOffset The next offset to be written.
+	// LogEndOffset The next offset to be written, or the first of an open Kafka transaction.
 	LogEndOffset int64 `json:"log_end_offset"`
 
-	// MessageCount End minus start, also called depth. After compaction it is an upper bound.
+	// MessageCount End minus start, also called depth. After compaction or Kafka transactions it is an upper bound.
 	MessageCount int64 `json:"message_count"`
 
 	// SizeBytes The bytes of keys, values and headers held.

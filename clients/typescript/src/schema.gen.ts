@@ -1321,12 +1321,12 @@ export interface components {
             log_start_offset: number;
             /**
              * Format: int64
-             * @description The next offset to be written.
+             * @description The next offset to be written, or the first of an open Kafka transaction.
              */
             log_end_offset: number;
             /**
              * Format: int64
-             * @description End minus start, also called depth. After compaction it is an upper bound.
+             * @description End minus start, also called depth. After compaction or Kafka transactions it is an upper bound.
              */
             message_count: number;
             /**

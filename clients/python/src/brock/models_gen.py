@@ -484,9 +484,9 @@ class PartitionState(_PartitionState):
     log_start_offset: int
     """The first offset that can be read."""
     log_end_offset: int
-    """The next offset to be written."""
+    """The next offset to be written, or the first of an open Kafka transaction."""
     message_count: int
-    """End minus start, also called depth. After compaction it is an upper bound."""
+    """End minus start, also called depth. After compaction or Kafka transactions it is an upper bound."""
     size_bytes: int
     """The bytes of keys, values and headers held."""
     replicas: list[int]
