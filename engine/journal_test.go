@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -87,6 +88,23 @@ func TestDamagedJournalShowsItsLossWithoutTheMark(t *testing.T) {
 	r.repair()
 	if end := r.log(1).State().End; end != 600 {
 		t.Fatalf("the log goes on at %d", end)
+	}
+}
+
+func TestReplacedEntryDoesNotComeBackFromADamagedJournal(t *testing.T) {
+	steps, images := crashImages(t, func(r *rig) {
+		l := r.create(1, Plain)
+		r.fill(l, 1, 2, 0)
+		r.commit(Update{Log: l, Entries: batches(3, 1, 2, 1, 0)})
+		r.commit(Update{Log: l, Entries: batches(3, 2, 2, 1, 40), HardState: &HardState{Term: 2}})
+		check(t, l.Apply(3, nil))
+	}, (*rig).seal)
+	image := images[slices.Index(steps, "store closed")]
+	flipHead(t, image, valueAt(2)+"...")
+	r := openRig(t, testOptions(image))
+	records, damage := readAll(t, r.log(1))
+	if len(records) != 2 || len(damage) != 1 || damage[0].From != 2 || damage[0].To != 4 || !r.log(1).Damaged() {
+		t.Fatalf("%d records and damage %v", len(records), damage)
 	}
 }
 

@@ -135,6 +135,12 @@ func (r *recovery) finishSeal(s *segment.Segment) error {
 	if _, err := r.recoverStore(s); err != nil {
 		return err
 	}
+	if st := s.Store(); st != nil && st.Seq() < s.Seq {
+		r.report(fmt.Sprintf("the last %d of the %d synced writes of segment %d are missing", s.Seq-st.Seq(), s.Seq, s.ID))
+		if err := r.hideUnapplied(st); err != nil {
+			return err
+		}
+	}
 	applied := appliedIndexes{}
 	for id, l := range r.engine.logs {
 		if err := reindex(l, s); err != nil {

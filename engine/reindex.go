@@ -35,6 +35,37 @@ func (r *recovery) readStates(st *store.Store) error {
 	return errors.Join(err, damage)
 }
 
+// hideUnapplied is for a sealing store that lacks its last writes. The catalogue calls entries applied that
+// were not yet by the store's own state records, and the missing writes may have replaced those.
+func (r *recovery) hideUnapplied(st *store.Store) error {
+	applied := appliedIndexes{}
+	err := st.ScanStates(func(item store.Item) error {
+		// Without a readable record, none of the log's entries is known to be final.
+		return unlessDamage(item.Read(func(encoded []byte) error {
+			s, err := parseState(encoded)
+			applied[item.Log] = s.Applied
+			return err
+		}))
+	})
+	if err != nil {
+		return err
+	}
+	var txn store.Txn
+	err = st.ScanEntries(func(item store.Item) error {
+		if item.Index > applied[item.Log] {
+			txn.PutLost(item.Log, item.Index)
+		}
+		if txn.Full() {
+			return st.Write(&txn)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return st.Write(&txn)
+}
+
 // reindexer rebuilds one log's extent in a segment.
 type reindexer struct {
 	log     *Log

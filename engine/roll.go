@@ -85,6 +85,7 @@ func (w *writer) rollAndSeal() error {
 // roll leaves the old segment to be sealed in the background. With signal, Engine.Rolled says when that is done.
 func (w *writer) roll(signal bool) error {
 	sealer := w.engine.sealer
+	sealer.wanted.Store(true)
 	next, err := sealer.acquire()
 	if err != nil {
 		return err

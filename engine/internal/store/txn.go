@@ -99,6 +99,9 @@ func (t *Txn) PutEntry(log entry.LogID, e entry.Entry) {
 	t.endValue(entryKey(log, e.Index), start)
 }
 
+// PutLost hides any entry stored at an index behind a value that reads as damage.
+func (t *Txn) PutLost(log entry.LogID, index entry.Index) { t.PutStamped(entryKey(log, index), nil) }
+
 // PutState adds a log's state record. An empty one says that the log was dropped.
 func (t *Txn) PutState(log entry.LogID, state []byte) { t.put(stateKey(log), state) }
 
