@@ -83,6 +83,13 @@ var mutants = []mutant{
 		test: "TestKafkaTransactionsThroughFailovers", rules: "exactly-once",
 	},
 	{
+		// A copy of a partition leaves out the erased records.
+		name: "erased-copy", files: "engine/export.go",
+		old:  `x.erased.hidesAnyOf(b) {`,
+		new:  `without != "erased-copy" && x.erased.hidesAnyOf(b) {`,
+		test: "TestErasureThroughCrashesAndCopies", rules: "erased",
+	},
+	{
 		// A queue's new leader honours the leases that are out.
 		name: "lease", files: "queues/rules/schedule.go",
 		old:  `if t.Phase == Leased {`,

@@ -120,6 +120,7 @@ type History struct {
 	Marks      []Mark
 	Leases     []Lease
 	Relayed    []string    // the IDs of outputs whose Kafka transaction was acknowledged as committed
+	Erased     []string    // the keys whose erasure was acknowledged
 	Seen       []Violation // what a client or the runner could tell at once
 
 	Queues  []Queue

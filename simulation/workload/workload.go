@@ -50,7 +50,9 @@ func Released() []Workload {
 }
 
 // All lists every workload.
-func All() []Workload { return append(Released(), Kafka, KafkaTransactions, KeyConditions, Queues) }
+func All() []Workload {
+	return append(Released(), Kafka, KafkaTransactions, KeyConditions, Erasure, Queues)
+}
 
 var records = Workload{
 	Topics: []Topic{
