@@ -148,3 +148,16 @@ func TestSecretsReachNoAnswerLogTraceOrMetric(t *testing.T) {
 		}
 	}
 }
+
+func TestAnErasedRecordIsNotPushed(t *testing.T) {
+	s := startSite(t, 1, always(200))
+	s.call(200, "POST", "/v1/topics/orders/records", `{"key":"ada","value":1}`)
+	s.createQueue(`"paused":true`)
+	s.await(queuePath, `"waiting":2`)
+	s.call(204, "DELETE", "/v1/topics/orders/records?key=ada", "")
+	s.call(200, "PATCH", queuePath, `{"paused":false}`)
+	s.await(queuePath, settled(0))
+	if pushes := s.seen(); len(pushes) != 1 || pushes[0].Offset != 0 {
+		t.Errorf("the endpoint was sent %+v", pushes)
+	}
+}
