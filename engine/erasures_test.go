@@ -161,6 +161,24 @@ func TestErasureOutlivesTheRetentionOfItsOwnSegment(t *testing.T) {
 	}
 }
 
+func TestRetentionDoesNotPassTheGapOfAnErasure(t *testing.T) {
+	r := newRig(t)
+	l := r.create(1, Plain)
+	r.produce(l, []record.Record{ofKey("bob", "expires")})
+	r.now = r.now.Add(time.Hour)
+	r.produce(l, []record.Record{ofKey("ada", secretText)})
+	r.erase(l, "ada", HeaderMatch{})
+	r.clean()
+	r.wantPurged()
+	r.propose(l, nil)
+	for _, what := range []string{"an entry with no records", "a young batch"} {
+		if start := l.ExpiredBefore(r.now.UnixMilli()); start != 1 {
+			t.Fatalf("with %s behind the gap, the log would start at %d", what, start)
+		}
+		r.produce(l, []record.Record{ofKey("bob", "kept")})
+	}
+}
+
 func TestErasureOfACompactedLogIgnoresItsLag(t *testing.T) {
 	r := newRig(t)
 	l := r.create(1, Compacted)

@@ -2,32 +2,52 @@ package engine
 
 import (
 	"github.com/brocklog/brock/engine/internal/index"
+	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/internal/record"
 )
 
 // This file answers what retention asks. The trim that follows is an entry like any other.
 
-// ExpiredBefore returns the start at which every batch stored before cutoffMs is gone.
+// ExpiredBefore returns the start at which every batch stored before cutoffMs is gone. That is the end of
+// a batch: a start that passed the gap which an erasure has left would turn away readers who have missed nothing.
 func (l *Log) ExpiredBefore(cutoffMs int64) record.Offset {
 	l.engine.mu.RLock()
 	defer l.engine.mu.RUnlock()
-	start := l.state.Start
-	for _, x := range l.extentsAfter(start) {
-		if x.LastAppendedAtMs < cutoffMs {
-			start = x.End
-			continue
+	// Only the rows of the last extent that has expired, and of the first that has not, are read.
+	var expired, young segment.Extent
+	for _, x := range l.extentsAfter(l.state.Start) {
+		if x.LastAppendedAtMs >= cutoffMs {
+			young = *x
+			break
 		}
-		rows, _ := x.LoadRows() // unreadable rows expire together, with their extent
-		for i := rows.FirstEndingAfter(start); i < rows.Len(); i++ {
-			row := rows.At(i)
-			if row.AppendedAtMs >= cutoffMs {
-				break
-			}
+		// An extent with no batch has no time.
+		if x.LastAppendedAtMs > 0 {
+			expired = *x
+		}
+	}
+	start := max(l.state.Start, endOfLastBatch(&expired))
+	rows, _ := young.LoadRows() // unreadable rows expire together, with their extent
+	for i := rows.FirstEndingAfter(start); i < rows.Len(); i++ {
+		row := rows.At(i)
+		if row.AppendedAtMs >= cutoffMs {
+			break
+		}
+		if row.HasRecords() {
 			start = row.End
 		}
-		break
 	}
 	return start
+}
+
+// endOfLastBatch is the extent's end if its rows are unreadable.
+func endOfLastBatch(x *segment.Extent) record.Offset {
+	rows, _ := x.LoadRows()
+	for i := rows.Len() - 1; i >= 0; i-- {
+		if row := rows.At(i); row.HasRecords() {
+			return row.End
+		}
+	}
+	return x.End
 }
 
 // OverflowBefore returns the lowest start, at the edge of a batch, that leaves at most maxBytes.
