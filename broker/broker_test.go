@@ -143,6 +143,7 @@ var entrances = map[string]struct {
 	}},
 	"Topics.Delete":   {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Delete("orders") }},
 	"Topics.Trim":     {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Trim("orders", 0, 0) }},
+	"Topics.Erase":    {[]string{"manage orders"}, func(c *Call) error { return c.Topics().Erase("orders", []byte("k")) }},
 	"Call.Worker":     {[]string{"queue mailer"}, func(c *Call) error { return failure(c.Worker("mailer")) }},
 	"Hooks.Put":       {[]string{"admin *"}, func(c *Call) error { return failure2(c.Hooks().Put("in", meta.HookSettings{}, "")) }},
 	"Hooks.Describe":  {[]string{"admin *"}, func(c *Call) error { return failure(c.Hooks().Describe("in")) }},
