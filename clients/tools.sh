@@ -23,18 +23,19 @@ python_tools() {
 	export PATH=$env/bin:$PATH
 }
 
-# start_server BINARY: replaces the running server, if any, by an empty one, and sets url.
+# start_server BINARY: replaces the running server, if any, by an empty one, and sets url and server_log.
 start_server() {
 	stop_server
 	local dir
 	dir=$(mktemp -d "$work/server.XXXX")
-	"$1" serve --listen 127.0.0.1:0 --data-dir "$dir/data" >"$dir/log" 2>&1 &
+	server_log=$dir/log
+	"$1" serve --listen 127.0.0.1:0 --data-dir "$dir/data" >"$server_log" 2>&1 &
 	server_pid=$!
 	for _ in $(seq 600); do
 		sleep 0.1
-		url=$(grep -Eo 'http://127\.0\.0\.1:[1-9][0-9]*' "$dir/log" | sed -n 1p) && return
+		url=$(grep -Eo 'http://127\.0\.0\.1:[1-9][0-9]*' "$server_log" | sed -n 1p) && return
 	done
-	cat "$dir/log" >&2
+	cat "$server_log" >&2
 	return 1
 }
 

@@ -149,11 +149,11 @@ func serve(ctx context.Context, o *serveOptions) (err error) {
 	memory.announce(log)
 
 	served := make(chan error, 1+len(kafkaListeners))
-	go func() { served <- api.Serve(listener) }()
 	for network, l := range kafkaListeners {
 		log.Info("Kafka's clients are served", "address", l.Addr().String())
 		go func() { served <- kafkaAPI.Serve(l, network) }()
 	}
+	go func() { served <- api.Serve(listener) }()
 	return run(ctx, log, node, b, served, api.Shutdown, kafkaAPI.Shutdown)
 }
 
