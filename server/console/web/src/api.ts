@@ -42,6 +42,8 @@ export function withQuery(path: string, query: Query = {}): string {
 
 export const topicPath = (name: string) => `topics/${encodeURIComponent(name)}`;
 export const groupPath = (name: string) => `groups/${encodeURIComponent(name)}`;
+export const queuePath = (name: string) => `queues/${encodeURIComponent(name)}`;
+export const hookPath = (name: string) => `hooks/${encodeURIComponent(name)}`;
 
 /** Relative to the page, so the console also works under a proxy's path prefix. */
 export const apiURL = (path: string) => new URL(`v1/${path}`, document.baseURI).href;
@@ -67,6 +69,8 @@ export async function send(
   path: string,
   { method, query, body, headers, signal }: Call = {},
 ): Promise<{ status: number; text: string }> {
+  // A browser resolves such a segment, and would send the request to another route.
+  if (/\/\.{0,2}(\/|\?|$)/.test(path)) throw new Error("A name cannot be blank, “.” or “..” in the console.");
   const { token } = session.value;
   const timeout = AbortSignal.timeout(timeoutMs);
   let response: Response;

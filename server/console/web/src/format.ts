@@ -27,3 +27,10 @@ export const clip = (text: string, length: number) => (text.length > length ? `$
 
 export const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0);
 export const largest = (numbers: number[]) => numbers.reduce((a, b) => Math.max(a, b), 0);
+
+/** Such as “orders: 0, 1; refunds: 2”. */
+export function describePartitions(all: { topic: string; partition: number }[]): string {
+  const topics = [...new Set(all.map(({ topic }) => topic))];
+  const partitionsOf = (name: string) => all.filter(({ topic }) => topic === name).map(({ partition }) => partition);
+  return topics.map((name) => `${name}: ${partitionsOf(name).join(", ")}`).join("; ");
+}

@@ -62,6 +62,13 @@ export function object(entries: [name: string, value: string][]): string {
   return `{${entries.map(([name, value]) => `${JSON.stringify(name)}:${value}`).join(",")}}`;
 }
 
+/** Parses an object, but leaves one member, a user's own JSON, as its text. */
+export function parseKeeping<Parsed>(json: string, kept: keyof Parsed): Parsed {
+  return JSON.parse(
+    object(members(json).map(([name, value]) => [name, name === kept ? JSON.stringify(value) : value])),
+  );
+}
+
 export interface Span {
   kind: "name" | "string" | "literal" | "plain";
   text: string;

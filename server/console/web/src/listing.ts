@@ -1,6 +1,6 @@
 import { ApiError, call, send } from "./api";
 import { session } from "./session";
-import type { GroupList, TopicList } from "./types";
+import type { GroupList, HookList, QueueList, TopicList, TransactionList } from "./types";
 
 const maxListPages = 20;
 
@@ -45,3 +45,8 @@ async function list<Page extends { has_more: boolean }, Item extends { name: str
 
 export const listTopics = (signal: AbortSignal) => list("topics", (page: TopicList) => page.topics, signal);
 export const listGroups = (signal: AbortSignal) => list("groups", (page: GroupList) => page.groups, signal);
+export const listQueues = (signal: AbortSignal) => list("queues", (page: QueueList) => page.queues, signal);
+export const listHooks = (signal: AbortSignal) => list("hooks", (page: HookList) => page.hooks, signal);
+
+const namedByID = (page: TransactionList) => page.transactions.map((open) => ({ ...open, name: open.id }));
+export const listTransactions = (signal: AbortSignal) => list("transactions", namedByID, signal);

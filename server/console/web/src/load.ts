@@ -22,9 +22,11 @@ async function rest(ms: number, signal: AbortSignal): Promise<void> {
   while (document.hidden && !signal.aborted) await new Promise((resolve) => setTimeout(resolve, 500));
 }
 
-export interface LoadOptions {
+export interface LoadOptions<Data> {
   /** Loads again this long after each answer, so requests never pile up on a slow server. */
   everyMs?: number;
+  /** Loads again at once after an answer of which this holds. */
+  again?: (data: Data) => boolean;
   /** A change loads again, and what is on show stays until the answer comes. */
   revision?: string;
   paused?: boolean;
@@ -61,13 +63,13 @@ function useOutageReport({ error, readAtMs }: State<unknown>, paused: boolean): 
 export function useLoad<Data>(
   subject: string,
   load: (signal: AbortSignal, last?: Data) => Promise<Data>,
-  { everyMs, revision, paused = false }: LoadOptions = {},
+  { everyMs, again, revision, paused = false }: LoadOptions<Data> = {},
 ): Loaded<Data> {
   const [kept, setState] = useState<State<Data>>({ subject });
   const [reloads, setReloads] = useState(0);
   const state = kept.subject === subject ? kept : { subject };
-  const latest = useRef({ load, state });
-  latest.current = { load, state };
+  const latest = useRef({ load, again, state });
+  latest.current = { load, again, state };
   useOutageReport(state, paused);
 
   useEffect(() => {
@@ -85,7 +87,7 @@ export function useLoad<Data>(
       try {
         const data = await latest.current.load(signal, latest.current.state.data);
         if (!signal.aborted) setState({ subject, revision, data, readAtMs: serverNowMs() });
-        return everyMs;
+        return latest.current.again?.(data) ? 0 : everyMs;
       } catch (thrown) {
         const error = asError(thrown);
         fail(error);

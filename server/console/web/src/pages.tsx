@@ -3,11 +3,15 @@ import type { ComponentChildren } from "preact";
 import { ClusterPage } from "./cluster/page";
 import { GroupsPage } from "./groups/list";
 import { GroupPage } from "./groups/page";
+import { HooksPage } from "./hooks/page";
+import { QueuesPage } from "./queues/list";
+import { QueuePage } from "./queues/page";
 import { href, type Route } from "./route";
 import { TokensPage } from "./tokens/page";
 import { NewTopicPage } from "./topics/create";
 import { TopicsPage } from "./topics/list";
 import { TopicPage } from "./topics/page";
+import { TransactionsPage } from "./transactions/page";
 import { Heading } from "./ui/layout";
 
 interface Section {
@@ -26,6 +30,13 @@ const sections: Section[] = [
   },
   { path: "new-topic", page: () => <NewTopicPage /> },
   { path: "groups", label: "Groups", page: ({ name }) => (name ? <GroupPage name={name} /> : <GroupsPage />) },
+  {
+    path: "queues",
+    label: "Queues",
+    page: ({ name, query }) => (name ? <QueuePage name={name} query={query} /> : <QueuesPage />),
+  },
+  { path: "hooks", label: "Hooks", page: () => <HooksPage /> },
+  { path: "transactions", label: "Transactions", page: () => <TransactionsPage /> },
   { path: "cluster", label: "Cluster", page: () => <ClusterPage /> },
   { path: "tokens", label: "Tokens", page: () => <TokensPage /> },
 ];

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { adminToken, startBrock, startWithTokens, startWithTopic } from "./brock.js";
+import { adminToken, failJobs, startBrock, startWithTokens, startWithTopic } from "./brock.js";
 import { button, card, field, insecureHost, link, sees, showsTexts, signIn, useBrowser, values } from "./browser.js";
 
 const open = useBrowser();
@@ -35,6 +35,9 @@ test("every page fits a narrow screen, and follows the dark scheme", async (t) =
   await brock.produce(name, 200, (i) => ({ key: "k".repeat(300), value: `${i}`.repeat(300) }));
   await brock.call("POST", `groups/${name}/members/${name}/poll`, { topics: [name] });
   await brock.call("POST", "tokens", { name, grants: [{ action: "consume", resource: name }] });
+  await brock.call("PUT", `queues/${name}`, { topic: name, dead_letter_topic: "d".repeat(249) });
+  await failJobs(brock, name, 1, "e".repeat(1000));
+  await brock.call("PUT", `hooks/${name}`, { topic: name, sender: "github", secret: "s", key_field: name });
   const page = await open(t, brock, "/docs", { colorScheme: "dark" });
   const pages = {
     "/docs": "Produce plain data",
@@ -42,11 +45,15 @@ test("every page fits a narrow screen, and follows the dark scheme", async (t) =
     "/#/new-topic": "Create topic",
     [`/#/topics/${name}`]: "is hot",
     [`/#/topics/${name}/records`]: "kkkk",
+    [`/#/topics/${name}/records?key=${"k".repeat(300)}`]: "Stopped: found 50",
     [`/#/topics/${name}/produce`]: "Produce a record",
     [`/#/topics/${name}/skew`]: "Busiest keys",
     [`/#/topics/${name}/settings`]: "Save changes",
     "/#/groups": "All groups",
     [`/#/groups/${name}`]: "Lag over time",
+    "/#/queues": "All queues",
+    [`/#/queues/${name}`]: "eeee",
+    "/#/hooks": "Copy URL",
     "/#/cluster": "nnnn",
     "/#/tokens": "nnnn",
   };

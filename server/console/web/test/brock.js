@@ -95,6 +95,36 @@ export async function startWithTopic(t, settings) {
   return brock;
 }
 
+/** Its `kcat` starts that Kafka client with these arguments, until the test ends. */
+export async function startWithKafka(t, env = {}) {
+  const [address, kafka] = await freeAddresses(2);
+  const brock = await startNode(t, address, ["--kafka-listen", kafka], env);
+  const kcat = (...args) => {
+    const child = spawn("kcat", ["-b", kafka, ...args], { stdio: ["pipe", "ignore", "ignore"] });
+    t.after(() => child.kill("SIGKILL"));
+    return child;
+  };
+  return { ...brock, kcat };
+}
+
+/** Text that would load an image and run a script, if a page took it for markup. */
+export const markup = "<img src=x onerror=alert(1)>";
+
+/** Makes dead letters of a queue's next records, and waits until they are written. */
+export async function failJobs(brock, queue, limit, error) {
+  const { dead } = await brock.call("GET", `queues/${queue}`);
+  for (let left = limit; left > 0; ) {
+    const { records } = await brock.call("POST", `queues/${queue}/receive`, { limit: left, wait: "30s" });
+    await brock.call("POST", `queues/${queue}/nack`, {
+      receipts: records.map((job) => job.receipt),
+      dead: true,
+      error,
+    });
+    left -= records.length;
+  }
+  await eventually(async () => assert.equal((await brock.call("GET", `queues/${queue}`)).dead, dead + limit));
+}
+
 export async function startCluster(t) {
   const addresses = await freeAddresses(6);
   const peers = addresses.slice(3);

@@ -73,6 +73,7 @@ export const field = (page, label) => page.getByLabel(label, { exact: true });
 export const card = (page, name) => page.getByRole("region", { name, exact: true });
 export const sees = (page, text) => page.getByText(text).first().waitFor();
 
+export const stat = (page, label) => page.locator(`.stats dt:text-is("${label}") + dd`);
 export const values = (page) => page.locator(".record td:last-child");
 
 export async function signIn(page, token) {

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import puppeteer from "puppeteer-core";
-import { adminToken, eventually, startWithTokens } from "./brock.js";
+import { adminToken, eventually, failJobs, startWithTokens } from "./brock.js";
 import { findBrowser } from "./browser.js";
 
 test("Firefox signs in, makes a topic, a record and a token, and shows every page", async (t) => {
@@ -41,12 +41,23 @@ test("Firefox signs in, makes a topic, a record and a token, and shows every pag
   await sees('"later"');
   await sees('{"total":19.90}');
 
+  await fill("Value contains", "19.9");
+  await fill("Start at", "oldest");
+  await click("Search");
+  await sees("Done: found 1 in 2 records");
+
+  await brock.call("PUT", "queues/mailer", { topic: "orders" });
+  await failJobs(brock, "mailer", 1, "no such address");
   await brock.call("POST", "groups/billing/reset", { topic: "orders", to: "earliest" });
   const tour = {
     Skew: "Busiest keys",
     Settings: "Save changes",
     Groups: "All groups",
     billing: "Lag over time",
+    Queues: "All queues",
+    mailer: "no such address",
+    Hooks: "No hooks yet",
+    Transactions: "No transaction is open",
     Cluster: "Nothing is wrong",
     Tokens: "No tokens yet",
   };

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { eventually, startCluster, startWithTopic } from "./brock.js";
-import { card, link, sees, showsTexts, useBrowser, values } from "./browser.js";
+import { eventually, failJobs, startCluster, startWithTopic } from "./brock.js";
+import { button, card, link, sees, showsTexts, stat, useBrowser, values } from "./browser.js";
 
 const open = useBrowser();
 
@@ -15,6 +15,9 @@ test("a failover is shown worst first on every page, and they all recover", asyn
   await eventually(() => first.call("PUT", "topics/single", { partitions: 3, replication_factor: 1 }));
   for (const topic of ["orders", "single"]) await first.produce(topic, 3, (i) => ({ partition: i, value: i }));
   await first.call("POST", "groups/billing/reset", { topic: "single", to: "earliest" });
+  await first.call("PUT", "queues/mailer", { topic: "orders", dead_letter_topic: "dead" });
+  await failJobs(first, "mailer", 1, "no such address");
+  await first.call("PUT", "hooks/github", { topic: "orders", sender: "github", secret: "s" });
   const { self: doomed } = await third.call("GET", "cluster");
   const { partition_states } = await first.call("GET", "topics/single");
   const lost = partition_states.find((state) => state.replicas.includes(doomed)).partition;
@@ -23,13 +26,14 @@ test("a failover is shown worst first on every page, and they all recover", asyn
   await sees(page, "Nothing is wrong");
   await showsTexts(page.locator("tr:has-text('orders') .chip:is(.leader, .follower)"), [0, 1, 2, 0, 1, 2, 0, 1, 2]);
   await third.kill();
-  await showsTexts(findings(page), ["1 partition offline", `Node ${doomed} is down`, "3 partitions short of a copy"]);
+  await showsTexts(findings(page), ["1 partition offline", `Node ${doomed} is down`, "4 partitions short of a copy"]);
   await showsTexts(card(page, "Replica placement").locator("td.name"), [
     "single 1 offline",
     "orders  3 short of a copy",
+    "dead  1 short of a copy",
   ]);
   await showsTexts(page.locator("td .chip.offline"), [lost]);
-  await showsTexts(page.locator("td .chip.behind"), [0, 1, 2]);
+  await showsTexts(page.locator("td .chip.behind"), [0, 1, 2, 0]);
 
   const [topics, topic, records, groups, group] = await Promise.all(
     ["topics", "topics/single", "topics/single/records", "groups", "groups/billing"].map((path) =>
@@ -42,6 +46,18 @@ test("a failover is shown worst first on every page, and they all recover", asyn
   assert.equal(await values(records).count(), 2);
   await sees(groups, "1 offline, lag unknown");
   await sees(card(group, "Progress").locator("tbody tr").first(), "offline");
+  const tour = await open(t, first, "/#/topics/single/records?contains=v");
+  await sees(tour, "Done: found 0 in 2 records");
+  await sees(tour, `These have no leader: ${lost}.`);
+  await link(tour, "Hooks").click();
+  await sees(tour, "Copy URL");
+  await link(tour, "Transactions").click();
+  await sees(tour, "No transaction is open");
+  await link(tour, "Queues").click();
+  await link(tour, "mailer").click();
+  await sees(tour, "no such address");
+  await button(tour, "Redrive 1").click();
+  await showsTexts(stat(tour, "Waiting"), [3]);
 
   await third.start();
   await sees(page, "Nothing is wrong");

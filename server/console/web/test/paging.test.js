@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomBytes } from "node:crypto";
 import { test } from "node:test";
 import { eventually, startBrock, startWithTopic } from "./brock.js";
 import { button, field, link, sees, showsTexts, useBrowser, values } from "./browser.js";
@@ -89,7 +90,8 @@ test("paging steps over what compaction has removed", async (t) => {
   const brock = await startBrock(t, {}, ["--segment-bytes", "1MiB"]);
   await brock.call("PUT", "topics/orders", { compact: true });
   await brock.produce("orders", 70, (i) => ({ key: `kept-${i}`, value: i }));
-  const churn = () => brock.produce("orders", 5000, () => ({ key: "busy", value: "x".repeat(100) }));
+  // Values that compress would not fill a segment.
+  const churn = () => brock.produce("orders", 5000, () => ({ key: "busy", value: randomBytes(100).toString("hex") }));
   for (let batch = 0; batch < 6; batch++) await churn();
   const firstAfterKept = async () =>
     (await brock.call("GET", "topics/orders/partitions/0/records?offset=70&limit=1")).records[0].offset;

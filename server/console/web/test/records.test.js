@@ -21,7 +21,7 @@ test("HTML and script in a key, value and header stay text", async (t) => {
 
   await showsTexts(page.locator(".record code"), [key, `"${value}"`]);
   await showsTexts(page.locator(".detail dd:not(:first-of-type)"), [key, header, `"${value}"`]);
-  assert.equal(await page.locator(".records :is(img, script, svg, b, a)").count(), 0);
+  assert.equal(await page.locator(".records :is(img, script, svg, b, a:not(.button))").count(), 0);
 });
 
 test("JSON keeps its digits, order and escapes on the way in and out", async (t) => {

@@ -76,7 +76,7 @@ test("a token is made, shown once, used and revoked", async (t) => {
   await sees(page.getByRole("alert"), "“On” must be a name");
   await field(grant(1), "On").fill("orders*");
   await button(page, "Add a grant").click();
-  await field(grant(2), "Action").selectOption("group");
+  await field(grant(2), "Action").selectOption("transaction");
   await field(grant(2), "On").fill("billing");
   await button(page, "Create token").dblclick();
 
@@ -84,7 +84,7 @@ test("a token is made, shown once, used and revoked", async (t) => {
   const status = async () =>
     (await fetch(`${brock.url}/v1/topics`, { headers: { Authorization: `Bearer ${secret}` } })).status;
   assert.equal(await status(), 200);
-  await showsTexts(card(page, "All tokens").locator("li"), ["produce orders*", "group billing"]);
+  await showsTexts(card(page, "All tokens").locator("li"), ["produce orders*", "transaction billing"]);
   await page.reload();
   await button(page, "Revoke shop").click();
   assert.ok(!(await page.evaluate(() => document.body.innerHTML + JSON.stringify(sessionStorage))).includes(secret));
@@ -106,6 +106,10 @@ test("a limited token is told why it sees nothing", async (t) => {
   const page = await open(t, brock, "/#/groups");
   await signIn(page, token);
   await sees(page, "No groups that this token may see");
+  await link(page, "Transactions").click();
+  await sees(page, "No transactions that this token may see");
+  await link(page, "Queues").click();
+  await sees(page, "No queues that this token may see");
   await link(page, "Topics").click();
   await sees(page, "No topics that this token may see");
   await link(page, "Cluster").click();

@@ -16,9 +16,14 @@ export function StateBadge({ state }: { state: string }) {
   return <Badge tone={state === "rebalancing" ? "hot" : "plain"}>{state}</Badge>;
 }
 
-export function OfflineBadge({ group }: { group: GroupSummary }) {
-  if (!group.unavailable_partitions) return null;
-  return <Badge tone="bad">{count(group.unavailable_partitions)} offline, lag unknown</Badge>;
+export function GroupBadges({ group }: { group: GroupSummary }) {
+  const offline = group.unavailable_partitions ?? 0;
+  return (
+    <>
+      {group.kafka && <Badge>Kafka</Badge>}{" "}
+      {offline > 0 && <Badge tone="bad">{count(offline)} offline, lag unknown</Badge>}
+    </>
+  );
 }
 
 function Groups({ listing }: { listing: Listing<GroupSummary> }) {
@@ -29,7 +34,7 @@ function Groups({ listing }: { listing: Listing<GroupSummary> }) {
       class: "name",
       cell: (group) => (
         <>
-          <a href={href(["groups", group.name])}>{group.name}</a> <OfflineBadge group={group} />
+          <a href={href(["groups", group.name])}>{group.name}</a> <GroupBadges group={group} />
         </>
       ),
     },

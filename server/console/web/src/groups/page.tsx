@@ -1,5 +1,5 @@
 import { call, groupPath, serverNowMs } from "../api";
-import { age, clip, count, largest } from "../format";
+import { age, clip, count, describePartitions, largest } from "../format";
 import { useLoad } from "../load";
 import { href, recordsHref } from "../route";
 import type { Group } from "../types";
@@ -8,27 +8,20 @@ import { Await } from "../ui/feedback";
 import { Badge, Card, Heading, Meter, Stats } from "../ui/layout";
 import { type Column, Table } from "../ui/table";
 import { LagChart, recordLag } from "./lag";
-import { OfflineBadge, StateBadge } from "./list";
+import { GroupBadges, StateBadge } from "./list";
 import { ResetCard } from "./reset";
 
 type Member = Group["members"][number];
 
-function describeAssignment({ assignment }: Member): string {
-  const topics = [...new Set(assignment.map((owned) => owned.topic))];
-  const partitionsOf = (topic: string) =>
-    assignment.filter((owned) => owned.topic === topic).map((owned) => owned.partition);
-  return topics.map((topic) => `${topic}: ${partitionsOf(topic).join(", ")}`).join("; ");
-}
-
 function Members({ members, readAtMs }: { members: Member[]; readAtMs: number }) {
   if (members.length === 0)
-    return <p class="card-body muted">Nobody is reading. A member joins with its first poll.</p>;
+    return <p class="card-body muted">Nobody is reading. A member joins with its first poll, by HTTP or Kafka.</p>;
   const columns: Column<Member>[] = [
     { title: "Member", class: "name", cell: (member) => member.name },
     {
       title: "Partitions",
       class: "name",
-      cell: (member) => clip(describeAssignment(member), 200) || <span class="muted">spare</span>,
+      cell: (member) => clip(describePartitions(member.assignment), 200) || <span class="muted">spare</span>,
     },
     {
       title: "Last seen",
@@ -93,7 +86,7 @@ export function GroupPage({ name }: { name: string }) {
           watched.data && (
             <>
               <StateBadge state={watched.data.group.state} />
-              <OfflineBadge group={watched.data.group} />
+              <GroupBadges group={watched.data.group} />
             </>
           )
         }
@@ -113,7 +106,14 @@ export function GroupPage({ name }: { name: string }) {
               <Card title="Lag over time" note="Sampled while this page is open.">
                 <LagChart history={history} />
               </Card>
-              <Card title="Members" note="Each partition has one owner.">
+              <Card
+                title="Members"
+                note={
+                  group.kafka
+                    ? "Kafka clients, which assign the partitions among themselves."
+                    : "Each partition has one owner."
+                }
+              >
                 <Members members={group.members} readAtMs={readAtMs} />
               </Card>
             </div>

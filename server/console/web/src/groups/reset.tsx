@@ -106,6 +106,15 @@ export function ResetCard({ group, onReset }: { group: Group; onReset: () => voi
     setApplied({ asked, partitions });
     onReset();
   };
+  if (group.kafka) {
+    return (
+      <Card title="Reset offsets">
+        <p class="card-body muted">
+          Kafka’s clients keep their own place. Stop them all, and then reset the group here.
+        </p>
+      </Card>
+    );
+  }
   return (
     <Card
       title="Reset offsets"

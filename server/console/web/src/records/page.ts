@@ -15,6 +15,14 @@ export interface Start {
   from?: string;
 }
 
+/** The start that a pager's link has put in a URL, if one has. */
+export function cutOf(query: URLSearchParams): Start | undefined {
+  const before = query.get("before");
+  const after = query.get("after");
+  if (before !== null) return { backward: true, cut: before };
+  return after === null ? undefined : { backward: false, cut: after };
+}
+
 export interface RecordPage {
   /** Oldest first. */
   records: StoredRecord[];

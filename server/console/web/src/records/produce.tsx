@@ -48,20 +48,21 @@ export function ProduceTab({ topic }: { topic: Topic }) {
   ];
   if (topic.compact) formats.push(["tombstone", "Tombstone: delete the key"]);
   const partitions = partitionOptions(Array.from({ length: topic.partitions }, (_, i) => i));
+  const keyed = topic.compact || topic.index_keys;
   const stored = produce.result;
   return (
     <Card title="Produce a record" note="Consumers get it like any other record.">
       <form class="card-body fields thirds" onSubmit={produce.run}>
         <Field
           label="Key"
-          required={topic.compact}
-          hint={topic.compact ? "A compacted topic needs one." : "Leave it empty for no key."}
+          required={keyed}
+          hint={keyed ? "This topic needs one." : "Leave it empty for no key."}
           {...bind("key")}
         />
         <Field
           label="Partition"
           options={[["", "Chosen by the key"], ...partitions]}
-          disabled={topic.compact}
+          disabled={keyed}
           {...bind("partition")}
         />
         <Field label="Format" options={formats} {...bind("format")} />

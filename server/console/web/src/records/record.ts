@@ -10,6 +10,9 @@ export function keyOf({ key, key_base64 }: { key?: string; key_base64?: string }
   return key === undefined ? undefined : { text: key, base64: false };
 }
 
+/** The inverse of keyOf. */
+export const keyQuery = ({ text, base64 }: Key) => (base64 ? { key_base64: text } : { key: text });
+
 /** A fetched record, with its value still the text that the server sent. */
 export interface StoredRecord {
   /** Unique within a topic. */

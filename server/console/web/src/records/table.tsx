@@ -1,10 +1,11 @@
 import { useMemo, useState } from "preact/hooks";
 import { clip, count, utc } from "../format";
 import { indent, oneLine, type Span } from "../json";
+import { recordsHref } from "../route";
 import { CopyButton } from "../ui/copy";
 import { Badge } from "../ui/layout";
 import { textOfBytes, unescaped } from "./readable";
-import type { Key, StoredRecord } from "./record";
+import { type Key, keyQuery, type StoredRecord } from "./record";
 
 const previewLength = 200;
 const detailLength = 20_000;
@@ -66,7 +67,7 @@ function readableOf({ kind, text }: StoredRecord["value"]): string | undefined {
   return readable === text ? undefined : readable;
 }
 
-function Detail({ record }: { record: StoredRecord }) {
+function Detail({ topic, record }: { topic: string; record: StoredRecord }) {
   const readable = useMemo(() => readableOf(record.value), [record]);
   return (
     <div class="stack">
@@ -101,12 +102,17 @@ function Detail({ record }: { record: StoredRecord }) {
       <div class="actions">
         <CopyButton text={record.value.text} label="Copy value" />
         <CopyButton text={record.json} label="Copy record" />
+        {record.key?.text && (
+          <a class="button small" href={recordsHref(topic, keyQuery(record.key))}>
+            Find this key
+          </a>
+        )}
       </div>
     </div>
   );
 }
 
-function Row({ record, onOpen }: { record: StoredRecord; onOpen?: () => void }) {
+function Row({ topic, record, onOpen }: { topic: string; record: StoredRecord; onOpen?: () => void }) {
   const [open, setOpen] = useState(false);
   const toggle = () => {
     if (!open) onOpen?.();
@@ -137,7 +143,7 @@ function Row({ record, onOpen }: { record: StoredRecord; onOpen?: () => void }) 
       {open && (
         <tr class="record-detail">
           <td colSpan={4}>
-            <Detail record={record} />
+            <Detail topic={topic} record={record} />
           </td>
         </tr>
       )}
@@ -145,7 +151,13 @@ function Row({ record, onOpen }: { record: StoredRecord; onOpen?: () => void }) 
   );
 }
 
-export function RecordTable({ records, onOpen }: { records: StoredRecord[]; onOpen?: () => void }) {
+interface TableProps {
+  topic: string;
+  records: StoredRecord[];
+  onOpen?: () => void;
+}
+
+export function RecordTable({ topic, records, onOpen }: TableProps) {
   return (
     <table class="records">
       <thead>
@@ -158,7 +170,7 @@ export function RecordTable({ records, onOpen }: { records: StoredRecord[]; onOp
       </thead>
       <tbody>
         {records.map((record) => (
-          <Row key={record.id} record={record} onOpen={onOpen} />
+          <Row key={record.id} topic={topic} record={record} onOpen={onOpen} />
         ))}
       </tbody>
     </table>

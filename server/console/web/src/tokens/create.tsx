@@ -16,6 +16,7 @@ const actions: [string, string][] = [
   ["manage", "manage: create, change and delete topics"],
   ["group", "group: use consumer groups"],
   ["queue", "queue: use queues"],
+  ["transaction", "transaction: use Kafka’s transactional ids"],
   ["admin", "admin: everything"],
 ];
 

@@ -8,8 +8,6 @@ import { useForm } from "../view";
 import { blankSettings, encodeSettings, Fields, labels } from "./fields";
 
 async function createTopic(name: string, body: string): Promise<void> {
-  // A browser resolves these in a path, so the server would never get to refuse them.
-  if (["", ".", ".."].includes(name)) throw new Error("A topic’s name cannot be blank, “.” or “..”.");
   const taken = new ApiError("topic_exists", "That name is taken", `The topic ${name} exists, and was not changed.`);
   try {
     // The API takes a repeat for a success, and tells it apart only by its status.

@@ -1,5 +1,5 @@
 // The fields of a topic's settings, which creating and changing a topic share.
-import { object } from "../json";
+import { indent, object, parseKeeping } from "../json";
 import type { Topic } from "../types";
 import { Field } from "../ui/form";
 import type { Binding } from "../view";
@@ -10,11 +10,13 @@ export const blankSettings = {
   replication_factor: "",
   partitioner: "murmur2",
   compact: "false",
+  index_keys: "false",
   retention_time: "",
   retention_bytes: "",
   tombstone_retention: "",
   dedupe_window: "",
   max_record_bytes: "",
+  schema: "",
 } satisfies Partial<Record<keyof Topic, string>>;
 
 export type Settings = typeof blankSettings;
@@ -25,28 +27,49 @@ export const labels: Record<Setting, string> = {
   replication_factor: "Replication factor",
   partitioner: "Partitioner",
   compact: "Compaction",
+  index_keys: "Key index",
   retention_time: "Retention time",
   retention_bytes: "Retention bytes",
   tombstone_retention: "Tombstone retention",
   dedupe_window: "Dedupe window",
   max_record_bytes: "Largest record",
+  schema: "Schema",
 };
 
 const names = Object.keys(blankSettings) as Setting[];
 const textual: Setting[] = ["partitioner", "retention_time", "tombstone_retention", "dedupe_window"];
 
-export const settingsOf = (topic: Topic) =>
-  Object.fromEntries(names.map((name) => [name, String(topic[name])])) as Settings;
+/** `topic` is from parseTopic. */
+export function settingsOf(topic: Topic): Settings {
+  const settings = Object.fromEntries(names.map((name) => [name, String(topic[name] ?? "")])) as Settings;
+  const spans = indent(settings.schema);
+  return { ...settings, schema: spans.map((span) => span.text).join("") };
+}
+
+/** Leaves the schema as text, so that it keeps its digits and its order. */
+export const parseTopic = <Answer extends Topic>(json: string) => parseKeeping<Answer>(json, "schema");
+
+function encodeSchema(text: string): string {
+  try {
+    JSON.parse(text);
+  } catch (error) {
+    throw new Error(`“${labels.schema}” is not JSON (${error}).`);
+  }
+  return text;
+}
 
 /** The body that sets what the user has typed. A blank is left out, so the defaults stay the server's. */
 export function encodeSettings(edits: Partial<Settings>): string {
   const encode = (name: Setting, text: string) => {
     if (textual.includes(name)) return JSON.stringify(text);
-    if (name === "compact") return text;
+    if (name === "compact" || name === "index_keys") return text;
+    if (name === "schema") return encodeSchema(text);
     if (!/^-?\d+$/.test(text)) throw new Error(`“${labels[name]}” must be a whole number, written in digits.`);
     return BigInt(text).toString();
   };
-  const typed = names.map((name) => [name, edits[name]?.trim() ?? ""] as const).filter(([, text]) => text !== "");
+  // To the API, {} is no schema.
+  const given = edits.schema?.trim() === "" ? { ...edits, schema: "{}" } : edits;
+  const typed = names.map((name) => [name, given[name]?.trim() ?? ""] as const).filter(([, text]) => text !== "");
   return object(typed.map(([name, text]) => [name, encode(name, text)]));
 }
 
@@ -60,7 +83,10 @@ interface FieldsProps {
 export function Fields({ values, bind, topic }: FieldsProps) {
   const exists = topic !== undefined;
   const compact = values.compact === "true";
-  const growth = compact ? "A compacted topic cannot grow." : "Can grow later, which moves keys, but never shrink.";
+  const keyed = compact || values.index_keys === "true";
+  const growth = keyed
+    ? "Cannot grow, with compaction or a key index."
+    : "Can grow later, which moves keys, but never shrink.";
   const field = (name: Setting) => ({ ...bind(name), label: labels[name], required: exists });
   return (
     <>
@@ -69,7 +95,7 @@ export function Fields({ values, bind, topic }: FieldsProps) {
         min={topic?.partitions ?? 1}
         placeholder="1"
         hint={growth}
-        disabled={exists && compact}
+        disabled={exists && keyed}
         {...field("partitions")}
       />
       <Field
@@ -80,7 +106,7 @@ export function Fields({ values, bind, topic }: FieldsProps) {
         {...field("replication_factor")}
       />
       <Field
-        placeholder={compact ? "forever" : "7d"}
+        placeholder={keyed ? "forever" : "7d"}
         hint="Such as 12h, 30d or forever. Older records are removed."
         {...field("retention_time")}
       />
@@ -102,6 +128,15 @@ export function Fields({ values, bind, topic }: FieldsProps) {
       />
       <Field
         options={[
+          ["false", "Off: a search by key scans"],
+          ["true", "On: find a key at once; records need one"],
+        ]}
+        hint="Fixed at creation."
+        disabled={exists}
+        {...field("index_keys")}
+      />
+      <Field
+        options={[
           ["murmur2", "murmur2, as Kafka’s Java client"],
           ["crc32", "crc32, as librdkafka"],
         ]}
@@ -120,6 +155,13 @@ export function Fields({ values, bind, topic }: FieldsProps) {
       {compact && (
         <Field placeholder="1d" hint="A slower reader can miss a deletion." {...field("tombstone_retention")} />
       )}
+      <Field
+        rows={values.schema ? 12 : 2}
+        placeholder='{"type": "object", "required": ["total"]}'
+        hint="A JSON Schema that new values must meet; empty for none. Stored records are not checked."
+        {...field("schema")}
+        required={false}
+      />
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
-import { call, topicPath } from "../api";
+import { send, topicPath } from "../api";
 import { bytes, count, plural, rate, sum } from "../format";
 import { useLoad } from "../load";
 import { RecordsTab } from "../records/browser";
@@ -10,6 +10,7 @@ import type { Topic } from "../types";
 import { Await, Notice } from "../ui/feedback";
 import { Badge, Heading, Links, Stats } from "../ui/layout";
 import { useViewState } from "../view";
+import { parseTopic } from "./fields";
 import { HealthBadges, offlineIn } from "./health";
 import { PartitionsTab } from "./partitions";
 import { SettingsTab } from "./settings";
@@ -39,7 +40,7 @@ interface WatchedTopic {
 }
 
 async function watch(name: string, last: WatchedTopic | undefined, signal: AbortSignal): Promise<WatchedTopic> {
-  const topic = await call<Topic>(topicPath(name), { signal });
+  const topic = parseTopic((await send(topicPath(name), { signal })).text);
   // A partition that no node reports on would read as a fall, and then as a burst.
   if (offlineIn(topic) > 0) return { topic, samples: [] };
   const written = sum(topic.partition_states?.map((state) => state.log_end_offset) ?? []);
@@ -72,6 +73,8 @@ export function TopicPage({ name, tab = "partitions", query }: { name: string; t
   const badges = watched.data && (
     <>
       {watched.data.topic.compact && <Badge>compacted</Badge>}
+      {watched.data.topic.index_keys && <Badge>key index</Badge>}
+      {watched.data.topic.schema !== undefined && <Badge>schema</Badge>}
       <HealthBadges topic={watched.data.topic} />
     </>
   );

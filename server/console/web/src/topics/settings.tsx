@@ -1,5 +1,5 @@
 import { useAction } from "../action";
-import { call, topicPath } from "../api";
+import { send, topicPath } from "../api";
 import { href } from "../route";
 import type { ChangedTopic, Topic } from "../types";
 import { DeleteCard } from "../ui/delete";
@@ -7,7 +7,7 @@ import { Failure, Notice } from "../ui/feedback";
 import { Submit } from "../ui/form";
 import { Card } from "../ui/layout";
 import { useForm } from "../view";
-import { encodeSettings, Fields, labels, type Settings, settingsOf } from "./fields";
+import { encodeSettings, Fields, labels, parseTopic, type Settings, settingsOf } from "./fields";
 
 const same = (a: Settings, b: Settings) => JSON.stringify(a) === JSON.stringify(b);
 
@@ -16,7 +16,8 @@ export function SettingsTab({ topic, onChange }: { topic: Topic; onChange: (chan
   const stored = settingsOf(topic);
   const { values, edits, bind, discard } = useForm(`settings ${topic.id}`, stored);
   const save = useAction(async () => {
-    const changed = await call<ChangedTopic>(topicPath(topic.name), { method: "PATCH", body: encodeSettings(edits) });
+    const { text } = await send(topicPath(topic.name), { method: "PATCH", body: encodeSettings(edits) });
+    const changed = parseTopic<ChangedTopic>(text);
     discard();
     onChange(changed);
     return changed;

@@ -15,12 +15,14 @@ interface Target {
 
 interface DialogProps extends Target {
   verb: string;
+  /** What goes, if that is only a part of what is named. */
+  subject?: string;
   onDone: () => void;
   onClose: () => void;
 }
 
 /** Deletes something once the user has typed its name. It is open while it is drawn, so each opening starts clean. */
-export function DeleteDialog({ verb, noun, name, consequence, path, onDone, onClose }: DialogProps) {
+export function DeleteDialog({ verb, noun, name, subject = name, consequence, path, onDone, onClose }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [typed, setTyped] = useState("");
   const remove = useAction(async () => {
@@ -30,10 +32,10 @@ export function DeleteDialog({ verb, noun, name, consequence, path, onDone, onCl
   });
   useLayoutEffect(() => dialog.current?.showModal(), []);
   return (
-    <dialog ref={dialog} aria-label={`${verb} ${name}`} onClose={onClose}>
+    <dialog ref={dialog} aria-label={`${verb} ${subject}`} onClose={onClose}>
       <form class="stack" onSubmit={remove.run}>
         <h2>
-          {verb} {name}?
+          {verb} {subject}?
         </h2>
         <p class="muted">{consequence}</p>
         <Field
