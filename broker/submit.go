@@ -1,10 +1,12 @@
 package broker
 
 import (
+	"bytes"
 	"fmt"
 	"math"
 	"time"
 
+	"github.com/brocklog/brock/broker/memory"
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/partition"
@@ -30,6 +32,8 @@ type Share struct {
 	call      *Call
 	partition meta.Partition
 	encoded   cluster.Share
+	// draft is the pooled buffer in which the records are encoded, if there is one.
+	draft *memory.Buffer
 	// producer is noProducer unless the share has a sequence.
 	producer ProducerID
 	sequence Sequence
@@ -88,8 +92,33 @@ func (s *Share) Reserve(records, bytes int) error {
 	if err := s.call.RequestMemory.Grow(int64(size)); err != nil {
 		return err
 	}
-	s.encoded.Run.Data = make([]byte, 0, size)
+	if size < minDraftBytes || size > maxDraftBytes {
+		s.encoded.Run.Data = make([]byte, 0, size)
+		return nil
+	}
+	s.draft = memory.NewBuffer(size)
+	s.encoded.Run.Data = s.draft.B
 	return nil
+}
+
+// A share between these sizes is encoded in a pooled buffer, so that only its compressed form is allocated.
+const (
+	minDraftBytes = 4 << 10
+	maxDraftBytes = 256 << 10
+)
+
+// finish gives the records the form in which they are stored.
+func (s *Share) finish() {
+	s.call.broker.node.Compress(&s.encoded)
+	run := &s.encoded.Run
+	// The loop's queue counts a share by its length, so one that has shrunk must let go of its buffer too.
+	if s.draft != nil || record.BeginsWithBlock(run.Data) {
+		run.Data = bytes.Clone(run.Data)
+	}
+	if s.draft != nil {
+		s.draft.Free()
+		s.draft = nil
+	}
 }
 
 // Add copies a record, unless the topic cannot take it. A compacted topic takes a key in any partition, unless it has index_keys.
@@ -153,7 +182,7 @@ func (c *Call) Submit(shares []*Share) (Submission, error) {
 				return Submission{}, err
 			}
 		}
-		node.Compress(&s.encoded)
+		s.finish()
 		commands[i] = cluster.Direct{Partition: s.partition, Command: s.command()}
 		encodedBytes += int64(cap(s.encoded.Run.Data))
 	}

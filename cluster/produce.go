@@ -110,7 +110,7 @@ func (p *production) refreshTopic(ctx context.Context) error {
 }
 
 func (p *production) try(ctx context.Context) (Produced, error) {
-	appends, placed, err := p.split(p.partitions)
+	appends, placed, err := p.split(p.partitions, p.writer.compresses())
 	if err != nil {
 		return Produced{}, err
 	}
@@ -130,9 +130,6 @@ func (p *production) try(ctx context.Context) (Produced, error) {
 		return Produced{}, err
 	}
 
-	for _, c := range appends {
-		p.writer.Compress(&c.request.Share)
-	}
 	op := appendOp
 	if p.ExpectedKeyOffset != nil {
 		op = conditionalAppendOp
@@ -164,13 +161,13 @@ func (p *production) complete(firstTry partition.Result) {
 }
 
 // split makes the request's appends as if the topic had that many partitions.
-func (p *production) split(partitions int) ([]*appendCall, []Placed, error) {
+func (p *production) split(partitions int, compress bool) ([]*appendCall, []Placed, error) {
 	t := p.Topic
 	if partitions != t.Partitions {
 		t = new(*t)
 		t.Partitions = partitions
 	}
-	shares, placed, err := split(t, p.Records, "records", p.Idempotency)
+	shares, placed, err := split(t, p.Records, "records", p.Idempotency, compress)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -233,7 +230,7 @@ func (p *production) findFirstTry(ctx context.Context) error {
 		if growth.AtMs < sinceMs {
 			continue
 		}
-		appends, _, err := p.split(growth.From)
+		appends, _, err := p.split(growth.From, false)
 		if err != nil {
 			continue // it names a partition that the topic did not have then
 		}

@@ -42,7 +42,7 @@ func TestRepeatCompletesTheMissingShares(t *testing.T) {
 	c := startCluster(t, 1)
 	n, topic := c.nodes[0], c.create("t", meta.SettingsPatch{Partitions: new(3)})
 	request := Produce{Topic: topic, Records: inputs("v", numbered(20)...), Idempotency: idempotency("key", "")}
-	appends, _, err := (&production{Produce: request}).split(3)
+	appends, _, err := (&production{Produce: request}).split(3, false)
 	c.must(err)
 	appendOp.dispatch(t.Context(), n.router, appends[0])
 	c.alter("t", meta.SettingsPatch{Partitions: new(7)})
@@ -103,7 +103,7 @@ func TestKeylessRecordsSpreadEvenly(t *testing.T) {
 		topic := site.create(fmt.Sprint("t", i), meta.SettingsPatch{Partitions: new(6)})
 		depths := make([]int, topic.Partitions)
 		for range c.requests {
-			shares, _, err := split(topic, slices.Repeat([]record.Input{{Partition: record.AnyPartition}}, c.perRequest), "records", nil)
+			shares, _, err := split(topic, slices.Repeat([]record.Input{{Partition: record.AnyPartition}}, c.perRequest), "records", nil, false)
 			if err != nil || len(shares) != c.shares {
 				t.Fatalf("%d records made %d shares, %v", c.perRequest, len(shares), err)
 			}

@@ -33,14 +33,10 @@ func CheckEncodedSize(bytes int64) error {
 // Split checks records, and encodes and compresses them by partition. The offsets that it returns count from each share's start.
 // field names the list in errors.
 func (w *Writer) Split(t *meta.Topic, records []record.Input, field string) ([]Share, []Placed, error) {
-	shares, placed, err := split(t, records, field, nil)
-	for i := range shares {
-		w.Compress(&shares[i])
-	}
-	return shares, placed, err
+	return split(t, records, field, nil, w.compresses())
 }
 
-func split(t *meta.Topic, records []record.Input, field string, id *Idempotency) ([]Share, []Placed, error) {
+func split(t *meta.Topic, records []record.Input, field string, id *Idempotency, compress bool) ([]Share, []Placed, error) {
 	if len(records) > record.MaxRequestRecords {
 		return nil, nil, problem.New(problem.TooLarge, "one request stores at most %d records, not %d; split it", record.MaxRequestRecords, len(records))
 	}
@@ -78,10 +74,11 @@ func split(t *meta.Topic, records []record.Input, field string, id *Idempotency)
 	if totalBytes > record.MaxRequestBytes {
 		return nil, nil, problem.New(problem.TooLarge, "one request stores at most %d bytes (32 MiB), not %d; split it", record.MaxRequestBytes, totalBytes)
 	}
-	if err := CheckEncodedSize(record.EncodedSize(records)); err != nil {
+	// The broker has made this check before it set memory aside. Here it keeps any caller from making an entry too large to store.
+	encodedBytes := shares.encode(records, placed, time.Now().UnixMilli(), compress)
+	if err := CheckEncodedSize(encodedBytes); err != nil {
 		return nil, nil, err
 	}
-	shares.encode(records, placed, time.Now().UnixMilli())
 	return shares.list, placed, nil
 }
 
@@ -135,20 +132,4 @@ func (s *shareSet) of(partition int) *Share {
 		s.places[partition] = uint16(len(s.list))
 	}
 	return &s.list[len(s.list)-1]
-}
-
-// encode writes each record into the share that it has been counted in.
-func (s *shareSet) encode(records []record.Input, placed []Placed, nowMs int64) {
-	for i := range records {
-		r := records[i].Record
-		if r.TimestampMs == record.NoTimestamp {
-			r.TimestampMs = nowMs
-		}
-		share := s.of(placed[i].Partition)
-		if share.Run.Data == nil {
-			share.Run.Data = make([]byte, 0, int(share.SizeBytes)+share.Run.Count*record.MaxOverhead)
-		}
-		share.Run.Data = record.Append(share.Run.Data, &r, 0)
-		share.MaxTimestampMs = max(share.MaxTimestampMs, r.TimestampMs)
-	}
 }

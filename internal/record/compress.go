@@ -12,7 +12,7 @@ const (
 	// minCompressBytes is the least that is worth a try.
 	minCompressBytes = 1 << 10
 	// sampleBytes is how much of a long run is tried first, so that random bytes cost little.
-	sampleBytes = 3 << 10
+	sampleBytes = 2 << 10
 )
 
 // pays reports whether compression saved enough, an eighth, to be worth every reader's time. That is more than a block's header takes.
