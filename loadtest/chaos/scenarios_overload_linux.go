@@ -12,6 +12,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brocklog/brock/internal/noise"
 	"github.com/brocklog/brock/loadtest/internal/usage"
 	"github.com/brocklog/brock/simulation/workload"
 )
@@ -98,8 +99,14 @@ func (s *scene) overload() {
 }
 
 func largestBody() []byte {
-	line := `{"value":"` + strings.Repeat("x", 1024-len(`{"value":""}`)-1) + "\"}\n"
-	return bytes.Repeat([]byte(line), maxBodyBytes/len(line))
+	const lineBytes = 1024
+	const valueBytes = lineBytes - len(`{"value":""}`+"\n")
+	var body []byte
+	// Records that do not compress take the most memory.
+	for value := range slices.Chunk([]byte(noise.Text(maxBodyBytes/lineBytes*valueBytes)), valueBytes) {
+		body = fmt.Appendf(body, `{"value":"%s"}`+"\n", value)
+	}
+	return body
 }
 
 // post returns the status, or 0 if there was none.

@@ -52,7 +52,7 @@ var All = []Scenario{
 	{"scrub", "Steady writes beside the scrub", false, 3, scrub},
 	{"keys", "A topic with index_keys", false, 4, keys},
 	{"cold", "A cold read of one record", false, 1, cold},
-	{"spread", "300 MB at ten times the segments or partitions", false, 2, spread},
+	{"spread", "400 MB at ten times the segments or partitions", false, 2, spread},
 	{"compaction", "Key compaction", false, 8, compaction},
 	{"segments", "1,000 partitions on 4,000 small segments", false, 6, segments},
 	{"scale", "10 GB stored against 1 GB", false, 20, scale},

@@ -32,8 +32,9 @@ const (
 
 // spread stores the same records in three layouts, and compares the CPU time that it takes to get them out.
 func spread(r *run) {
-	usual := layout{"100 partitions, segments of 10 MiB", 100, 10}
-	others := []layout{{"Ten times the segments", 100, 1}, {"Ten times the partitions", 1000, 10}}
+	usual := layout{"100 partitions, segments of 16 MiB", 100, 16}
+	// A segment ends with a whole commit, so one of 1 MiB comes to about a tenth of that.
+	others := []layout{{"Ten times the segments", 100, 1}, {"Ten times the partitions", 1000, 16}}
 	for _, l := range append([]layout{usual}, others...) {
 		r.scoped(l.measure)
 	}
@@ -45,7 +46,7 @@ func spread(r *run) {
 }
 
 func (l layout) measure(r *run) {
-	partitions, records := r.size(l.partitions), r.size(1_500_000)
+	partitions, records := r.size(l.partitions), r.size(2_000_000)
 	n := r.brock(fmt.Sprintf("BROCK_SEGMENT_BYTES=%dMiB", l.segmentMiB))
 	n.fillInTurn("orders", partitions, records)
 	r.sample(l.name+", sealed and active", "segments", float64(n.segments()))
