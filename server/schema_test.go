@@ -37,7 +37,7 @@ func schemaSetting(t *testing.T, s *site, topic string) {
 	s.put(topic, "").is(http.StatusCreated)
 	s.produce(topic+"/records", `{"value":1}`)
 	s.patch(topic, totalSchema).is(http.StatusOK, strings.Trim(totalSchema, "{}"))
-	s.put(topic, strings.ReplaceAll(totalSchema, ",", ", ")).is(http.StatusOK)
+	s.put(topic, strings.Replace(totalSchema, `"type":"object","required":["total"]`, `"required": ["t\u006ftal"], "type": "object"`, 1)).is(http.StatusOK)
 	s.put(topic, `{"schema":{}}`).fails(http.StatusConflict, "topic_exists", "schema")
 	s.patch(topic, `{"schema":null,"retention_time":"1d"}`).is(http.StatusOK, `"schema"`)
 	s.post(topic+"/records", `{"value":1}`).is(http.StatusUnprocessableEntity)

@@ -19,6 +19,8 @@ type ConsumerOptions struct {
 	Member string
 	// From is where the group starts on partitions with no commit, as in [FetchOptions].
 	From string
+	// Clock says which time From means, as in [FetchOptions].
+	Clock string
 	// Limit and MaxBytes bound each poll.
 	Limit    int
 	MaxBytes int64

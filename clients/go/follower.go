@@ -18,6 +18,9 @@ const (
 type FollowOptions struct {
 	// From is where to start, as in [FetchOptions]. Cursor, a saved [Follower.Cursor], wins over it.
 	From, Cursor string
+	// Offsets, Until, Clock and Filter are as in [FetchOptions]. The records end at Until. Give Until and Filter again with a saved Cursor.
+	Offsets, Until, Clock string
+	Filter                Filter
 	// Limit and MaxBytes bound each page.
 	Limit    int
 	MaxBytes int64
@@ -46,6 +49,7 @@ type Follower struct {
 
 // Follower returns a follower of a topic. It makes no request yet, and needs no closing.
 func (c *Client) Follower(topic string, o FollowOptions) *Follower {
+	o.UntilCaughtUp = o.UntilCaughtUp || o.Until != ""
 	return &Follower{client: c, topic: topic, opts: o, cursor: o.Cursor}
 }
 
@@ -89,7 +93,10 @@ func (f *Follower) finishPage() {
 
 // fetch sets f.page, or returns nil without it if it is worth calling again.
 func (f *Follower) fetch(ctx context.Context) (err error) {
-	o := FetchOptions{From: f.opts.From, Cursor: f.cursor, Limit: f.opts.Limit, MaxBytes: f.opts.MaxBytes}
+	o := FetchOptions{
+		From: f.opts.From, Cursor: f.cursor, Offsets: f.opts.Offsets, Until: f.opts.Until, Clock: f.opts.Clock,
+		Filter: f.opts.Filter, Limit: f.opts.Limit, MaxBytes: f.opts.MaxBytes,
+	}
 	// On a quiet topic, a wait would hold back the news that this is the end.
 	seekingEnd := f.opts.UntilCaughtUp || (f.opts.OnCaughtUp != nil && !f.caughtUp)
 	// The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
@@ -100,12 +107,15 @@ func (f *Follower) fetch(ctx context.Context) (err error) {
 	if f.cursor == "" && strings.HasPrefix(o.From, "-") {
 		o.Limit = 1
 	}
+	began := time.Now()
 	f.page, err = f.client.FetchTopic(ctx, f.topic, o)
 	e, _ := errors.AsType[*Error](err)
 	switch {
 	case err == nil:
 		f.reached = true
-		if len(f.page.Records) == 0 && len(f.page.Unavailable) > 0 {
+		// A cursor that has reached its until does not wait, and asking again at once would spin.
+		refusedToWait := o.Wait > 0 && f.page.Cursor == f.cursor && time.Since(began) < outagePause
+		if len(f.page.Records) == 0 && (len(f.page.Unavailable) > 0 || refusedToWait) {
 			sleep(ctx, outagePause)
 		}
 	case errors.Is(err, ErrOffsetExpired) && e.Cursor != nil && f.opts.OnExpired != nil:

@@ -58,7 +58,7 @@ func (c *Consumer) fill(ctx context.Context) error {
 func (c *Consumer) poll(ctx context.Context) error {
 	o, last := &c.opts, c.current
 	request := PollRequest{
-		Topics: o.Topics, From: optional(o.From), Limit: optional(c.limit.current()), MaxBytes: optional(o.MaxBytes),
+		Topics: o.Topics, From: optional(o.From), Clock: optional(o.Clock), Limit: optional(c.limit.current()), MaxBytes: optional(o.MaxBytes),
 		Wait: durationText(o.Wait), SessionTimeout: durationText(o.SessionTimeout), ProcessingTimeout: durationText(o.ProcessingTimeout),
 	}
 	if last != nil {

@@ -19,6 +19,9 @@ type ProduceOptions struct {
 	Partition *int
 	// ExpectedOffset, which needs Partition, stores them only if the partition ends there.
 	ExpectedOffset *int64
+	// ExpectedKeyOffset stores records of one key only if that key's newest record is at this offset, or with -1 if it has none.
+	// Otherwise the error is [ErrKeyConflict], and has KeyOffset. The topic needs IndexKeys or Compact.
+	ExpectedKeyOffset *int64
 }
 
 // Produce stores records in one request, and returns once they are durable. Retries store no duplicates.
@@ -57,13 +60,16 @@ func bodySize(records []RecordInput) int {
 func produceCall(topic string, body []byte, o ProduceOptions) call {
 	var k call
 	switch key := keyOrRandom(o.IdempotencyKey); {
+	case o.Partition != nil && o.ExpectedKeyOffset != nil:
+		k.err = clientError(ErrInvalidRequest, nil, "ExpectedKeyOffset takes no Partition, since the key chooses it")
 	case o.Partition != nil:
 		params := &api.ProducePartitionParams{IdempotencyKey: key, ExpectedOffset: o.ExpectedOffset}
 		k = request(api.NewProducePartitionRequestWithBody(root, topic, *o.Partition, params, jsonType, bytes.NewReader(body)))
 	case o.ExpectedOffset != nil:
 		k.err = clientError(ErrInvalidRequest, nil, "ExpectedOffset needs a Partition")
 	default:
-		k = request(api.NewProduceRequestWithBody(root, topic, &api.ProduceParams{IdempotencyKey: key}, jsonType, bytes.NewReader(body)))
+		params := &api.ProduceParams{IdempotencyKey: key, ExpectedKeyOffset: o.ExpectedKeyOffset}
+		k = request(api.NewProduceRequestWithBody(root, topic, params, jsonType, bytes.NewReader(body)))
 	}
 	return k.naming(topic).with(keyedWrite)
 }

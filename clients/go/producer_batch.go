@@ -111,7 +111,7 @@ func (p *Producer) worthHalving(err error) bool {
 	if !ok {
 		return false
 	}
-	badRecord := e.Is(ErrPartitionNotFound) || (e.Is(ErrInvalidRequest) && e.Status == http.StatusBadRequest)
+	badRecord := e.Is(ErrPartitionNotFound) || e.Is(ErrSchemaViolation) || (e.Is(ErrInvalidRequest) && e.Status == http.StatusBadRequest)
 	return e.Is(ErrTooLarge) || (p.keepGoing && badRecord)
 }
 

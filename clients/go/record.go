@@ -11,6 +11,7 @@ import (
 	jsonv2 "github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/brocklog/brock/clients/go/internal/api"
 	"github.com/brocklog/brock/internal/recordjson"
 )
 
@@ -30,6 +31,8 @@ type RecordInput struct {
 	// Tombstone deletes the key from a compacted topic.
 	Tombstone bool
 	Headers   []Header
+	// HeaderList, if it has any, is stored in place of Headers.
+	HeaderList []ListedHeader
 	// Timestamp defaults to the server's clock, and is kept to the millisecond.
 	Timestamp time.Time
 	// Partition, if set, wins over the key.
@@ -48,6 +51,8 @@ type Record struct {
 	Bytes     []byte
 	Tombstone bool
 	Headers   []Header
+	// HeaderList is set only if Headers, which has the last text value of each name, cannot hold them all.
+	HeaderList []ListedHeader
 }
 
 // Input returns what to produce to store r again, in any topic.
@@ -58,15 +63,20 @@ func (r Record) Input() RecordInput {
 	}
 	return RecordInput{
 		Key: r.Key, BinaryKey: r.BinaryKey, Value: r.Value, Bytes: r.Bytes,
-		Tombstone: r.Tombstone, Headers: r.Headers, Timestamp: r.Timestamp,
+		Tombstone: r.Tombstone, Headers: r.Headers, HeaderList: r.HeaderList, Timestamp: r.Timestamp,
 	}
 }
 
 // sizeBytes is what counts against a topic's max_record_bytes, if the Value has no whitespace between its tokens.
 func (r *RecordInput) sizeBytes() int64 {
 	size := len(r.Key) + len(r.Value) + len(r.Bytes)
-	for _, h := range r.Headers {
+	for _, h := range r.HeaderList {
 		size += len(h.Name) + len(h.Value)
+	}
+	if len(r.HeaderList) == 0 {
+		for _, h := range r.Headers {
+			size += len(h.Name) + len(h.Value)
+		}
 	}
 	return int64(size)
 }
@@ -92,7 +102,7 @@ func (r *RecordInput) check() error {
 	}
 	for _, h := range r.Headers {
 		if !utf8.ValidString(h.Name) || !utf8.ValidString(h.Value) {
-			return errors.New("a header is not valid UTF-8")
+			return errors.New("a header is not valid UTF-8; use HeaderList for other bytes")
 		}
 	}
 	return nil
@@ -129,6 +139,7 @@ func (r *RecordInput) appendMembers(b []byte) []byte {
 		}
 		b[len(b)-1] = '}'
 	}
+	b = appendHeaderList(b, r.HeaderList)
 	return append(b, '}')
 }
 
@@ -172,16 +183,17 @@ var answerOptions = jsonv2.JoinOptions(lenient, jsonv2.WithUnmarshalers(jsonv2.U
 
 func decodeRecord(d *jsontext.Decoder, r *Record) error {
 	var w struct {
-		Topic       string         `json:"topic"`
-		Partition   int            `json:"partition"`
-		Offset      int64          `json:"offset"`
-		Timestamp   time.Time      `json:"timestamp"`
-		Key         *string        `json:"key"`
-		KeyBase64   []byte         `json:"key_base64"`
-		Value       jsontext.Value `json:"value"`
-		ValueBase64 []byte         `json:"value_base64"`
-		Tombstone   bool           `json:"tombstone"`
-		Headers     orderedHeaders `json:"headers"`
+		Topic       string             `json:"topic"`
+		Partition   int                `json:"partition"`
+		Offset      int64              `json:"offset"`
+		Timestamp   time.Time          `json:"timestamp"`
+		Key         *string            `json:"key"`
+		KeyBase64   []byte             `json:"key_base64"`
+		Value       jsontext.Value     `json:"value"`
+		ValueBase64 []byte             `json:"value_base64"`
+		Tombstone   bool               `json:"tombstone"`
+		Headers     orderedHeaders     `json:"headers"`
+		HeaderList  []api.ListedHeader `json:"header_list"`
 	}
 	if err := jsonv2.UnmarshalDecode(d, &w); err != nil {
 		return err
@@ -190,6 +202,7 @@ func decodeRecord(d *jsontext.Decoder, r *Record) error {
 		Topic: w.Topic, Partition: w.Partition, Offset: w.Offset, Timestamp: w.Timestamp,
 		Key: w.KeyBase64, BinaryKey: w.KeyBase64 != nil,
 		Value: json.RawMessage(w.Value), Bytes: w.ValueBase64, Tombstone: w.Tombstone, Headers: w.Headers,
+		HeaderList: headerListOf(w.HeaderList),
 	}
 	if w.Key != nil {
 		r.Key = []byte(*w.Key)

@@ -30,8 +30,8 @@ func (l *recordLimit) check(ctx context.Context, r RecordInput) error {
 	if len(r.Key) > record.MaxKeyBytes {
 		return clientError(ErrTooLarge, nil, "the key is %d bytes; the limit is %d", len(r.Key), record.MaxKeyBytes)
 	}
-	if len(r.Headers) > record.MaxHeaders {
-		return clientError(ErrTooLarge, nil, "the record has %d headers; the limit is %d", len(r.Headers), record.MaxHeaders)
+	if headers := max(len(r.Headers), len(r.HeaderList)); headers > record.MaxHeaders {
+		return clientError(ErrTooLarge, nil, "the record has %d headers; the limit is %d", headers, record.MaxHeaders)
 	}
 	if r.sizeBytes() <= l.allowedBytes.Load() {
 		return nil

@@ -68,6 +68,17 @@ func (c *Client) Trim(ctx context.Context, topic string, partition int, before i
 	return answer[PartitionState](ctx, c, request(api.NewTrimPartitionRequest(root, topic, partition, params)).naming(topic))
 }
 
+// EraseKey erases every record that a key has in a topic so far. The client never repeats it, since a repeat would also
+// erase what was written in between: after [ErrOutcomeUnknown], call it again if that is what you want.
+func (c *Client) EraseKey(ctx context.Context, topic string, key []byte) error {
+	if key == nil {
+		return clientError(ErrInvalidRequest, nil, "the key is nil; records with no key cannot be erased")
+	}
+	plain, encoded := keyParameters(new(string(key)))
+	params := &api.EraseKeyParams{Key: plain, KeyBase64: encoded}
+	return c.send(ctx, request(api.NewEraseKeyRequest(root, topic, params)).naming(topic).with(onceOnly))
+}
+
 // Skew explains a topic's uneven partitions from its newest records. A sample of 0 takes the server's default.
 func (c *Client) Skew(ctx context.Context, topic string, sample int) (*SkewReport, error) {
 	params := &api.GetTopicSkewParams{Sample: optional(sample)}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/schema"
 )
 
 const day = 24 * time.Hour
@@ -103,7 +104,9 @@ func (p SettingsPatch) over(s Settings) (_ Settings, changed []string) {
 	patch(&changed, "tombstone_retention", &s.TombstoneRetention, p.TombstoneRetention)
 	patch(&changed, "dedupe_window", &s.DedupeWindow, p.DedupeWindow)
 	patch(&changed, "max_record_bytes", &s.MaxRecordBytes, p.MaxRecordBytes)
-	patch(&changed, "schema", &s.Schema, p.Schema)
+	if p.Schema != nil && !schema.Same(*p.Schema, s.Schema) {
+		patch(&changed, "schema", &s.Schema, p.Schema)
+	}
 	patch(&changed, "min.compaction.lag.ms", &s.CompactionLag, p.CompactionLag)
 	if p.KafkaConfigs != nil && !maps.Equal(p.KafkaConfigs, s.KafkaConfigs) {
 		s.KafkaConfigs = p.KafkaConfigs

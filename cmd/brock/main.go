@@ -33,7 +33,7 @@ func newRoot() *cobra.Command {
 		Use:   "brock",
 		Short: "A durable, partitioned event log behind plain HTTP",
 		Long: "Brock is a durable, partitioned event log behind plain HTTP.\n\n" +
-			"Each flag can also be set by a variable: --data-dir by BROCK_DATA_DIR. The flag wins.",
+			"Most flags can also be set by a variable: --data-dir by BROCK_DATA_DIR. The flag wins.",
 		Version:           currentVersion(),
 		SilenceUsage:      true,
 		SilenceErrors:     true,
@@ -72,6 +72,9 @@ func applyVariables(flags *pflag.FlagSet) (err error) {
 	flags.VisitAll(func(flag *pflag.Flag) {
 		name := "BROCK_" + strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))
 		value := os.Getenv(name)
+		if !cli.ReadsVariable(flag) {
+			return
+		}
 		// Deployments often set BROCK_VERSION to choose an image.
 		if err != nil || flag.Changed || value == "" || flag.Name == "help" || flag.Name == "version" {
 			return

@@ -17,6 +17,13 @@ func (s *session) deadLetter(ctx context.Context, r *brock.Record, rejection err
 	reason := strings.ToValidUTF8(fmt.Sprintf("%.1000s", rejection.Error()), "\ufffd")
 	letter.Headers = slices.DeleteFunc(slices.Clone(r.Headers), func(h brock.Header) bool { return h.Name == errorHeader || h.Name == sourceHeader })
 	letter.Headers = append(letter.Headers, brock.Header{Name: errorHeader, Value: reason}, brock.Header{Name: sourceHeader, Value: placeOf(r)})
+	if r.HeaderList != nil {
+		replaced := func(h brock.ListedHeader) bool {
+			return string(h.Name) == errorHeader || string(h.Name) == sourceHeader
+		}
+		letter.HeaderList = append(slices.DeleteFunc(slices.Clone(r.HeaderList), replaced),
+			brock.ListedHeader{Name: []byte(errorHeader), Value: []byte(reason)}, brock.ListedHeader{Name: []byte(sourceHeader), Value: []byte(placeOf(r))})
+	}
 	options := brock.ProduceOptions{IdempotencyKey: fmt.Sprintf("%s/%s/%d/%d", s.job.Name, s.feed.Place().TopicID, r.Partition, r.Offset)}
 
 	_, err := s.job.Client.ProduceWith(ctx, s.DeadLetterTopic, []brock.RecordInput{letter}, options)

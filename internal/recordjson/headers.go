@@ -23,7 +23,12 @@ func appendHeaders(dst []byte, headers []record.Header) []byte {
 	if len(lastTexts) > 0 {
 		dst = appendHeaderObject(dst, lastTexts)
 	}
-	dst = append(dst, `,"header_list":[`...)
+	return AppendHeaderList(append(dst, `,"header_list":`...), headers)
+}
+
+// AppendHeaderList appends the array that header_list holds.
+func AppendHeaderList(dst []byte, headers []record.Header) []byte {
+	dst = append(dst, '[')
 	for i, h := range headers {
 		if i > 0 {
 			dst = append(dst, ',')

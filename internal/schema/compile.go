@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"reflect"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -53,6 +54,13 @@ func Prepare(given []byte) (string, error) {
 		return "", problem.Invalid("schema: %s", shortened(strings.ReplaceAll(err.Error(), ownURL, "")))
 	}
 	return string(text), nil
+}
+
+// Same reports whether two texts that Prepare returned differ at most in the order of members and in escapes, as those of two clients may.
+func Same(a, b string) bool {
+	first, _ := decode([]byte(a)) // An empty text gives nil, which no schema does.
+	second, _ := decode([]byte(b))
+	return reflect.DeepEqual(first, second)
 }
 
 func compile(text string) (*Schema, error) {

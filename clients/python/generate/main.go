@@ -28,6 +28,9 @@ var templates embed.FS
 // skipped are the web pages, the route that only senders of webhooks call, and the backup, which the hand-written client streams.
 var skipped = []string{"getConsole", "getDocs", "deliverEvent", "backup"}
 
+// parameterTypes has the parameters that take more than the spec's string, since the transport encodes the rest.
+var parameterTypes = map[string]string{"contains": "str | bytes", "match": "str | dict[str, Any] | list[Any]"}
+
 // field is a model's member or an operation's argument.
 type field struct {
 	Name, Type, Doc string
@@ -139,7 +142,8 @@ func operations(spec *openapi3.T) (all []operation) {
 			for _, ref := range slices.Concat(item.Parameters, op.Parameters) {
 				// These two serve event streams and senders that cannot set a header.
 				if p := ref.Value; p.Name != "access_token" && p.Name != "Last-Event-ID" {
-					o.Fields = append(o.Fields, field{p.Name, pythonType(p.Schema, "m."), p.Description, p.In, p.Required})
+					kind := cmp.Or(parameterTypes[p.Name], pythonType(p.Schema, "m."))
+					o.Fields = append(o.Fields, field{p.Name, kind, p.Description, p.In, p.Required})
 				}
 			}
 			if op.RequestBody != nil {

@@ -39,6 +39,32 @@ class ClientTest(unittest.TestCase):
         client.backup(archive)
         self.assertTrue(archive.getvalue())
 
+    def test_a_key_is_guarded_found_and_erased(self):
+        client.create_topic("accounts", index_keys=True, schema={"required": ["n"]})
+        self.assertRaises(errors.SchemaViolation, client.produce, "accounts", [brock.record({}, key="a")])
+        for n in range(2):
+            client.produce("accounts", [brock.record({"n": n}, key=b"\xff")], expected_key_offset=n - 1)
+        with self.assertRaises(errors.KeyConflict) as conflict:
+            client.produce("accounts", [brock.record({"n": 2}, key=b"\xff")], expected_key_offset=0)
+        self.assertEqual(conflict.exception.problem["key_offset"], 1)
+        client.produce("accounts", [brock.record({"n": 1}, key="other")])
+
+        def offsets(**options):
+            return [r["offset"] for r in brock.Follower(client, "accounts", until="latest", limit=1, **options)]
+
+        self.assertEqual(offsets(key=b"\xff"), [0, 1])
+        self.assertEqual(offsets(match={"n": Decimal("1.0")}), [1, 2])
+        self.assertEqual(offsets(offsets="0:2", contains=b":1", clock="stored"), [2])
+        client.erase_key("accounts", key="other")
+        self.assertEqual(offsets(), [0, 1])
+
+    def test_an_erasure_is_not_repeated(self):
+        with socket.create_server(("127.0.0.1", 0)) as silent:
+            hasty = brock.Client(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout=0.05)
+            with mock.patch("brock.transport.log") as log:
+                self.assertRaises(errors.OutcomeUnknown, hasty.erase_key, "t", key="k")
+        log.info.assert_not_called()
+
     def test_bad_arguments(self):
         self.assertRaises(ValueError, brock.record, None)
         self.assertRaises(ValueError, brock.record, 1, timestamp=datetime(2026, 3, 4))

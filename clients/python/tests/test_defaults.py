@@ -88,6 +88,15 @@ class DefaultsTest(unittest.TestCase):
         self.assertEqual(producer.send_and_wait(4)["offset"], 3)
         self.assertRaises(errors.PartitionNotFound, producer.close)
 
+    def test_with_keep_going_a_value_against_the_schema_fails_alone(self):
+        client.create_topic("integers", schema={"type": "integer"})
+        producer = brock.Producer(client, "integers", keep_going=True)
+        with self.assertLogs("brock"):
+            for value in [0, 1, "two", 3]:
+                producer.send(value)
+            self.assertRaises(errors.SchemaViolation, producer.close)
+        self.assertEqual([r["value"] for r in client.fetch_topic("integers")["records"]], [0, 1, 3])
+
     @unittest.skipUnless(hasattr(os, "fork"), "needs fork")
     def test_a_fork_while_a_batch_is_under_way(self):
         client.create_topic("forked")

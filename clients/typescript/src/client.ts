@@ -2,13 +2,29 @@ import { API, type Query } from "./api.js";
 import { Consumer, type ConsumerOptions } from "./consumer.js";
 import { Follower, type FollowOptions } from "./follower.js";
 import { Producer, type ProducerOptions } from "./producer.js";
-import { acknowledged, type RecordInput, type Schemas, type TopicRecords, toWire } from "./records.js";
+import {
+  acknowledged,
+  type Filter,
+  filterQuery,
+  type RecordInput,
+  type Schemas,
+  type TopicRecords,
+  toWire,
+} from "./records.js";
 import { type Handler, type Job, Worker, type WorkOptions } from "./worker.js";
 
 export interface WriteOptions {
   /** The default, a random key, covers the client's own retries. Give your own to cover yours too. */
   idempotencyKey?: string;
   signal?: AbortSignal;
+}
+
+export interface ProduceOptions extends WriteOptions {
+  /**
+   * For records of one key, in a topic with `index_keys` or `compact`: store them only if the key's newest record is at
+   * this offset, or with -1 if it has none. Otherwise the error is `key_conflict`, and its problem has `key_offset`.
+   */
+  expectedKeyOffset?: number;
 }
 
 type Abortable<T> = T & { signal?: AbortSignal };
@@ -29,9 +45,14 @@ export class Client extends API {
   }
 
   /** Stores records in one request, and resolves once they are durable. Retries store no duplicates. */
-  async produce(topic: string, records: RecordInput[], options: WriteOptions = {}): Promise<Schemas["ProduceResult"]> {
+  async produce(
+    topic: string,
+    records: RecordInput[],
+    options: ProduceOptions = {},
+  ): Promise<Schemas["ProduceResult"]> {
     const body = { records: records.map(toWire) };
-    const args = { path: { topic }, body, ...writeArguments(options) };
+    const query = { expected_key_offset: options.expectedKeyOffset };
+    const args = { path: { topic }, query, body, ...writeArguments(options) };
     return acknowledged(await this.request("post", "/v1/topics/{topic}/records", args), records.length);
   }
 
@@ -51,9 +72,18 @@ export class Client extends API {
     return this.request("post", "/v1/topics/{topic}/ingest", args);
   }
 
-  /** Reads one page from all of a topic's partitions. */
-  fetchTopic(topic: string, query: Query<"get", "/v1/topics/{topic}/records"> = {}): Promise<Schemas["TopicPage"]> {
+  /** Reads one page from all of a topic's partitions. With a filter, a page may be empty before `caught_up`. */
+  async fetchTopic(
+    topic: string,
+    { key, contains, match, ...rest }: Omit<Query<"get", "/v1/topics/{topic}/records">, keyof Filter> & Filter = {},
+  ): Promise<Schemas["TopicPage"]> {
+    const query = { ...rest, ...filterQuery({ key, contains, match }) };
     return this.request("get", "/v1/topics/{topic}/records", { path: { topic }, query });
+  }
+
+  /** Erases every record that a key has so far. It is never retried, since that would also erase newer ones. */
+  eraseKey(topic: string, key: string | Uint8Array): Promise<void> {
+    return this.request("delete", "/v1/topics/{topic}/records", { path: { topic }, query: filterQuery({ key }) });
   }
 
   /** Stores records for several topics and, optionally, commits one poll: all of it or none. */

@@ -13,6 +13,8 @@ export interface ConsumerOptions {
   member?: string;
   /** Where the group starts on partitions with no commit: "earliest" (the default), "latest", a time or "-15m". */
   from?: string;
+  /** Which time `from` means: the record's timestamp (the default), or when it was stored. */
+  clock?: "record" | "stored";
   /** The most records in one poll. */
   limit?: number;
   /** The most bytes in one poll. */
@@ -140,12 +142,13 @@ export class Consumer<T = unknown> implements AsyncIterable<BrockRecord<T>> {
   }
 
   async #poll(): Promise<void> {
-    const { topics, from, maxBytes, signal } = this.#options;
+    const { topics, from, clock, maxBytes, signal } = this.#options;
     const { path, sessionTimeoutMs, processingTimeoutMs } = this.#member;
     const last = this.#current;
     const body = {
       topics,
       from,
+      clock,
       limit: this.#limit.current,
       max_bytes: maxBytes,
       ...(last && { cursor: last.cursor, commit: true }),

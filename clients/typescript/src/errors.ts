@@ -18,6 +18,8 @@ export type ErrorCode =
   | "token_exists"
   | "queue_exists"
   | "offset_conflict"
+  | "key_conflict"
+  | "schema_violation"
   | "idempotency_conflict"
   | "fenced"
   | "member_expired"

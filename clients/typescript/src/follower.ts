@@ -1,13 +1,19 @@
 import type { API } from "./api.js";
 import { type BrockError, isBrockError, isRetriable } from "./errors.js";
-import type { BrockRecord, Schemas } from "./records.js";
+import { type BrockRecord, type Filter, filterQuery, type Schemas } from "./records.js";
 import { outagePauseMs, sleep } from "./transport.js";
 
-export interface FollowOptions {
+export interface FollowOptions extends Filter {
   /** "earliest" (the default), "latest", an RFC 3339 time, or a negative duration such as "-15m". */
   from?: string;
   /** A saved `follower.cursor`. It wins over `from`. */
   cursor?: string;
+  /** Where to start, as "0:17,1:4". Other partitions start at `from`. */
+  offsets?: string;
+  /** Where the loop ends, written as `from` is. Give it, and any filter, again with a saved `cursor`. */
+  until?: string;
+  /** Which time `from` and `until` mean: the record's timestamp (the default), or when it was stored. */
+  clock?: "record" | "stored";
   /** The most records in one page. */
   limit?: number;
   /** The most bytes in one page. */
@@ -41,7 +47,7 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
   constructor(api: API, topic: string, options: FollowOptions) {
     this.#api = api;
     this.#topic = topic;
-    this.#options = options;
+    this.#options = { ...options, untilCaughtUp: options.untilCaughtUp || options.until !== undefined };
     this.#cursor = options.cursor || undefined;
   }
 
@@ -70,7 +76,8 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
 
   /** Returns no page if it is worth calling again. */
   async #fetch(): Promise<Schemas["TopicPage"] | undefined> {
-    const { from, limit, maxBytes, untilCaughtUp, onExpired, onCaughtUp, signal } = this.#options;
+    const { from, offsets, until, clock, limit, maxBytes, untilCaughtUp, onExpired, onCaughtUp, signal } =
+      this.#options;
     // On a quiet topic, a wait would hold back the news that this is the end.
     const seekingEnd = untilCaughtUp || (onCaughtUp && !this.#caughtUp);
     // "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
@@ -78,15 +85,18 @@ export class Follower<T = unknown> implements AsyncIterable<BrockRecord<T>> {
     // The first read does not wait: repeating a broken wait at "latest" would skip what came in between.
     const query = this.#cursor
       ? { cursor: this.#cursor, limit, wait: seekingEnd ? undefined : "20s" }
-      : { from, limit: firstLimit };
+      : { from, offsets, limit: firstLimit };
+    const began = performance.now();
     try {
       const page = await this.#api.request("get", "/v1/topics/{topic}/records", {
         path: { topic: this.#topic },
-        query: { ...query, max_bytes: maxBytes },
+        query: { ...query, ...filterQuery(this.#options), until, clock, max_bytes: maxBytes },
         signal,
       });
       this.#reached = true;
-      if (page.records.length === 0 && page.unavailable?.length) await sleep(outagePauseMs, signal);
+      // A cursor that has reached its until does not wait, and asking again at once would spin.
+      const refusedToWait = !seekingEnd && page.cursor === this.#cursor && performance.now() - began < outagePauseMs;
+      if (page.records.length === 0 && (page.unavailable?.length || refusedToWait)) await sleep(outagePauseMs, signal);
       return page;
     } catch (error) {
       if (onExpired && isBrockError(error, "offset_expired") && error.problem.cursor) {

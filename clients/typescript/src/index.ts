@@ -1,4 +1,4 @@
-export { Client, type WriteOptions } from "./client.js";
+export { Client, type ProduceOptions, type WriteOptions } from "./client.js";
 export type { Consumer, ConsumerOptions, Loss } from "./consumer.js";
 export { BrockError, type ErrorCode, isBrockError } from "./errors.js";
 export type { Follower, FollowOptions } from "./follower.js";
@@ -6,6 +6,7 @@ export { parseJSON, stringifyJSON } from "./json.js";
 export type { Delivery, Producer, ProducerOptions } from "./producer.js";
 export {
   type BrockRecord,
+  type Filter,
   keyBytes,
   type RecordInput,
   type Schemas,

@@ -177,7 +177,9 @@ export class Producer {
   #worthHalving(error: unknown): boolean {
     if (!isBrockError(error)) return false;
     const badRecord =
-      error.code === "partition_not_found" || (error.code === "invalid_request" && error.status === 400);
+      error.code === "partition_not_found" ||
+      error.code === "schema_violation" ||
+      (error.code === "invalid_request" && error.status === 400);
     return error.code === "too_large" || (this.#keepGoing && badRecord);
   }
 

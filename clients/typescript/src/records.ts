@@ -30,6 +30,25 @@ export function toWire({ key, value, timestamp, ...rest }: RecordInput): Schemas
   };
 }
 
+/** Passes the records that meet all its conditions. */
+export interface Filter {
+  /** The only key that passes. */
+  key?: string | Uint8Array;
+  /** Text that the stored value must have. */
+  contains?: string;
+  /** What the value must contain, such as `{ status: "paid" }`. A string is taken as JSON text. */
+  match?: string | object;
+}
+
+/** Returns the query parameters of a filter. */
+export function filterQuery({ key, contains, match }: Filter) {
+  return {
+    ...(key instanceof Uint8Array ? { key_base64: toBase64(key) } : { key }),
+    contains,
+    match: typeof match === "object" && match !== null ? stringifyJSON(match) : match,
+  };
+}
+
 /** Returns a produce's answer if it is Brock's, and not some other server's 200. */
 export function acknowledged(result: Schemas["ProduceResult"], count: number): Schemas["ProduceResult"] {
   if (result?.records?.length === count) return result;

@@ -179,3 +179,34 @@ test("a follower from a relative time soon has a cursor", async () => {
   for await (const _ of follower) resumable.push(follower.cursor !== undefined);
   assert.deepEqual(resumable, [false, true, true]);
 });
+
+test("a key's records are guarded, found and erased", async () => {
+  const key = Uint8Array.of(255);
+  await client.createTopic("accounts", { index_keys: true, schema: { required: ["n"] } });
+  await assert.rejects(client.produce("accounts", [{ key, value: {} }]), { code: "schema_violation" });
+  const append = (n, expectedKeyOffset) => client.produce("accounts", [{ key, value: { n } }], { expectedKeyOffset });
+  await append(2n ** 53n + 1n, -1);
+  await append(2n ** 53n, 0);
+  await assert.rejects(append(3, 0), (error) => error.code === "key_conflict" && error.problem.key_offset === 1);
+  await client.produce("accounts", [{ key: "other", value: { n: 2n ** 53n } }]);
+
+  const offsets = async (options) => {
+    const found = [];
+    for await (const { offset } of client.follower("accounts", { until: "latest", limit: 1, ...options }))
+      found.push(offset);
+    return found;
+  };
+  assert.deepEqual(await offsets({ key }), [0, 1]);
+  assert.deepEqual(await offsets({ match: { n: 2n ** 53n } }), [1, 2]);
+  assert.deepEqual(await offsets({ offsets: "0:2", clock: "stored" }), [2]);
+  assert.equal((await client.fetchTopic("accounts", { contains: "993" })).records.length, 1);
+
+  let requests = 0;
+  const lossy = async (...args) => {
+    requests++;
+    await (await fetch(...args)).text();
+    throw new TypeError("lost");
+  };
+  await assert.rejects(new Client({ url, token, fetch: lossy }).eraseKey("accounts", key), { code: "outcome_unknown" });
+  assert.deepEqual([requests, await offsets({})], [1, [2]]);
+});

@@ -50,6 +50,8 @@ var All = []Scenario{
 	{"expired", "Reading from the start after a million records expire", false, 2, expired},
 	{"retention", "Steady writes under a 500 MB cap", false, 3, retention},
 	{"scrub", "Steady writes beside the scrub", false, 3, scrub},
+	{"scan", "Finding records without an index", false, 1, scan},
+	{"schema", "Producing to a topic with a schema", false, 3, schema},
 	{"keys", "A topic with index_keys", false, 4, keys},
 	{"cold", "A cold read of one record", false, 1, cold},
 	{"spread", "400 MB at ten times the segments or partitions", false, 2, spread},

@@ -93,6 +93,16 @@ class OffsetConflict(BrockError):
     code = "offset_conflict"
 
 
+class KeyConflict(BrockError):
+    """The key's newest record is not at expected_key_offset, but at problem["key_offset"]."""
+
+    code = "key_conflict"
+
+
+class SchemaViolation(BrockError):
+    code = "schema_violation"
+
+
 class IdempotencyConflict(BrockError):
     code = "idempotency_conflict"
 

@@ -29,7 +29,9 @@ OUTAGE_PAUSE_SECONDS = 1.0
 CONNECT_TIMEOUT_SECONDS = 5.0
 
 # Routes that may act twice if sent twice, so that an attempt that may have arrived is the last.
-_ONCE_ONLY = re.compile(r"POST .*/(reset|redrive|tokens)|DELETE .*\{(topic|group|queue|hook|name|id)\}")
+_ONCE_ONLY = re.compile(
+    r"POST .*/(reset|redrive|tokens)|DELETE .*\{(topic|group|queue|hook|name|id)\}|DELETE .*\{topic\}/records"
+)
 _NONE: Mapping[str, Any] = {}
 # What a status means that comes without a problem.
 _PROXY_ERRORS: Mapping[int, type[errors.BrockError]] = {
@@ -137,6 +139,8 @@ class Transport(ABC):
         sink: BinaryIO | None = None,
     ) -> bytes:
         """Returns the answer's body, or copies it to sink. A route that takes an Idempotency-Key always gets one."""
+        if isinstance(query.get("match"), (dict, list)):
+            query = {**query, "match": self._encode(query["match"])}
         target = route.format_map({name: _segment(name, value) for name, value in path.items()})
         if given := {k: str(v).lower() if isinstance(v, bool) else v for k, v in _present(query).items()}:
             target += "?" + urlencode(given)

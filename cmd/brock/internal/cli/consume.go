@@ -24,6 +24,7 @@ type consumeOptions struct {
 	group, member string
 	follow        bool
 	limit         *int64
+	find          findOptions
 	output        outputOptions
 }
 
@@ -37,6 +38,7 @@ func newConsume() *cobra.Command {
 			"With --group, go on where the group stopped, and commit records once they are written.",
 		Example: `  brock consume orders --from -15m --follow
   brock consume orders --group billing --values | jq .total
+  brock consume orders --key user-7 --match '{"status":"paid"}' --from -2h --until -1h
   brock consume orders --partition 0 --last 10
   brock consume orders --values --format csv > orders.csv`,
 		Args: cobra.ExactArgs(1), ValidArgsFunction: firstArgument(topicNames),
@@ -50,6 +52,7 @@ func newConsume() *cobra.Command {
 	optionalFlag(flags, &o.partition, "partition", parseCount[int], "read only this `partition`")
 	optionalFlag(flags, &o.offset, "offset", parseCount[int64], "start at this `offset` of --partition")
 	optionalFlag(flags, &o.last, "last", parseCount[int64], "start this `number` of offsets before the end of --partition")
+	o.find.addFlags(cmd)
 	o.output.addFlags(cmd)
 	completeFlag(cmd, "from", choices("earliest", "latest"))
 	completeFlag(cmd, "group", lister(groupNames).complete)
@@ -68,7 +71,7 @@ func (o *consumeOptions) check() error {
 	case o.limit != nil && *o.limit == 0:
 		return usageError("--limit must be 1 or more")
 	}
-	return nil
+	return o.find.check(o)
 }
 
 func (o *consumeOptions) run(r *run, topic string) error {
@@ -83,7 +86,7 @@ func (o *consumeOptions) run(r *run, topic string) error {
 	if err != nil {
 		return err
 	}
-	if o.partition == nil && (o.offset != nil || o.last != nil) {
+	if o.partition == nil && (o.offset != nil || o.last != nil || o.find.UntilOffset != nil) {
 		if t.Partitions > 1 {
 			return usageError("topic %s has %d partitions, each with its own offsets; pass --partition, or use --from -15m", topic, t.Partitions)
 		}
@@ -150,7 +153,8 @@ func (d *download) nextWait() time.Duration {
 }
 
 func (d *download) fromTopic() error {
-	fetch := brock.FetchOptions{From: d.opts.from}
+	fetch := d.opts.find.FetchOptions
+	fetch.From = d.opts.from
 	var stall stall
 	for d.left > 0 {
 		fetch.Limit = d.pageLimit()
@@ -168,11 +172,11 @@ func (d *download) fromTopic() error {
 		if _, err := d.write(page.Records); err != nil {
 			return err
 		}
-		if page.CaughtUp && !d.opts.follow {
+		if page.CaughtUp && (!d.opts.follow || fetch.Until != "") {
 			return nil
 		}
 		fetch.Cursor, fetch.Wait = page.Cursor, d.nextWait()
-		if len(page.Records) > 0 || len(page.Unavailable) == 0 {
+		if len(page.Records) > 0 || page.Scanned > 0 || len(page.Unavailable) == 0 {
 			stall.end()
 		} else if err := stall.wait(d, "partitions "+numbers(page.Unavailable)+" have no leader"); err != nil {
 			return err
@@ -182,7 +186,10 @@ func (d *download) fromTopic() error {
 }
 
 func (d *download) fromPartition() error {
-	fetch := brock.FetchOptions{From: d.opts.from, Offset: d.opts.offset, Last: d.opts.last}
+	fetch := d.opts.find.FetchOptions
+	fetch.From = d.opts.from
+	fetch.Offset = d.opts.offset
+	fetch.Last = d.opts.last
 	for begun := false; d.left > 0; {
 		fetch.Limit = d.pageLimit()
 		page, err := d.client.FetchPartition(d.run.ctx, d.topic, *d.opts.partition, fetch)
@@ -199,10 +206,12 @@ func (d *download) fromPartition() error {
 		if _, err := d.write(page.Records); err != nil {
 			return err
 		}
-		if page.NextOffset >= page.LogEndOffset && !d.opts.follow {
+		ended := page.UntilOffset != nil && page.NextOffset >= *page.UntilOffset
+		if ended || (page.NextOffset >= page.LogEndOffset && !d.opts.follow) {
 			return nil
 		}
-		fetch, begun = brock.FetchOptions{Offset: &page.NextOffset, Wait: d.nextWait()}, true
+		fetch = brock.FetchOptions{Offset: &page.NextOffset, UntilOffset: page.UntilOffset, Filter: fetch.Filter, Wait: d.nextWait()}
+		begun = true
 	}
 	return nil
 }

@@ -13,7 +13,7 @@ import (
 // asGroup reads as a member. A page is committed only after it is written, so a record may be written twice but is never missed.
 func (d *download) asGroup() error {
 	consumer := d.client.Consumer(d.opts.group, brock.ConsumerOptions{
-		Topics: []string{d.topic}, Member: cmp.Or(d.opts.member, "cli-"+rand.Text()[:8]), From: d.opts.from,
+		Topics: []string{d.topic}, Member: cmp.Or(d.opts.member, "cli-"+rand.Text()[:8]), From: d.opts.from, Clock: d.opts.find.Clock,
 		Limit: d.pageLimit(), Wait: cmp.Or(d.nextWait(), -1), ManualCommit: true,
 		OnLost: func(loss brock.Loss) {
 			if loss.Uncommitted > 0 {

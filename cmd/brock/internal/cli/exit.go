@@ -70,7 +70,7 @@ func ExitCode(err error) int {
 		return exitNotFound
 	case http.StatusConflict:
 		return exitConflict
-	case http.StatusRequestEntityTooLarge:
+	case http.StatusRequestEntityTooLarge, http.StatusUnprocessableEntity:
 		return exitBadData
 	}
 	return exitFailed

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"encoding/base64"
 	"errors"
 	"math"
 	"strconv"
@@ -68,4 +69,42 @@ func parseBytes(text string) (int64, error) {
 
 func yesFlag(cmd *cobra.Command, yes *bool) {
 	cmd.Flags().BoolVarP(yes, "yes", "y", false, "do not ask, even on a terminal")
+}
+
+const noVariable = "brock-no-variable"
+
+// readNoVariable is for flags that a variable set for another command must not fill: a BROCK_KEY for produce must not aim an erasure.
+func readNoVariable(flags *pflag.FlagSet, names ...string) {
+	for _, name := range names {
+		flags.Lookup(name).Annotations = map[string][]string{noVariable: nil}
+	}
+}
+
+// ReadsVariable reports whether a flag that is not given takes the value of its BROCK_* variable.
+func ReadsVariable(flag *pflag.Flag) bool {
+	_, refuses := flag.Annotations[noVariable]
+	return !refuses
+}
+
+// keyFlags adds --key and --key-base64, which both set key.
+func keyFlags(flags *pflag.FlagSet, key **string, usage string) {
+	setter := func(decode func(string) ([]byte, error)) func(string) error {
+		return func(text string) error {
+			if *key != nil {
+				return errors.New("give one key, by --key or --key-base64")
+			}
+			decoded, err := decode(text)
+			*key = new(string(decoded))
+			return err
+		}
+	}
+	flags.Func("key", usage, setter(func(text string) ([]byte, error) { return []byte(text), nil }))
+	flags.Func("key-base64", "as --key, for `bytes` in base64", setter(base64.StdEncoding.DecodeString))
+	readNoVariable(flags, "key", "key-base64")
+}
+
+func clockFlag(cmd *cobra.Command, clock *string) {
+	cmd.Flags().StringVar(clock, "clock", "", "the `clock` that a time goes by: record (default) for the timestamp, or stored")
+	readNoVariable(cmd.Flags(), "clock")
+	completeFlag(cmd, "clock", choices("record", "stored"))
 }

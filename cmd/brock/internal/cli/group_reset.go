@@ -13,6 +13,7 @@ import (
 
 type groupReset struct {
 	topic, to string
+	clock     string
 	partition *int
 	offset    *int64
 	dryRun    bool
@@ -32,6 +33,7 @@ func newGroupReset() *cobra.Command {
 	flags := cmd.Flags()
 	flags.StringVar(&o.topic, "topic", "", "the `topic`; needed unless the group reads just one")
 	flags.StringVar(&o.to, "to", "", "a `position`: earliest, latest, a time, or a negative duration such as -15m")
+	clockFlag(cmd, &o.clock)
 	optionalFlag(flags, &o.partition, "partition", parseCount[int], "move only this `partition`")
 	optionalFlag(flags, &o.offset, "offset", parseCount[int64], "the next `offset` to read in --partition")
 	flags.BoolVar(&o.dryRun, "dry-run", false, "show the new commits, and change nothing")
@@ -101,10 +103,10 @@ func (o *groupReset) request(r *run, group string) (brock.ResetRequest, error) {
 		return brock.ResetRequest{Offsets: []brock.CommittedOffset{{Topic: o.topic, Partition: *o.partition, Offset: *o.offset}}}, nil
 	}
 	if o.partition == nil {
-		return brock.ResetRequest{Topic: &o.topic, To: &o.to}, nil
+		return brock.ResetRequest{Topic: &o.topic, To: &o.to, Clock: unlessEmpty(o.clock)}, nil
 	}
 	// The API takes a position only for a whole topic. A dry run turns it into offsets.
-	offsets, err := r.client.ResetGroup(r.ctx, group, brock.ResetRequest{Topic: &o.topic, To: &o.to, DryRun: new(true)})
+	offsets, err := r.client.ResetGroup(r.ctx, group, brock.ResetRequest{Topic: &o.topic, To: &o.to, Clock: unlessEmpty(o.clock), DryRun: new(true)})
 	if err != nil {
 		return brock.ResetRequest{}, err
 	}

@@ -12,19 +12,21 @@ import (
 	brock "github.com/brocklog/brock/clients/go"
 	"github.com/brocklog/brock/internal/ingest"
 	"github.com/brocklog/brock/internal/record"
+	"github.com/brocklog/brock/internal/schema"
 	"github.com/brocklog/brock/internal/timeparse"
 )
 
 type produceOptions struct {
-	parse       ingest.Options
-	split       bool
-	records     bool
-	partition   *int
-	headers     []record.Header
-	skipRecords *int64
-	allowEmpty  bool
-	dryRun      bool
-	batchBytes  *int64
+	parse             ingest.Options
+	split             bool
+	records           bool
+	partition         *int
+	headers           []record.Header
+	skipRecords       *int64
+	allowEmpty        bool
+	dryRun            bool
+	batchBytes        *int64
+	expectedKeyOffset *int64
 }
 
 func newProduce() *cobra.Command {
@@ -66,6 +68,9 @@ func (o *produceOptions) addFlags(cmd *cobra.Command) {
 	flags.StringVar(&p.Timezone, "timezone", "", "the `zone` of times that state none, such as Europe/Berlin (default UTC)")
 	flags.StringVar(&p.DateOrder, "date-order", "", "the `order` of a date such as 03/04/2026 or 03.04.26: dmy, mdy or ymd")
 	optionalFlag(flags, &o.partition, "partition", parseCount[int], "store all records in this `partition`")
+	optionalFlag(flags, &o.expectedKeyOffset, "expected-key-offset", parseKeyOffset,
+		"store the input, which has one key, at once and only if that key's newest record is at this `offset`; -1 for none")
+	readNoVariable(flags, "expected-key-offset")
 	flags.Func("header", "a `name=value` header for all records; may be repeated", o.addHeader)
 	flags.StringVar(&p.Charset, "charset", "", "the `encoding` of text that is not UTF-8 or UTF-16, such as windows-1252")
 	flags.StringVar(&p.InvalidText, "invalid-text", "", "the `action` for bytes that are not text: refuse (default), or replace with U+FFFD")
@@ -107,6 +112,9 @@ func (o *produceOptions) settle(path string) error {
 	p.KeepArray = !o.split
 	if p.IdempotencyField != "" && (o.records || o.headers != nil) {
 		return usageError("--idempotency-field cannot be combined with --records or --header; leave one out")
+	}
+	if o.expectedKeyOffset != nil && (p.IdempotencyField != "" || o.partition != nil) {
+		return usageError("--expected-key-offset cannot be combined with --idempotency-field or --partition; leave one out")
 	}
 	if o.records {
 		if p.Key != nil || p.KeyField != "" || p.TimestampField != "" || o.headers != nil {
@@ -150,6 +158,9 @@ func (o *produceOptions) run(r *run, topic, path string) error {
 	if o.parse.IdempotencyField != "" {
 		up.batchBytes = 1 // A delivery id covers a request of one record.
 	}
+	if o.expectedKeyOffset != nil {
+		up.batchBytes = maxBatchBytes
+	}
 	result, err := up.all((&recordReader{opts: o, limits: limits, input: in}).feed)
 	if err == nil && result.Count+result.Skipped == 0 && !o.allowEmpty {
 		err = withStatus(exitBadData, errors.New("the input has no records; pass --allow-empty if that is fine"))
@@ -159,9 +170,10 @@ func (o *produceOptions) run(r *run, topic, path string) error {
 
 // topicLimits lets the client refuse a record by its line. The server would refuse its whole batch.
 type topicLimits struct {
-	maxRecordBytes int
-	compact        bool
-	dedupeWindow   time.Duration
+	maxRecordBytes     int
+	compact, indexKeys bool
+	topic, schema      string
+	dedupeWindow       time.Duration
 }
 
 func (o *produceOptions) learnLimits(r *run, topic string) (topicLimits, error) {
@@ -179,7 +191,11 @@ func (o *produceOptions) learnLimits(r *run, topic string) (topicLimits, error) 
 	if err != nil {
 		return topicLimits{}, fmt.Errorf("the server's dedupe_window: %w", err)
 	}
-	return topicLimits{int(t.MaxRecordBytes), t.Compact, window}, nil
+	limits := topicLimits{maxRecordBytes: int(t.MaxRecordBytes), compact: t.Compact, indexKeys: t.IndexKeys, topic: topic, dedupeWindow: window}
+	if t.Schema != nil {
+		limits.schema = string(*t.Schema)
+	}
+	return limits, nil
 }
 
 func (l topicLimits) check(in *record.Input) error {
@@ -191,6 +207,8 @@ func (l topicLimits) check(in *record.Input) error {
 			in.Size(), l.maxRecordBytes)
 	case l.compact && in.Key == nil:
 		return errors.New("the record has no key, which a compacted topic needs; see --key-field")
+	case l.indexKeys && in.Key == nil:
+		return errors.New("the record has no key, which a topic with index_keys needs; see --key-field")
 	}
-	return nil
+	return new(schema.Checker).Check(l.topic, l.schema, &in.Record, func() string { return "the record" })
 }

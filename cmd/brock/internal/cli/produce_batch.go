@@ -55,8 +55,16 @@ func (b *batch) add(in *record.Input, from origin) {
 	case record.Tombstone:
 		out.Tombstone = true
 	}
+	fit := record.FitObject(in.Headers)
 	for _, h := range in.Headers {
-		out.Headers = append(out.Headers, brock.Header{Name: string(h.Name), Value: string(h.Value)})
+		switch {
+		case fit:
+			out.Headers = append(out.Headers, brock.Header{Name: string(h.Name), Value: string(h.Value)})
+		case h.Null:
+			out.HeaderList = append(out.HeaderList, brock.ListedHeader{Name: b.keep(h.Name)})
+		default:
+			out.HeaderList = append(out.HeaderList, brock.ListedHeader{Name: b.keep(h.Name), Value: append([]byte{}, h.Value...)})
+		}
 	}
 	if in.TimestampMs != record.NoTimestamp {
 		// The extra nanosecond, which is not sent, keeps 0001-01-01 from being the zero Time, which means "now".

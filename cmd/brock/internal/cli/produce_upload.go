@@ -54,6 +54,9 @@ func (u *upload) drain(q *queue) (err error) {
 	}
 	ctx, cancel := u.run.lingering()
 	defer cancel()
+	if u.opts.expectedKeyOffset != nil {
+		return u.storeAtOnce(ctx, q)
+	}
 	for b := new(batch); ; {
 		b, err = q.take(b)
 		if b == nil {
@@ -77,15 +80,19 @@ func (u *upload) storeInParts(ctx context.Context, b *batch) error {
 		} else if err != nil {
 			return u.explainFailure(err, part)
 		}
-		if u.result.Count == 0 {
-			u.result.FirstLine = part.firstLine()
-		}
-		u.result.Count += int64(len(part.records))
-		u.result.LastLine = part.lastLine()
-		u.run.status.progress(u.input.read.Load(), "%s", counted(u.result.Count, "record"))
+		u.count(part)
 		start += len(part.records)
 	}
 	return nil
+}
+
+func (u *upload) count(stored *batch) {
+	if u.result.Count == 0 {
+		u.result.FirstLine = stored.firstLine()
+	}
+	u.result.Count += int64(len(stored.records))
+	u.result.LastLine = stored.lastLine()
+	u.run.status.progress(u.input.read.Load(), "%s", counted(u.result.Count, "record"))
 }
 
 func (u *upload) explainFailure(err error, b *batch) error {
@@ -93,10 +100,10 @@ func (u *upload) explainFailure(err error, b *batch) error {
 	case errors.Is(err, brock.ErrOutcomeUnknown):
 		u.result.Unknown = &lineSpan{len(b.records), b.firstLine(), b.lastLine()}
 		return withStatus(exitUnknown, err)
-	case errors.Is(err, brock.ErrTooLarge):
+	case errors.Is(err, brock.ErrTooLarge) && len(b.records) == 1:
 		return withStatus(exitBadData, fmt.Errorf("the record of line %d, of about %d bytes, is too large even alone; "+
 			"shorten it, or raise the limit of the server or its proxy, such as nginx's client_max_body_size: %w", b.firstLine(), b.bytes, err))
-	case errors.Is(err, brock.ErrInvalidRequest):
+	case errors.Is(err, brock.ErrInvalidRequest), errors.Is(err, brock.ErrSchemaViolation):
 		return withStatus(exitBadData, fmt.Errorf("the server refused the records of %s: %w", lines(b.firstLine(), b.lastLine()), err))
 	}
 	return err
@@ -157,7 +164,7 @@ func (u *upload) send(ctx context.Context, records []brock.RecordInput) (*brock.
 func (u *upload) request(ctx context.Context, records []brock.RecordInput) (*brock.ProduceResult, error) {
 	p := &u.opts.parse
 	if p.IdempotencyField == "" {
-		return u.client.Produce(ctx, u.topic, records...)
+		return u.client.ProduceWith(ctx, u.topic, records, brock.ProduceOptions{ExpectedKeyOffset: u.opts.expectedKeyOffset})
 	}
 	params := brock.IngestParams{
 		Split:            new(false),

@@ -1,6 +1,13 @@
 package cli
 
 import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
@@ -8,8 +15,8 @@ import (
 )
 
 func newTopic() *cobra.Command {
-	return parent("topic", "Create, list, describe, alter and delete topics",
-		newTopicCreate(), newTopicList(), newTopicDescribe(), newTopicAlter(), newTopicDelete())
+	return parent("topic", "Create, list, describe, alter and delete topics, and erase keys",
+		newTopicCreate(), newTopicList(), newTopicDescribe(), newTopicAlter(), newTopicDelete(), newTopicErase())
 }
 
 // addSettingFlags adds the settings that a topic can change.
@@ -21,6 +28,23 @@ func addSettingFlags(flags *pflag.FlagSet, s *brock.TopicSettings) {
 	optionalFlag(flags, &s.TombstoneRetention, "tombstone-retention", parseText, "keep a compacted topic's tombstones for this `duration` (1d in a new topic)")
 	optionalFlag(flags, &s.DedupeWindow, "dedupe-window", parseText, "recognise a repeated request for this `duration` (10m in a new topic)")
 	optionalFlag(flags, &s.MaxRecordBytes, "max-record-bytes", parseBytes, "the largest record's `size`, up to 8MiB (1MiB in a new topic)")
+	optionalFlag(flags, &s.Schema, "schema", parseSchema, "the `file` or the text of a JSON Schema that new values must meet; {} sets none")
+	readNoVariable(flags, "schema")
+}
+
+func parseSchema(text string) (schema json.RawMessage, err error) {
+	schema = []byte(text)
+	if !strings.HasPrefix(strings.TrimSpace(text), "{") {
+		schema, err = os.ReadFile(text)
+		if err != nil {
+			return nil, err
+		}
+	}
+	schema = bytes.TrimPrefix(schema, []byte("\ufeff"))
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(schema, new(json.RawMessage))); ok {
+		return nil, fmt.Errorf("it is not JSON: %w, at byte %d", syntax, syntax.Offset)
+	}
+	return schema, nil
 }
 
 func newTopicCreate() *cobra.Command {
@@ -36,10 +60,14 @@ func newTopicCreate() *cobra.Command {
 	addSettingFlags(cmd.Flags(), &settings)
 	optionalFlag(cmd.Flags(), &settings.Partitioner, "partitioner", parseText, "the `hash` that places keys: murmur2 (default) or crc32")
 	compact := cmd.Flags().Bool("compact", false, "keep the newest record of each key, and drop older ones")
+	indexKeys := cmd.Flags().Bool("index-keys", false, "index every record by its key, for fast reads of one key's records")
 	completeFlag(cmd, "partitioner", choices("murmur2", "crc32"))
 	return clientCommand(cmd, func(r *run, args []string) error {
 		if cmd.Flags().Changed("compact") {
 			settings.Compact = compact
+		}
+		if cmd.Flags().Changed("index-keys") {
+			settings.IndexKeys = indexKeys
 		}
 		t, created, err := r.client.CreateTopic(r.ctx, args[0], settings)
 		if err != nil {

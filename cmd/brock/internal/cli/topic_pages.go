@@ -46,6 +46,12 @@ func (p *page) topicSettings(t *brock.Topic) {
 	if t.Compact {
 		rows = append(rows, row{"Tombstones kept", t.TombstoneRetention})
 	}
+	if t.IndexKeys {
+		rows = append(rows, row{"Keys", "indexed"})
+	}
+	if t.Schema != nil {
+		rows = append(rows, row{"Schema", size(int64(len(*t.Schema))) + "; --json shows it"})
+	}
 	p.table("", rows)
 }
 

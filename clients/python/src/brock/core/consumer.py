@@ -43,6 +43,7 @@ class BaseConsumer(Generic[C]):
         *,
         member: str | None = None,
         from_: str | None = None,
+        clock: str | None = None,
         limit: int | None = None,
         max_bytes: int | None = None,
         wait: float = 5,
@@ -56,6 +57,7 @@ class BaseConsumer(Generic[C]):
         Args:
             member: By default a random name. A fixed one lets a restarted process take its partitions back at once.
             from_: Where to start on partitions with no commit: "earliest" (the default), "latest", a time or "-15m".
+            clock: Which time from_ means: "record" (the default) for the timestamp, or "stored".
             limit: The most records in one poll.
             max_bytes: The most bytes in one poll.
             wait: How long each poll waits for a record, and so how long stop may take.
@@ -71,6 +73,7 @@ class BaseConsumer(Generic[C]):
         self._member = Member(client, group, self.member, session_timeout, processing_timeout)
         self._topics = [topics] if isinstance(topics, str) else list(topics)
         self._from = from_
+        self._clock = clock
         self._limit = PollLimit(limit)
         self._max_bytes = max_bytes
         self._wait = duration(wait)
@@ -127,6 +130,7 @@ class BaseConsumer(Generic[C]):
                     member.name,
                     self._topics,
                     from_=self._from,
+                    clock=self._clock,
                     limit=self._limit.current,
                     max_bytes=self._max_bytes,
                     session_timeout=duration(member.session_seconds),

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import base64
+import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING, ClassVar, Generic
+from typing import TYPE_CHECKING, Any, ClassVar, Generic
 
 from ..errors import BrockError, OffsetExpired
 from ..models_gen import Record, TopicPage
@@ -24,6 +26,12 @@ class BaseFollower(Generic[C]):
         *,
         from_: str | None = None,
         cursor: str | None = None,
+        offsets: str | None = None,
+        until: str | None = None,
+        clock: str | None = None,
+        key: str | bytes | None = None,
+        contains: str | bytes | None = None,
+        match: str | dict[str, Any] | list[Any] | None = None,
         limit: int | None = None,
         max_bytes: int | None = None,
         wait: float = 5,
@@ -36,6 +44,12 @@ class BaseFollower(Generic[C]):
         Args:
             from_: "earliest" (the default), "latest", an RFC 3339 time, or a negative duration such as "-15m".
             cursor: A saved cursor attribute. It wins over from_.
+            offsets: Where to start, as "0:17,1:4". Other partitions start at from_.
+            until: Where the loop ends, written as from_ is. Give it, and any filter, again with a saved cursor.
+            clock: Which time from_ and until mean: "record" (the default) for the timestamp, or "stored".
+            key: Only the records of this key.
+            contains: Only records whose stored value has these bytes.
+            match: Only values that contain this, such as {"status": "paid"}. A str is taken as JSON text.
             limit: The most records in one page.
             max_bytes: The most bytes in one page.
             wait: Seconds that each request waits for a record, and so how long stop may take.
@@ -50,11 +64,20 @@ class BaseFollower(Generic[C]):
         """A place to resume from that skips no unhandled record. It moves a page at a time."""
         self._client: AnyClient = client
         self._topic = topic
-        self._max_bytes = max_bytes
+        self._every_page: dict[str, Any] = {
+            "key": None if isinstance(key, bytes) else key,
+            "key_base64": base64.b64encode(key).decode() if isinstance(key, bytes) else None,
+            "contains": contains,
+            "match": match,
+            "until": until,
+            "clock": clock,
+            "max_bytes": max_bytes,
+        }
+        self._offsets = offsets
         self._from = from_
         self._limit = limit
-        self._wait = duration(wait)
-        self._until_caught_up = until_caught_up
+        self._wait = wait
+        self._until_caught_up = until_caught_up or until is not None
         self._on_expired = on_expired
         self._on_caught_up = on_caught_up
         # The page after the cursor, of whose records the first _handled are done.
@@ -114,8 +137,15 @@ class BaseFollower(Generic[C]):
             # "-15m" means another place later on, so it must give way to a cursor as soon as a record is handled.
             limit = 1 if (self._from or "").startswith("-") else self._limit
             # No wait: repeating a broken one at "latest" would skip what came in between.
-            return await resolved(fetch(topic, from_=self._from, limit=limit, max_bytes=self._max_bytes))
+            return await resolved(
+                fetch(topic, from_=self._from, offsets=self._offsets, limit=limit, **self._every_page)
+            )
         # On a quiet topic, a wait would hold back the news that this is the end.
         seeking_end = self._until_caught_up or (self._on_caught_up is not None and not self._caught_up)
-        wait = None if seeking_end else self._wait
-        return await resolved(fetch(topic, cursor=self.cursor, limit=self._limit, max_bytes=self._max_bytes, wait=wait))
+        wait = None if seeking_end else duration(self._wait)
+        began = time.monotonic()
+        page = await resolved(fetch(topic, cursor=self.cursor, limit=self._limit, wait=wait, **self._every_page))
+        # A cursor that has reached its until does not wait, and asking again at once would spin.
+        if wait and page["cursor"] == self.cursor and time.monotonic() - began < self._wait / 2:
+            await self._runtime.sleep(min(self._wait, OUTAGE_PAUSE_SECONDS))
+        return page

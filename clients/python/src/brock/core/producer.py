@@ -141,7 +141,7 @@ class BaseProducer(Generic[C]):
         if isinstance(error, errors.TooLarge):
             return True
         invalid = isinstance(error, errors.InvalidRequest) and error.status == 400
-        return self._keep_going and (invalid or isinstance(error, errors.PartitionNotFound))
+        return self._keep_going and (invalid or isinstance(error, (errors.PartitionNotFound, errors.SchemaViolation)))
 
     def _fail(self, outbox: Outbox, batch: list[Queued], error: Exception) -> None:
         if isinstance(error, errors.TooLarge):
