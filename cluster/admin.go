@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"context"
+	"sync"
 	"time"
 
 	"github.com/brocklog/brock/cluster/meta"
@@ -15,6 +16,8 @@ type Admin struct {
 	barrier *barrier
 	// updating admits one of this node's changes at a time, so that they do not conflict with each other.
 	updating chan struct{}
+	// erasures has a *waitingMarks as a key for each erasure that waits for its change.
+	erasures sync.Map
 }
 
 func newAdmin(l *local, r *router, b *barrier) *Admin {

@@ -54,14 +54,39 @@ func (n *Node) Erase(ctx context.Context, t *meta.Topic, key []byte, only Header
 	for i, c := range calls {
 		marks[i] = uint64(c.answer.Offset)
 	}
-	_, err := n.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
-		current, exists := m.TopicByID(t.ID)
+	return n.publishErasure(ctx, t.ID, marks)
+}
+
+// publishErasure returns once the metadata has those marks, or higher ones. Changes of the
+// metadata go one at a time, so each takes along the marks of the erasures that wait behind it.
+func (a *Admin) publishErasure(ctx context.Context, topic meta.TopicID, marks []uint64) error {
+	waiting := &waitingMarks{topic, marks}
+	a.erasures.Store(waiting, nil)
+	defer a.erasures.Delete(waiting)
+	_, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
+		current, exists := m.TopicByID(topic)
 		if !exists {
 			return nil, errTopicDeleted
 		}
-		return current.RaiseErasureMarks(marks), nil
+		if current.RaiseErasureMarks(marks) == nil {
+			return nil, nil
+		}
+		var all [][]uint64
+		for key := range a.erasures.Range {
+			// Marks from after the topic grew must wait for metadata that has their partitions.
+			if other := key.(*waitingMarks); other.topic == topic && len(other.marks) <= current.Partitions {
+				all = append(all, other.marks)
+			}
+		}
+		return current.RaiseErasureMarks(all...), nil
 	})
 	return err
+}
+
+// waitingMarks is the numbers of an erasure that every partition has applied.
+type waitingMarks struct {
+	topic meta.TopicID
+	marks []uint64
 }
 
 func tombstoneOf(key []byte) Share {

@@ -2,8 +2,11 @@ package cluster
 
 import (
 	"errors"
+	"slices"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/partition"
@@ -27,6 +30,22 @@ func TestOnlyALeaderServesAReadThatDemandsAnErasureWhichItLacks(t *testing.T) {
 			t.Errorf("node %d, following %v, answered %v and %v", n.self(), follows, read.err, scan.err)
 		}
 	}
+}
+
+func TestErasuresAtOneTimeAllReachTheMetadata(t *testing.T) {
+	c := startCluster(t, 1)
+	topic := c.create("orders", meta.SettingsPatch{Partitions: new(3)})
+	keys := numbered(20)
+	c.produce("orders", "v", append(keys, "kept")...)
+	var erasing errgroup.Group
+	for _, key := range keys {
+		erasing.Go(func() error { return c.nodes[0].Erase(c.Context(), topic, []byte(key), HeaderMatch{}) })
+	}
+	c.must(erasing.Wait())
+	if marks := c.topic(c.nodes[0], "orders").ErasureMarks; !slices.Equal(marks, []uint64{20, 20, 20}) {
+		t.Errorf("the marks are %v", marks)
+	}
+	c.requireKeys(c.nodes[0], "orders", []string{"kept"})
 }
 
 // idleNode starts one that does not purge, and gives it a partition with a record of ada.

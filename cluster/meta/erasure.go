@@ -19,20 +19,22 @@ func (m *Metadata) ErasureCount() (count uint64) {
 	return count
 }
 
-// RaiseErasureMarks returns the change that raises the marks of the topic's first partitions, or nil if they are that high.
-func (t *Topic) RaiseErasureMarks(marks []uint64) *Change {
-	raised := t.clone()
-	raised.ErasureMarks = make([]uint64, t.Partitions)
-	copy(raised.ErasureMarks, t.ErasureMarks)
+// RaiseErasureMarks returns the change that raises the marks to those of some erasures, or nil if they are that high.
+// Each erasure has a number for each of the topic's first partitions.
+func (t *Topic) RaiseErasureMarks(erasures ...[]uint64) *Change {
+	marks := make([]uint64, t.Partitions)
+	copy(marks, t.ErasureMarks)
 	changed := false
-	for i, mark := range marks {
-		if mark > raised.ErasureMarks[i] {
-			raised.ErasureMarks[i] = mark
-			changed = true
+	for _, numbers := range erasures {
+		for i, number := range numbers {
+			changed = changed || number > marks[i]
+			marks[i] = max(marks[i], number)
 		}
 	}
 	if !changed {
 		return nil
 	}
+	raised := t.clone()
+	raised.ErasureMarks = marks
 	return &Change{Topic: raised}
 }
