@@ -13,7 +13,7 @@ func Bookkeeping(entry []byte) bool {
 	switch kind(r.Uint()) {
 	case kindUpdateMember, kindLeave, kindExpire, kindDeleteGroup, kindRelease, kindSyncTopics, kindCommit, kindReset, kindFinish,
 		kindSaveGeneration, kindKafkaCommit, kindRemoveCommits, kindExpireGroup,
-		kindInitProducer, kindAddParticipants, kindEndTransaction, kindFenceProducer, kindFinishEnding, kindTakeStep, kindStageOffsets, kindDropStray:
+		kindInitProducer, kindAddParticipants, kindEndTransaction, kindFenceProducer, kindFinishEnding, kindTakeStep, kindStageOffsets, kindDropStray, kindNoteOffsets:
 		return true
 	default:
 		return false

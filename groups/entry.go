@@ -11,7 +11,7 @@ import (
 // Each is written in the oldest version that can hold it, so that older nodes read all that they are sent.
 const (
 	firstFormat = 1
-	// kafkaFormat adds what Kafka's clients store. It needs meta.VersionStrict.
+	// kafkaFormat adds what Kafka's clients store, and offset notes. It needs meta.VersionStrict.
 	kafkaFormat = 2
 	// formatVersion is the newest that this release reads.
 	formatVersion = kafkaFormat
@@ -51,6 +51,7 @@ const (
 	kindTakeStep
 	kindStageOffsets
 	kindDropStray
+	kindNoteOffsets
 )
 
 // format returns the version that brought the kind.
@@ -86,6 +87,7 @@ var commands = map[kind]func() command{
 	kindTakeStep:        func() command { return new(takeStep) },
 	kindStageOffsets:    func() command { return new(stageOffsets) },
 	kindDropStray:       func() command { return new(dropStray) },
+	kindNoteOffsets:     func() command { return new(noteOffsets) },
 }
 
 func (*updateMember) kind() kind { return kindUpdateMember }
@@ -112,6 +114,7 @@ func (*finishEnding) kind() kind    { return kindFinishEnding }
 func (*takeStep) kind() kind        { return kindTakeStep }
 func (*stageOffsets) kind() kind    { return kindStageOffsets }
 func (*dropStray) kind() kind       { return kindDropStray }
+func (*noteOffsets) kind() kind     { return kindNoteOffsets }
 
 func encodeEntry(cmd command, atMs int64) []byte {
 	return encode(func(c *codec) {

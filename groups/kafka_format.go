@@ -31,6 +31,14 @@ func (e *expireGroup) code(c *codec) {
 	c.signed(&e.lastUsedMs)
 }
 
+func (e *noteOffsets) code(c *codec) { list(c, &e.notes, codeOffsetNote) }
+
+func codeOffsetNote(c *codec, note *offsetNote) {
+	c.uint(&note.index)
+	codePartitionID(c, &note.partition)
+	natural(c, &note.first)
+}
+
 func codePartitionID(c *codec, id *partitionID) {
 	text(c, &id.topic)
 	natural(c, &id.index)

@@ -35,6 +35,7 @@ func kafkaSampleLog() [][]byte {
 		&removeCommits{"a b/c", []partitionID{{"T1", 2}}},
 		&kafkaCommit{"old", -1, []position{{kafkaOrders, 0, 1, ""}}, nil},
 		&expireGroup{"old", 50_000},
+		&noteOffsets{[]offsetNote{{15, partitionID{"T2", 0}, 41}}},
 	} {
 		entries = append(entries, encodeEntry(cmd, 50_000))
 	}

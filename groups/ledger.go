@@ -29,6 +29,8 @@ const (
 type ledger struct {
 	unfinished []*transaction
 	finished   []*receipt
+	// notes holds those of unfinished transactions, by index.
+	notes map[uint64][]offsetNote
 
 	// The rest is derived.
 	receipts     map[[16]byte]*receipt

@@ -80,3 +80,15 @@ func TestCommitMetadataIsBounded(t *testing.T) {
 		t.Fatalf("after making room: %v", err)
 	}
 }
+
+func TestOffsetNoteLastsUntilTheFinish(t *testing.T) {
+	s, id := readFormatSample(t, kafkaFormat, kafkaSampleLog()), partitionID{"T2", 0}
+	if got := s.notedOffset(15, id); got != 41 {
+		t.Fatalf("the snapshot has the offset %d", got)
+	}
+	s.apply(s.index+1, s.nowMs, &finish{index: 15})
+	s.apply(s.index+1, s.nowMs, &noteOffsets{[]offsetNote{{15, id, 41}}})
+	if len(s.ledger.notes) != 0 {
+		t.Errorf("the notes %v are left", s.ledger.notes)
+	}
+}

@@ -1,13 +1,10 @@
 package groups
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
-	"fmt"
+	"slices"
 	"time"
 
-	"github.com/brocklog/brock/cluster"
-	"github.com/brocklog/brock/internal/problem"
+	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/internal/record"
 )
 
@@ -15,72 +12,69 @@ import (
 // partitions, each of which remembers only its last share. So if the transaction is stuck on one partition, the leader
 // first notes its offsets in the others, and then lets later transactions into those.
 //
-// A note is an empty transaction under a key of its own, whose receipt holds the offset in place of a request's hash.
-// Every reader of format 1 can store that. Receipts lapse, so a note is made again in each period.
-// If one is missing all the same, a repeat gets noOffset for that share. No record is lost or stored twice.
+// Notes are part of format 2. During an upgrade there are none, and a repeat may get noOffset for such a share.
 
-const (
-	// stuckCheckInterval is how often the leader looks whether a keyed transaction is stuck.
-	stuckCheckInterval = 250 * time.Millisecond
-	// notePeriod is short enough that two of them fit in a receipt's life.
-	notePeriod = 5 * time.Minute
-)
+// stuckCheckInterval is how often the leader looks whether a keyed transaction is stuck.
+const stuckCheckInterval = 250 * time.Millisecond
 
-func notePeriodAt(atMs int64) int64 { return atMs / notePeriod.Milliseconds() }
-
-func noteKey(index uint64, id partitionID, period int64) [16]byte {
-	sum := sha256.Sum256(fmt.Appendf(nil, "offset note %d %s %d %d", index, id.topic, id.index, period))
-	return [16]byte(sum[:])
+// offsetNote says where the unfinished transaction at index put its share of a partition.
+type offsetNote struct {
+	index     uint64
+	partition partitionID
+	first     record.Offset
 }
 
-// offsetNote is the entry that remembers where the transaction at index put its share of a partition.
-func offsetNote(index uint64, id partitionID, first record.Offset, period int64) *transact {
-	note := &cluster.Idempotency{Key: noteKey(index, id, period)}
-	binary.LittleEndian.PutUint64(note.Request[:], uint64(first))
-	return &transact{idempotency: note}
+// noteOffsets keeps notes until their transactions finish.
+type noteOffsets struct{ notes []offsetNote }
+
+func (e *noteOffsets) apply(s *state) (any, error) {
+	for _, note := range e.notes {
+		isUnfinished := slices.ContainsFunc(s.ledger.unfinished, func(t *transaction) bool { return t.index == note.index })
+		if isUnfinished && s.notedOffset(note.index, note.partition) == noOffset {
+			s.ledger.notes[note.index] = append(s.ledger.notes[note.index], note)
+		}
+	}
+	return nil, nil
 }
 
-// notedOffset returns what offsetNote stored, or noOffset.
+// notedOffset returns noOffset if there is no note.
 func (s *state) notedOffset(index uint64, id partitionID) record.Offset {
-	// The leader that made the note may have had a clock that was ahead.
-	newest := notePeriodAt(s.nowMs) + 1
-	oldest := notePeriodAt(s.nowMs - receiptLifetime.Milliseconds())
-	for period := newest; period >= oldest; period-- {
-		if r := s.ledger.receipts[noteKey(index, id, period)]; r != nil {
-			return record.Offset(binary.LittleEndian.Uint64(r.Request[:]))
+	for _, note := range s.ledger.notes[index] {
+		if note.partition == id {
+			return note.first
 		}
 	}
 	return noOffset
 }
 
-// noteOffsets frees the partitions that have taken their share of w, if w is stuck on another.
-func (l *leader) noteOffsets(w *transactionWrite) {
-	now := time.Now()
-	period := notePeriodAt(now.UnixMilli())
-	due, hasRoom := l.sharesToNote(w, now, period)
-	forEach(due, func(s *shareWrite) {
-		if hasRoom && s.first != noOffset {
-			_, err := l.propose(l.term, offsetNote(w.index, s.partition, s.first, period))
-			// A full ledger empties only if the partition is freed, so then it goes without a note.
-			if err != nil && !problem.Is(err, problem.Overloaded) {
-				return
-			}
+// freePartitions frees those that have taken their share of w, if w is stuck on another.
+func (l *leader) freePartitions(w *transactionWrite) {
+	due := l.sharesToFree(w)
+	e := new(noteOffsets)
+	for _, s := range due {
+		if s.first != noOffset {
+			e.notes = append(e.notes, offsetNote{w.index, s.partition, s.first})
 		}
-		if s.notedIn == 0 {
-			close(s.offsetSaved)
+	}
+	if len(e.notes) > 0 && l.node.Metadata().ClusterVersion() >= meta.VersionStrict {
+		if _, err := l.propose(l.term, e); err != nil {
+			return // The next check tries again.
 		}
-		s.notedIn = period
-	})
+	}
+	for _, s := range due {
+		s.freed = true
+		close(s.offsetSaved)
+	}
 }
 
-// sharesToNote returns the written shares of w that have no note in this period, if w is stuck.
-// hasRoom is false if notes could crowd out the receipts of clients.
-func (l *leader) sharesToNote(w *transactionWrite, now time.Time, period int64) (due []*shareWrite, hasRoom bool) {
+// sharesToFree returns the written shares of w that still hold their partitions, if w is stuck.
+func (l *leader) sharesToFree(w *transactionWrite) (due []*shareWrite) {
+	now := time.Now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	stuck := false
 	for _, s := range w.shares {
-		if s.written && s.notedIn != period {
+		if s.written && !s.freed {
 			due = append(due, s)
 		}
 		if !s.written && l.queues[s.partition].stuck(now) {
@@ -88,7 +82,7 @@ func (l *leader) sharesToNote(w *transactionWrite, now time.Time, period int64) 
 		}
 	}
 	if !stuck {
-		return nil, false
+		return nil
 	}
-	return due, l.state.ledger.receiptBytes < maxReceiptBytes/2
+	return due
 }

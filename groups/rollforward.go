@@ -34,10 +34,10 @@ type shareWrite struct {
 	written bool
 	first   record.Offset
 
-	// offsetSaved is closed once the partition may forget first. Only finishWrite's goroutine closes it, and uses notedIn.
+	// offsetSaved is closed once the partition may forget first. Only finishWrite's goroutine closes it, and uses freed.
 	offsetSaved chan struct{}
-	// notedIn is the period of the share's newest offset note, or 0.
-	notedIn int64
+	// freed says that offsetSaved was closed before the transaction's finish.
+	freed bool
 }
 
 // shareQueue is the shares that wait for one partition. The coordinator's mu guards it.
@@ -195,7 +195,7 @@ func (l *leader) finishWrite(w *transactionWrite) {
 		return
 	}
 	for _, s := range w.shares {
-		if s.offsetSaved != nil && s.notedIn == 0 {
+		if s.offsetSaved != nil && !s.freed {
 			close(s.offsetSaved)
 		}
 	}
@@ -220,7 +220,7 @@ func (l *leader) awaitWritten(w *transactionWrite) bool {
 		case <-l.term.Done():
 			return false
 		case <-check:
-			l.noteOffsets(w)
+			l.freePartitions(w)
 		}
 	}
 }

@@ -10,7 +10,7 @@ import (
 // snapshot is the whole state. Equal states give equal bytes.
 func (s *state) snapshot() []byte {
 	version := uint64(firstFormat)
-	if !s.txns.isEmpty() {
+	if s.hasTail() {
 		version = kafkaFormat
 	}
 	for _, g := range s.groups {
@@ -60,7 +60,28 @@ func (s *state) code(c *codec, version uint64) {
 	})
 	s.codeLedger(c)
 	if version >= kafkaFormat {
-		s.txns.code(c)
+		s.codeTail(c)
+	}
+}
+
+func (s *state) hasTail() bool { return !s.txns.isEmpty() || len(s.ledger.notes) > 0 }
+
+// codeTail is the end of a snapshot of format 2, which is left out if there is nothing in it.
+func (s *state) codeTail(c *codec) {
+	isPresent := s.hasTail()
+	if c.reading {
+		isPresent = len(c.r.B) > 0
+	}
+	if !isPresent {
+		return
+	}
+	s.txns.code(c)
+	for _, t := range s.ledger.unfinished {
+		notes := s.ledger.notes[t.index]
+		list(c, &notes, codeOffsetNote)
+		if c.reading && len(notes) > 0 {
+			s.ledger.notes[t.index] = notes
+		}
 	}
 }
 

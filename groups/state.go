@@ -38,7 +38,7 @@ type state struct {
 func newState() *state {
 	return &state{
 		groups: map[string]*group{},
-		ledger: ledger{receipts: map[[16]byte]*receipt{}},
+		ledger: ledger{receipts: map[[16]byte]*receipt{}, notes: map[uint64][]offsetNote{}},
 		txns:   kafkaTransactions{ids: txn.New(nil, nil), staged: map[int64]*stagedOffsets{}},
 	}
 }

@@ -127,5 +127,6 @@ func (e *finish) apply(s *state) (any, error) {
 		l.addReceipt(&receipt{Idempotency: *id, atMs: s.nowMs, stored: e.stored})
 	}
 	l.unfinished = slices.Delete(l.unfinished, at, at+1)
+	delete(l.notes, e.index)
 	return nil, nil
 }

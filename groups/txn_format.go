@@ -117,15 +117,7 @@ func (t *kafkaTransactions) isEmpty() bool {
 	return t.ids.IsEmpty() && len(t.staged) == 0 && t.taken == takenSteps{}
 }
 
-// code is the end of a snapshot, which is left out if there is nothing in it.
 func (t *kafkaTransactions) code(c *codec) {
-	isAbsent := t.isEmpty()
-	if c.reading {
-		isAbsent = len(c.r.B) == 0
-	}
-	if isAbsent {
-		return
-	}
 	c.uint(&t.taken.cluster)
 	for slot := range meta.GroupLogs {
 		c.uint(&t.taken.bySlot[slot])

@@ -21,6 +21,7 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/offline"
+	"github.com/brocklog/brock/groups"
 	"github.com/brocklog/brock/internal/kafkatest"
 )
 
@@ -263,6 +264,26 @@ func TestOpenTransactionOutlivesARestartButNoRecovery(t *testing.T) {
 	p.begin(3)
 	p.send(p.End(true), nil)
 	r.wantVisible("[[1 3] [1 3]] 3")
+}
+
+// A backup that pinned the group logs before a transaction, and failed to hold it back, must find that out.
+func TestBackupNoticesATransactionThatSlippedThrough(t *testing.T) {
+	r := startOrders(t, options{})
+	p := r.rawTransactor("pay", time.Hour)
+	client := groups.NewClient(r.nodes[0].node, groups.Memory{})
+	slipped := func() (logs int) {
+		for slot := range meta.GroupLogs {
+			if !must(client.HeldBackSteps(r.ctx(), meta.Groups.Log(slot), 0)) {
+				logs++
+			}
+		}
+		return logs
+	}
+	before := slipped()
+	p.begin(1)
+	if after := slipped(); before != 0 || after != 2 {
+		t.Errorf("%d logs and then %d have let something out, want none and then the id's and the group's", before, after)
+	}
 }
 
 // Backups are taken while transactions commit. Each must hold the records and the offset of the same ones.
