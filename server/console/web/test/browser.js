@@ -15,6 +15,15 @@ export function findBrowser(variable, names) {
 /** A name for loopback that the browser does not trust, as it does not trust a server elsewhere over plain HTTP. */
 export const insecureHost = "brock.test";
 
+const disabledFeatures = [
+  // Each window would load two pages for its address bar, which costs more than the console does.
+  "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup",
+  // This list replaces Playwright's own, so it repeats what keeps the browser predictable and off the network.
+  "AvoidUnnecessaryBeforeUnloadCheckSync,DestroyProfileOnBrowserClose,PaintHolding",
+  "HttpsUpgrades,HttpsFirstBalancedModeAutoEnable,SkipListAccountsWithoutGaiaCookies",
+  "AimEnabled,LensOverlay,MediaRouter,NetworkTimeServiceQuerying,OptimizationHints,PreconnectToSearch",
+];
+
 export const launch = () =>
   chromium.launch({
     executablePath: findBrowser("CHROMIUM", ["chromium", "chromium-browser", "google-chrome"]),
@@ -23,6 +32,7 @@ export const launch = () =>
     ignoreDefaultArgs: ["--disable-back-forward-cache"],
     args: [
       `--host-resolver-rules=MAP ${insecureHost} 127.0.0.1`,
+      `--disable-features=${disabledFeatures.join()}`,
       "--no-proxy-server",
       "--disable-background-networking",
       "--disable-quic",
