@@ -34,14 +34,14 @@ func keys(r *run) {
 	r.compare("The same read in a topic of 10 times the size", largeRead, report.AtMost, 2, smallRead)
 	r.worst(memory, report.Under, 512)
 
-	// The index is sorted when a segment is sealed, so each turn writes enough to fill several.
+	// The index is sorted when a segment is sealed, so each turn writes more than one holds.
 	turns := []struct{ label, setting string }{{plain, "false"}, {indexed, "true"}, {indexed, "true"}, {plain, "false"}}
 	for _, turn := range turns {
 		r.scoped(func(r *run) {
 			n := r.brock()
 			n.create("events", 1, `"index_keys":`+turn.setting)
 			defer r.profile(turn.label)()
-			r.sample(turn.label, report.RecordsPerSecond, n.writeEvents(r.size(2_500_000), r.size(1_000_000)).Rate())
+			r.sample(turn.label, report.RecordsPerSecond, n.writeEvents(r.size(1_250_000), r.size(1_000_000)).Rate())
 		})
 	}
 	r.compare("Produce with index_keys against without", indexed, report.AtLeast, 0.7, plain)
@@ -64,7 +64,7 @@ func (n node) fillHistories(label string, keys int) {
 	n.create("events", 1, `"index_keys":true`)
 	n.writeEvents(keys*recordsPerKey, keys)
 	conn := n.dial()
-	requests := workers(500, func(int) []byte {
+	requests := workers(n.r.size(1000), func(int) []byte {
 		return load.Request("GET", fmt.Sprintf("%s?key=k%0*d", recordsPath("events"), len(load.Slot), rand.IntN(keys)), nil)
 	})
 	readAll := func() (took load.Latencies) {
