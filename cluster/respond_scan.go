@@ -19,6 +19,8 @@ const (
 	scanStepTime  = 20 * time.Millisecond
 	// firstScanBytes is what a step may look at without a turn. That is all that a tail needs, or a read through an index.
 	firstScanBytes = 256 << 10
+	// scanRest is how long a scan steps aside after each write.
+	scanRest = time.Millisecond
 	// scanPatience is how long a step waits for its turn.
 	scanPatience = 2 * time.Second
 )
@@ -50,7 +52,7 @@ func answerScan(s *responder, ctx context.Context, r *replica.Replica, c *call[s
 	}
 	next, err := s.sift(r, sieve, q.from, q.to)
 	if err == nil && next < q.to && !sieve.Full() {
-		next, err = s.siftInTurn(ctx, r, sieve, next, q.to)
+		next, err = s.siftInTurn(ctx, r, sieve, limits, next, q.to)
 	}
 	if err != nil {
 		c.answer.bounds = boundsOf(r) // the start may have moved during the scan
@@ -65,7 +67,7 @@ func answerScan(s *responder, ctx context.Context, r *replica.Replica, c *call[s
 	return nil
 }
 
-func (s *responder) siftInTurn(ctx context.Context, r *replica.Replica, sieve *filter.Sieve, from, to record.Offset) (record.Offset, error) {
+func (s *responder) siftInTurn(ctx context.Context, r *replica.Replica, sieve *filter.Sieve, limits filter.Limits, from, to record.Offset) (record.Offset, error) {
 	select {
 	case s.scanTurns <- struct{}{}:
 	case <-ctx.Done():
@@ -74,8 +76,25 @@ func (s *responder) siftInTurn(ctx context.Context, r *replica.Replica, sieve *f
 		return from, nil // The step has come a little way, and its reader asks again.
 	}
 	defer func() { <-s.scanTurns }()
-	sieve.Allow(scanStepBytes, time.Now().Add(scanStepTime))
+	limits.ScanBytes = scanStepBytes
+	limits.Deadline = time.Now().Add(scanStepTime)
+	limits.GiveWay = s.restAfterWrites()
+	sieve.Allow(limits)
 	return s.sift(r, sieve, from, to)
+}
+
+// restAfterWrites returns a function that rests if the node has written since its last call. A scan
+// never blocks by itself, so the writes of a busy node would otherwise queue behind it for a processor.
+func (s *responder) restAfterWrites() func() {
+	seen := s.engine.Progress()
+	return func() {
+		if s.engine.Progress() == seen {
+			runtime.Gosched()
+			return
+		}
+		time.Sleep(scanRest)
+		seen = s.engine.Progress()
+	}
 }
 
 // sift passes [from, to) through the sieve until that stops, and returns where to go on.

@@ -17,6 +17,7 @@ func TestFindingRecords(t *testing.T) {
 	holdRules(t, map[string]rule{
 		"filters": filtersCombine, "bad filters": badFilters, "growth": keyInOrderAcrossGrowth, "waits": filteredWaits,
 		"until": readUntil, "streams end": streamsEnd, "clock": storedClock, "offsets": ownOffsets, "index": keyThroughIndex,
+		"long": longScan,
 	})
 }
 
@@ -225,5 +226,16 @@ func keyThroughIndex(t *testing.T, s *site, topic string) {
 	for range s.nodes {
 		s.get(topic+"/records?key=wanted").is(http.StatusOK, `"records":[]`)
 		s.get(topic+"/records?contains=4").is(http.StatusOK, `"records":[]`)
+	}
+}
+
+// A scan of this much goes on in steps, each of which may end within a batch.
+func longScan(t *testing.T, s *site, topic string) {
+	s.put(topic, `{"partitions":2,"replication_factor":1}`).is(http.StatusCreated)
+	filler := strings.Repeat("x", 2000)
+	s.produce(topic+"/records", batchOf(1500, `{"key":"k#","value":{"n":#,"text":"`+filler+`"}}`))
+	for query, want := range map[string]int{"key=k1499": 1, "contains=99,": 15, matching(`{"n":700}`): 1, "contains=x&limit=400": 1500} {
+		records, _ := s.readAll(topic, query)
+		expect(t, query, len(records), want)
 	}
 }

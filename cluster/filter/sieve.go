@@ -1,13 +1,12 @@
 package filter
 
 import (
-	"runtime"
 	"time"
 
 	"github.com/brocklog/brock/internal/record"
 )
 
-// pauseBytes is how much a Sieve looks at before it checks the time, and lets other goroutines run.
+// pauseBytes is how much a Sieve looks at before it gives way, and checks the time.
 const pauseBytes = 128 << 10
 
 // Limits say when a Sieve stops. Whatever they are, it looks at one record or more, and keeps the first that passes.
@@ -18,6 +17,8 @@ type Limits struct {
 	// ScanBytes and Deadline bound what it looks at.
 	ScanBytes int64
 	Deadline  time.Time
+	// GiveWay, if set, is called between small parts of the work, and may block for a moment.
+	GiveWay func()
 }
 
 // Sieve copies the records that pass a filter out of one partition's runs, which it must be given in order. One goroutine uses it.
@@ -51,10 +52,9 @@ func NewSieve(f Filter, limits Limits) (*Sieve, error) {
 // Full reports whether the Sieve has kept all that it may.
 func (s *Sieve) Full() bool { return s.full }
 
-// Allow lets a Sieve that has stopped, and is not full, go on within new bounds on what it looks at.
-func (s *Sieve) Allow(scanBytes int64, deadline time.Time) {
-	s.limits.ScanBytes = scanBytes
-	s.limits.Deadline = deadline
+// Allow lets a Sieve that has stopped, and is not full, go on within new limits. They count from its start.
+func (s *Sieve) Allow(limits Limits) {
+	s.limits = limits
 	s.Cut = false
 }
 
@@ -112,8 +112,7 @@ func (s *Sieve) keep(r *record.Record) {
 	s.full = s.Kept.Count >= s.limits.Records
 }
 
-// mayGoOn reports whether there is work left to spend. A scan never blocks, so it also
-// gives way here; otherwise a write that is ready would wait until the scan is preempted.
+// mayGoOn reports whether there is work left to spend.
 func (s *Sieve) mayGoOn() bool {
 	if s.ScannedBytes >= s.limits.ScanBytes {
 		return false
@@ -122,6 +121,8 @@ func (s *Sieve) mayGoOn() bool {
 		return true
 	}
 	s.pausedAt = s.ScannedBytes
-	runtime.Gosched()
+	if s.limits.GiveWay != nil {
+		s.limits.GiveWay()
+	}
 	return time.Now().Before(s.limits.Deadline)
 }

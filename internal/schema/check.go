@@ -1,18 +1,10 @@
 package schema
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"runtime"
-	"slices"
-	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/santhosh-tekuri/jsonschema/v6"
-	"golang.org/x/text/language"
-	"golang.org/x/text/message"
 
 	"github.com/brocklog/brock/internal/problem"
 	"github.com/brocklog/brock/internal/record"
@@ -119,46 +111,4 @@ func (c *Checker) askLibrary(text []byte) error {
 		return errors.New(describe(err))
 	}
 	return nil
-}
-
-var english = message.NewPrinter(language.English)
-
-// describe words one of the faults that the library found.
-func describe(err error) string {
-	all, ok := errors.AsType[*jsonschema.ValidationError](err)
-	if !ok {
-		return err.Error()
-	}
-	fault := deepest(all)
-	var at jsontext.Pointer
-	for _, token := range fault.InstanceLocation {
-		at = at.AppendToken(token)
-	}
-	if at == "" {
-		return "at the top: " + fault.ErrorKind.LocalizedString(english)
-	}
-	return fmt.Sprintf("at %.200q: %s", at, fault.ErrorKind.LocalizedString(english))
-}
-
-// deepest picks the fault that is furthest into the value, since among alternatives that is likely the one meant.
-// The library lists an object's members in no order, so a tie goes to the first place by name.
-func deepest(tree *jsonschema.ValidationError) *jsonschema.ValidationError {
-	best := tree
-	for i, cause := range tree.Causes {
-		fault := deepest(cause)
-		order := cmp.Or(len(best.InstanceLocation)-len(fault.InstanceLocation), slices.Compare(fault.InstanceLocation, best.InstanceLocation))
-		if i == 0 || order < 0 {
-			best = fault
-		}
-	}
-	return best
-}
-
-// shortened bounds a message of the library's, which may quote a whole value. It keeps both ends, which say where and why.
-func shortened(text string) string {
-	const keptBytes = 300
-	if len(text) <= 2*keptBytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:keptBytes]+"…"+text[len(text)-keptBytes:], "")
 }
