@@ -1,5 +1,6 @@
 // Command bench measures Brock beside its peers, merges the figures into results.json, and rewrites the results in
-// docs/performance.md. It needs Linux and redis-server. Run it from the loadtest directory, as `make bench` does.
+// docs/performance.md and the README. It needs Linux and redis-server. Run it from the loadtest directory, as
+// `make bench` does.
 package main
 
 import (
@@ -23,6 +24,7 @@ import (
 const (
 	resultsFile = "results.json"
 	page        = "../docs/performance.md"
+	readme      = "../README.md"
 )
 
 func main() {
@@ -37,7 +39,7 @@ func run() error {
 	only := flag.String("only", "", "comma-separated `scenarios` to run, in that order (default: all)")
 	list := flag.Bool("list", false, "list the scenarios")
 	dry := flag.Bool("dry", false, "print the figures, and write no file")
-	render := flag.Bool("render", false, "measure nothing: rewrite the page from "+resultsFile)
+	render := flag.Bool("render", false, "measure nothing: rewrite the tables and the chart from "+resultsFile)
 	budget := flag.Duration("budget", 0, "stop after this long, keeping the scenarios that finished (default: no limit)")
 	flag.Float64Var(&config.Seconds, "seconds", 1.5, "length of each timed run")
 	flag.IntVar(&config.Rounds, "rounds", 3, "timed runs of each system")
@@ -54,11 +56,11 @@ func run() error {
 		return fmt.Errorf("unexpected argument %q; name scenarios with -only", flag.Arg(0))
 	case *list:
 		for _, s := range scenario.All {
-			fmt.Printf("%-14s %s\n", s.Name, s.Title)
+			fmt.Printf("%-25s %s\n", s.Name, s.Title)
 		}
 		return nil
 	case *render:
-		return record(nil)
+		return writePages()
 	case runtime.GOOS != "linux":
 		return errors.New("the benchmark reads /proc, so it needs Linux; `brock bench` and `make loadtest` run anywhere")
 	case config.Seconds < 0.1 || config.Seconds > 30 || config.Rounds < 1:
@@ -76,7 +78,13 @@ func run() error {
 		ctx, stop = context.WithTimeout(ctx, *budget)
 		defer stop()
 	}
-	return measure(ctx, config, chosen, !*dry && !config.Quick && !config.BrockOnly)
+	keep := !*dry && !config.Quick && !config.BrockOnly
+	err = measure(ctx, config, chosen, keep)
+	if keep {
+		// The scenarios that finished are shown even if others failed.
+		err = errors.Join(err, writePages())
+	}
+	return err
 }
 
 func choose(only string) (chosen []scenario.Scenario, err error) {
@@ -118,7 +126,7 @@ func measure(ctx context.Context, config scenario.Config, chosen []scenario.Scen
 		result.Stolen = (usage.Stolen() - stolen).Seconds() / time.Since(began).Seconds() / float64(runtime.NumCPU())
 		fmt.Print("\n", result.Markdown(s.Name))
 		if keep {
-			if err := record(report.Results{s.Name: result}); err != nil {
+			if err := record(s.Name, result); err != nil {
 				return err
 			}
 		}
@@ -129,20 +137,22 @@ func measure(ctx context.Context, config scenario.Config, chosen []scenario.Scen
 	return nil
 }
 
-func record(fresh report.Results) error {
+func record(name string, result *report.Scenario) error {
 	results, err := report.Load(resultsFile)
 	if err != nil {
 		return err
 	}
-	var order []string
-	for _, s := range scenario.All {
-		order = append(order, s.Name)
-		if fresh[s.Name] != nil {
-			results[s.Name] = fresh[s.Name]
-		}
-	}
-	if err := results.Save(resultsFile); err != nil {
+	results[name] = result
+	return results.Save(resultsFile)
+}
+
+func writePages() error {
+	results, err := report.Load(resultsFile)
+	if err != nil {
 		return err
 	}
-	return results.WritePage(page, order)
+	if err := results.WritePage(page, scenario.Table); err != nil {
+		return err
+	}
+	return results.WriteHeadlines(readme, scenario.Table)
 }

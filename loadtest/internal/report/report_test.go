@@ -34,6 +34,11 @@ func TestARerunReplacesOnlyItsScenario(t *testing.T) {
 	if err := os.WriteFile(page, []byte("above\n"+beginMarker+endMarker+"below\n"), 0o644); err != nil {
 		t.Fatal(err)
 	}
+	rows := []Row{
+		{Title: "First", Scenario: "a", Brock: "Brock"},
+		{Title: "Second", Scenario: "b", Brock: "Brock"},
+		{Title: "Never run", Scenario: "c", Brock: "Brock"},
+	}
 	run := func(name string, samples ...float64) {
 		t.Helper()
 		results, err := Load(file)
@@ -44,12 +49,11 @@ func TestARerunReplacesOnlyItsScenario(t *testing.T) {
 		for _, sample := range samples {
 			s.Add("Brock", RecordsPerSecond, sample)
 		}
-		s.Expect("Rate", s.Figure("Brock").Median(), AtLeast, 10, RecordsPerSecond)
 		results[name] = s
 		if err := results.Save(file); err != nil {
 			t.Fatal(err)
 		}
-		if err := results.WritePage(page, []string{"a", "b", "c"}); err != nil {
+		if err := results.WritePage(page, rows); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -58,12 +62,9 @@ func TestARerunReplacesOnlyItsScenario(t *testing.T) {
 	run("a", 30, 10, 20)
 
 	text, _ := os.ReadFile(page)
-	for _, want := range []string{
-		"above\n", "below\n", "1 of 2 targets are met", "Not measured: `c`",
-		"| Brock | 20 records/s | 10 to 30 |", "| Rate | at least 10 records/s | 3 records/s | **no** |",
-	} {
-		if !strings.Contains(string(text), want) || strings.Contains(string(text), "777") {
-			t.Fatalf("want %q, and no 777, in:\n%s", want, text)
+	for _, want := range []string{"above\n", "below\n", "| First | 20 records/s |  |  |\n| Second | 3 records/s |  |  |\n\n"} {
+		if !strings.Contains(string(text), want) {
+			t.Fatalf("want %q in:\n%s", want, text)
 		}
 	}
 	svg, _ := os.ReadFile(filepath.Join(dir, chartName))
@@ -79,6 +80,34 @@ func TestAFigureThatRoundsToItsGoalSaysWhichSideItIsOn(t *testing.T) {
 	for measured, want := range map[float64]string{2.998: "just under 3×", 3: "3×", 3.002: "just over 3×", 2.9: "2.9×"} {
 		if got := (Target{Measured: measured, Bound: AtLeast, Limit: 3, Unit: "×"}).cells(); got != "at least 3× | "+want {
 			t.Errorf("%v: got %q, want %q", measured, got, want)
+		}
+	}
+}
+
+func TestARowShowsBrocksLeadOverAPeersBestSetUp(t *testing.T) {
+	rows := []Row{{Title: "Row", Scenario: "a", Brock: "Brock", NATS: []string{"low", "high"}}}
+	for unit, want := range map[string]string{
+		RecordsPerSecond: "| Row | 60 records/s |  | 30 (2×) |\n",
+		"ms":             "| Row | 60 ms |  | 15 (0.25×) |\n",
+	} {
+		s := &Scenario{}
+		s.Add("Brock", unit, 60)
+		s.Add("low", unit, 15)
+		s.Add("high", unit, 30)
+		table, err := Results{"a": s}.table(rows)
+		if err != nil || !strings.HasSuffix(table, want) {
+			t.Errorf("%s: got %q, %v", unit, table, err)
+		}
+	}
+}
+
+func TestALabelThatWasNotReportedIsAnError(t *testing.T) {
+	s := &Scenario{}
+	s.Add("Brock", "ms", 1)
+	for _, row := range []Row{{Scenario: "a", Brock: "absent"}, {Scenario: "a", Brock: "Brock", Redis: []string{"absent"}}} {
+		_, err := Results{"a": s}.table([]Row{row})
+		if err == nil || !strings.Contains(err.Error(), `no figure "absent": run it again with -only a`) {
+			t.Errorf("%+v: got %v", row, err)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package report keeps the benchmark's results in one JSON file, and writes the tables and the chart of the
+// Package report keeps the benchmark's results in one JSON file, and writes the table and the chart of the
 // performance page from that file alone. It measures nothing.
 package report
 

@@ -18,6 +18,7 @@ const eagerCleanup = "BROCK_CLEANUP_INTERVAL=1s"
 
 func (n node) diskMB() float64 { return float64(must(usage.AllocatedBytes(n.Dir))) / megabyte }
 
+// amplification reads the device's counter, which includes the file system's journal and any other writer.
 func amplification(r *run) {
 	const device, held = "Bytes written to the device, for each byte of values", "Disk held, for each byte of values"
 	const sealed = "Disk held once sealed, for each byte of values"

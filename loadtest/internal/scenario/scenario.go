@@ -14,7 +14,7 @@ type Scenario struct {
 	run    func(*run)
 }
 
-// All lists the scenarios in the order of the page. The longest come last.
+// All lists the scenarios in the order in which they run. The longest come last.
 var All = []Scenario{
 	{"batch", "16 producers, 100 records a request", true, 3, batch},
 	{"batch-kinds", "The same with incompressible values, and with TLS and a token", false, 3, batchKinds},
