@@ -27,7 +27,7 @@ var compressors = sync.Pool{New: func() any { return new(compressor) }}
 
 // encode's result is valid until its next call.
 func (c *compressor) encode(plain []byte) []byte {
-	c.buffer = s2.Encode(c.buffer, plain)
+	c.buffer = s2.Encode(c.buffer, plain) //nolint:staticcheck // Its successor is another format, and S2 is the one that is stored.
 	return c.buffer
 }
 

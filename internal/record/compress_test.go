@@ -7,8 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/klauspost/compress/s2"
-
 	"github.com/brocklog/brock/internal/wire"
 )
 
@@ -105,7 +103,7 @@ func forgedBlock(count, offsets, sizeBytes uint64, plain []byte) []byte {
 	w.Uint(count)
 	w.Uint(offsets)
 	w.Uint(sizeBytes)
-	w.Bytes(s2.Encode(nil, plain))
+	w.Bytes(new(compressor).encode(plain))
 	return w.B
 }
 
