@@ -1,4 +1,5 @@
-# docs/sdks.md describes these targets.
+# These need Go and Node. test-clients runs the shared scenario (clients/scenario/doc.go) through the TypeScript, Python and
+# asyncio SDKs, and needs Python with aiohttp, fastapi and uvicorn too. check-generated fails if `make generate` changes a file.
 .PHONY: generate-clients check-generated test-clients
 
 generate: generate-clients

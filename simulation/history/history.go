@@ -1,5 +1,3 @@
-// Package history holds what the clients of a simulation or a fault run did and saw, and judges it against
-// Brock's promises. It does no I/O, and is not API for other programs.
 package history
 
 import (

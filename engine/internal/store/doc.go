@@ -1,6 +1,14 @@
 // Package store keeps one segment's entries and states in a Badger store. It alone imports Badger,
-// and it makes up for what Badger leaves to its user: docs/architecture.md has the list.
-// It knows nothing of other segments, of journals, of indexes or of the catalogue.
+// and knows nothing of other segments, of journals, of indexes or of the catalogue.
+//
+// Badger leaves some things to its user, which this package and its callers make up for:
+//
+//   - It syncs a full value log within a write. On Linux, Brock sends the log to the disk as it grows.
+//   - It repeats a failed flush for ever, and only logs that. Brock ends the flush, and exits.
+//   - It takes descriptors, goroutines and a millisecond to open a store. Brock reads a sealed store with Badger's
+//     table reader alone, and follows its pointers into the value logs.
+//   - It remaps a value log under its readers if one transaction outgrows it. Brock bounds a transaction's bytes.
+//   - It can return a damaged value as empty. Brock checks its own checksums.
 //
 // The caller's duties:
 //
