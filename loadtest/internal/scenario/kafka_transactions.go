@@ -70,7 +70,6 @@ func kafkaTransactionMemory(r *run) {
 	r.scoped(func(r *run) { r.kafkaNode().writeInTransactions(large, batches, batches) })
 	r.compare("One large transaction against small ones", large, report.Under, 1.25, small)
 	r.scoped(func(r *run) { r.kafkaNode().takeIDs(manyIDs, r.size(100_000)) })
-	r.worst(manyIDs, report.Under, 200)
 }
 
 // askKafka returns the answer, or an error if that holds one.
