@@ -38,6 +38,7 @@ func (l *Log) walkKey(key []byte, from, end record.Offset, visit func(*Batch) er
 
 // walkPostings releases the extent's segment, even if visit panics.
 func (l *Log) walkPostings(x retainedExtent, f index.Fingerprint, from, end record.Offset, visit func(*Batch) error) error {
+	visit = x.erased.stripFor(visit)
 	// An entry that could not be read has no postings, and may hold the key. A plain walk meets it.
 	if x.unreadable {
 		return l.walkExtent(x, from, end, anyTime, visit)
@@ -49,7 +50,6 @@ func (l *Log) walkPostings(x retainedExtent, f index.Fingerprint, from, end reco
 	}
 	end = min(end, x.end)
 	offsets := postings.Within(from, end)
-	visit = x.erased.stripFor(visit)
 	for next := offsets.Next(from); next < end; {
 		row := x.rows.At(x.rows.FirstEndingAfter(next))
 		if next < row.Base {

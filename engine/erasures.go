@@ -269,6 +269,9 @@ func (l *Log) acceptLostErasures() error {
 	if err := l.loadErasures(); err != nil || !l.erasureLost() {
 		return err
 	}
+	if l.mayBeInLostIndex() {
+		return nil // the repair that rebuilds that index may find them
+	}
 	found := len(l.erasures.inOrder)
 	l.engine.logger.Warn("erasures were lost, and their records can be read again; repeat the recent ones",
 		"storage", l.id, "erasures", l.state.erasure.pending-found)

@@ -61,6 +61,10 @@ func (c *compactor) lostIndexMatters(s *segment.Segment) bool {
 		if l.indexLost && l.hasGap() {
 			return true
 		}
+		// A repair may still find the erasure there. Without it, the erased records would come back.
+		if l.erasureLost() {
+			return true
+		}
 	}
 	return s.ReceiptsExpireMs > c.nowMs
 }
