@@ -2,9 +2,11 @@ package engine
 
 import (
 	"maps"
+	"math"
 
 	"github.com/brocklog/brock/engine/internal/entry"
 	"github.com/brocklog/brock/engine/internal/fault"
+	"github.com/brocklog/brock/engine/internal/index"
 	"github.com/brocklog/brock/engine/internal/segment"
 	"github.com/brocklog/brock/engine/internal/store"
 )
@@ -57,7 +59,7 @@ func (s *salvager) copyAll() error {
 	if err != nil {
 		return err
 	}
-	if err := s.copyByRows(); err != nil {
+	if err := s.copyByRows(segment.CommitsIn(&body.Receipts)); err != nil {
 		return err
 	}
 	// The index also has the receipts whose entries are gone.
@@ -70,7 +72,7 @@ func (s *salvager) copyAll() error {
 	return nil
 }
 
-func (s *salvager) copyByRows() error {
+func (s *salvager) copyByRows(commits segment.Commits) error {
 	for x := range s.damaged.Extents() {
 		l := s.logs[x.Log]
 		if l == nil {
@@ -81,13 +83,36 @@ func (s *salvager) copyByRows() error {
 			return err
 		}
 		for i := range rows.Len() {
-			err := s.damaged.ReadEntry(l.id, rows.At(i), func(e Entry) error { return s.copyEntry(l, e) })
+			row := rows.At(i)
+			err := s.damaged.ReadEntry(l.id, row, func(e Entry) error { return s.copyEntry(l, e) })
+			if fault.Damage(err) {
+				err = s.rebuildCommit(l, row, commits)
+			}
 			if unlessDamage(err) != nil {
 				return err
 			}
 		}
 	}
 	return nil
+}
+
+// noProducer is Kafka's id for none.
+const noProducer = -1
+
+// rebuildCommit stands in for an unreadable entry that was a commit marker. Without one,
+// the transaction would count as aborted, and its records in sound entries would be lost too.
+func (s *salvager) rebuildCommit(l *Log, row index.Row, commits segment.Commits) error {
+	if !row.HasRecords() {
+		return nil
+	}
+	first, found := commits.FirstOffset(l.id, row.Base)
+	if !found {
+		return nil
+	}
+	marker := Span{Kind: CommitMarker, Producer: noProducer, Base: row.Base, End: row.End, First: first}
+	b := Batch{End: row.End, AppendedAtMs: row.AppendedAtMs, MaxTimestampMs: math.MinInt64, Spans: []Span{marker}}
+	b.Base = row.Base
+	return s.copyEntry(l, Entry{Index: row.Index, Term: row.Term, Data: b.Encode()})
 }
 
 // copyByScan does without the index. It tells applied entries from orphans by what the store

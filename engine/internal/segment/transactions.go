@@ -50,6 +50,41 @@ func (x *Extent) FindMarker(first record.Offset) (kind entry.SpanKind, found boo
 	return entry.SpanKind(row.Request[0]), found, nil
 }
 
+// Commits has the key of each commit marker's row in a segment.
+type Commits map[markerPlace]entry.Hash
+
+type markerPlace struct {
+	log    entry.LogID
+	offset record.Offset
+}
+
+// CommitsIn reads a whole table of receipts.
+func CommitsIn(receipts *index.Receipts) Commits {
+	commits := Commits{}
+	for i := range receipts.Len() {
+		log, row := receipts.At(i)
+		if row.ExpiresMs == 0 && entry.SpanKind(row.Request[0]) == entry.CommitMarker {
+			commits[markerPlace{log, row.First}] = row.Key
+		}
+	}
+	return commits
+}
+
+// FirstOffset returns that of the transaction whose commit marker is at an offset, if there is one.
+// The row has only a hash of it, so this tries each offset from the marker's back to it.
+func (c Commits) FirstOffset(log entry.LogID, marker record.Offset) (first record.Offset, found bool) {
+	key, found := c[markerPlace{log, marker}]
+	if !found {
+		return 0, false
+	}
+	for first := marker; first >= 0; first-- {
+		if entry.DerivedKey(entry.KeyOfMarker, int64(first)) == key {
+			return first, true
+		}
+	}
+	return 0, false
+}
+
 // noteSpans gives each transaction that has records in the batch a place for its keys.
 func (x *Extent) noteSpans(b *entry.Batch) {
 	for _, span := range b.Spans {
