@@ -3,6 +3,7 @@ package kafka
 import (
 	"archive/zip"
 	"bytes"
+	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
@@ -53,6 +54,8 @@ func makeSample(t *testing.T, path string) {
 	client := r.client(kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.GzipCompression()))
 	r.create(client, "t", 7, strings.Fields(sampleConfigs)...)
 	r.produce(client, sampleRecords()...)
+	r.storeSampleTransactions()
+	r.storeSampleKeysAndQueue()
 	archive := r.backup()
 	r.nodes[0].stop()
 
@@ -64,6 +67,52 @@ func makeSample(t *testing.T, path string) {
 	if err != nil {
 		t.Fatal(err)
 	}
+}
+
+func (r *rig) storeSampleTransactions() {
+	r.wantHTTP("PUT", "/v1/topics/payments", `{"retention_time":"forever"}`, 201)
+	for _, id := range []string{"committed", "aborted", "open"} {
+		client := r.client(kgo.TransactionalID(id))
+		err := client.BeginTransaction()
+		r.produce(client, &kgo.Record{Topic: "payments", Value: fmt.Appendf(nil, "%q", id)})
+		if id != "open" {
+			err = errors.Join(err, client.EndTransaction(r.ctx(), id == "committed"))
+		}
+		if err != nil {
+			r.t.Fatal(err)
+		}
+	}
+}
+
+func (r *rig) checkSampleTransactions() {
+	// A restore, or its timeout, may have ended it already.
+	r.http("DELETE", "/v1/transactions/open", "")
+	r.wantHTTP("POST", "/v1/topics/payments/records", `{"value":"plain"}`, 200)
+	r.eventually("only the committed and the plain record are read", func() bool {
+		_, got := r.http("GET", "/v1/topics/payments/records", "")
+		return strings.Count(got, `"value"`) == 2 && strings.Contains(got, `"committed"`) && strings.Contains(got, `"plain"`)
+	})
+}
+
+// The long value is stored compressed.
+func (r *rig) storeSampleKeysAndQueue() {
+	r.wantHTTP("PUT", "/v1/topics/accounts", `{"index_keys":true,"schema":{"type":"string"}}`, 201)
+	r.wantHTTP("POST", "/v1/topics/accounts/records", `{"records":[{"key":"a","value":"first"},{"key":"erased","value":"secret"},`+
+		`{"key":"a","value":"`+strings.Repeat("long ", 1000)+`"}]}`, 200)
+	r.wantHTTP("DELETE", "/v1/topics/accounts/records?key=erased", "", 204)
+	r.wantHTTP("PUT", "/v1/queues/q", `{"topic":"accounts"}`, 201)
+	var received struct{ Records []struct{ Receipt string } }
+	_ = json.Unmarshal([]byte(r.wantHTTP("POST", "/v1/queues/q/receive", `{"wait":"20s"}`, 200, "first")), &received)
+	r.wantHTTP("POST", "/v1/queues/q/ack", fmt.Sprintf(`{"receipts":[%q]}`, received.Records[0].Receipt), 200)
+	r.wantHTTP("PUT", "/v1/hooks/h", `{"topic":"payments","sender":"github","secret":"only a sample's secret"}`, 201)
+}
+
+func (r *rig) checkSampleKeysAndQueue() {
+	r.wantHTTP("GET", "/v1/topics/accounts/records?key=a", "", 200, `"first"`, "long long")
+	r.wantHTTP("GET", "/v1/topics/accounts/records?key=erased", "", 200, `"records":[]`)
+	r.wantHTTP("POST", "/v1/topics/accounts/records", `{"key":"a","value":1}`, 422, "schema_violation")
+	r.wantHTTP("POST", "/v1/queues/q/receive", `{"wait":"20s"}`, 200, `"offset":2`)
+	r.wantHTTP("GET", "/v1/hooks/h", "", 200, `"sender":"github"`)
 }
 
 func TestEveryFormatIsServed(t *testing.T) {
@@ -92,6 +141,8 @@ func TestEveryFormatIsServed(t *testing.T) {
 			if status, got := r.http("GET", "/v1/topics/t/latest?key=k", ""); status != 200 {
 				t.Errorf("format %d: the key that is away from home gave %s", version, got)
 			}
+			r.checkSampleTransactions()
+			r.checkSampleKeysAndQueue()
 		}
 	}
 }
