@@ -6,6 +6,7 @@ import (
 
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/replica"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 func (r *Reader) awaitUntil(ctx context.Context, deadline time.Time, ranges []Range) {
@@ -63,7 +64,7 @@ func (r *Reader) awaitLeaders(ctx context.Context, calls []*call[fromOffset, non
 		go func() {
 			awaitOp.ask(ctx, r.router, node, some...)
 			if firstError(some) != nil {
-				sleep(ctx, replica.TickInterval) // the caller would otherwise spin while there is no leader
+				pause.For(ctx, replica.TickInterval) // the caller would otherwise spin while there is no leader
 			}
 			answered <- struct{}{}
 		}()

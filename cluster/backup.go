@@ -11,6 +11,7 @@ import (
 	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/engine"
 	"github.com/brocklog/brock/internal/archive"
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -155,7 +156,7 @@ func (b *backup) stream(ctx context.Context, w io.Writer) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	go func() {
-		for sleep(ctx, sessionTimeout/4) {
+		for pause.For(ctx, sessionTimeout/4) {
 			b.tell(renewOp)
 		}
 	}()

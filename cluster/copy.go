@@ -10,6 +10,7 @@ import (
 	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/cluster/roster"
 	"github.com/brocklog/brock/engine"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 const (
@@ -53,7 +54,7 @@ func (c *copier) run() {
 	for c.ctx.Err() == nil {
 		log, id, waiting := c.queue.take()
 		if log == 0 && len(w.fetched) > 0 {
-			sleep(c.ctx, installLinger)
+			pause.For(c.ctx, installLinger)
 			log, id, waiting = c.queue.take()
 		}
 		if log == 0 {
@@ -169,7 +170,7 @@ func (w *copyWorker) fetchFrom(source meta.NodeID, log meta.LogName, id meta.Rep
 		if w.installIsDue() {
 			w.install()
 		}
-		sleep(w.ctx, w.pace.reserve(len(page)))
+		pause.For(w.ctx, w.pace.reserve(len(page)))
 		return in.Add(page)
 	})
 	if err != nil {

@@ -13,6 +13,7 @@ import (
 	"github.com/brocklog/brock/cluster/peer"
 	"github.com/brocklog/brock/cluster/replica"
 	"github.com/brocklog/brock/cluster/roster"
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -69,7 +70,7 @@ func (e *enrolment) enrol() bool {
 			e.log.Warn("not yet part of the cluster", "reason", err)
 		}
 		e.link.obstacle.Store(new(err.Error()))
-		if !sleep(e.ctx, enrolPause) {
+		if !pause.For(e.ctx, enrolPause) {
 			return false
 		}
 	}

@@ -3,6 +3,8 @@ package cluster
 import (
 	"context"
 	"time"
+
+	"github.com/brocklog/brock/internal/pause"
 )
 
 // patience is how long a request waits for a leader or a majority.
@@ -24,20 +26,8 @@ func (b *backoff) wait(ctx, node context.Context) bool {
 	if node.Err() != nil || !time.Now().Before(b.deadline) {
 		return false
 	}
-	return sleep(ctx, delay)
+	return pause.For(ctx, delay)
 }
 
 // pastElectionTime holds once in a request, when it has waited for longer than an election should take.
 func (b *backoff) pastElectionTime() bool { return b.tries == 12 }
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return true
-	case <-ctx.Done():
-		return false
-	}
-}

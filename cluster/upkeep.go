@@ -6,6 +6,7 @@ import (
 
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/cluster/replica"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 const (
@@ -47,7 +48,7 @@ func (u *upkeep) run() {
 		for _, c := range chores {
 			u.do(c)
 		}
-		sleep(u.ctx, upkeepPause)
+		pause.For(u.ctx, upkeepPause)
 	}
 }
 

@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"time"
+
+	"github.com/brocklog/brock/internal/pause"
 )
 
 const (
@@ -55,11 +57,6 @@ func (p *pacer) rest(ctx context.Context) error {
 
 // sleep returns ctx's error if that ends first.
 func sleep(ctx context.Context, d time.Duration) error {
-	timer := time.NewTimer(d)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-	case <-ctx.Done():
-	}
+	pause.For(ctx, d)
 	return ctx.Err()
 }

@@ -1,10 +1,11 @@
 package groups
 
 import (
-	"context"
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/brocklog/brock/internal/pause"
 )
 
 // This file paces the work that no request waits for.
@@ -18,14 +19,6 @@ const (
 	// fanOut bounds the calls that one piece of work has in flight.
 	fanOut = 32
 )
-
-// pause sleeps for d, or until ctx ends.
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-}
 
 // forEach calls do with each item, at most fanOut at a time, and waits for all.
 func forEach[T any](items []T, do func(T)) {
@@ -51,7 +44,7 @@ func (l *leader) retry(what string, try func() error) error {
 		if failures > 0 {
 			l.warn("still trying to "+what, err)
 		}
-		pause(l.term, delay)
+		pause.For(l.term, delay)
 		delay = min(2*delay, maxRetryPause)
 	}
 	return l.term.Err()

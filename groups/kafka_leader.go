@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/brocklog/brock/groups/classic"
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/internal/problem"
 )
 
@@ -101,7 +102,7 @@ func (l *leader) store(g *liveGroup, save *classic.Save, saved chan struct{}) {
 	if err != nil {
 		l.warn("cannot store the members of a Kafka group", err)
 		// The group, or its members, will try again at once.
-		pause(l.term, maxRetryPause)
+		pause.For(l.term, maxRetryPause)
 	}
 	_ = l.stepGroup(g.name, func(g *liveGroup, now time.Time) error {
 		g.saved = nil

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 const (
@@ -38,7 +39,7 @@ func (l *leader) sweep() {
 		}
 		if err != nil {
 			l.all.cfg.Logger.Debug("group upkeep will be retried", "group_log", l.log.Slot, "error", err)
-			pause(l.term, retryPause)
+			pause.For(l.term, retryPause)
 			continue
 		}
 		synced = metadata

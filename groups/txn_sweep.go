@@ -7,6 +7,7 @@ import (
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
 	"github.com/brocklog/brock/groups/txn"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 // This file ends the transactions that no producer will.
@@ -35,7 +36,7 @@ func (l *leader) watchTimeouts() {
 		case <-l.term.Done():
 			return
 		}
-		pause(l.term, timeoutCheckInterval)
+		pause.For(l.term, timeoutCheckInterval)
 		var overdue []txn.Transaction
 		overdue, seenAt = l.overdue(seenAt)
 		forEach(overdue, func(t txn.Transaction) {
@@ -77,7 +78,7 @@ func (l *leader) overdue(seenBefore map[uint64]time.Time) (due []txn.Transaction
 // such, by setting a log back. The cluster is then this node alone, so it is enough to look at what this node leads.
 func (l *leader) watchStrays() {
 	for wait := firstStrayCheck; ; wait = min(2*wait, idleSweepInterval) {
-		pause(l.term, wait)
+		pause.For(l.term, wait)
 		if l.term.Err() != nil {
 			return
 		}

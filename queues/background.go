@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/queues/rules"
 )
 
@@ -28,14 +29,6 @@ func (s signal) raise() {
 	select {
 	case s <- struct{}{}:
 	default:
-	}
-}
-
-// pause sleeps for d, or until ctx ends.
-func pause(ctx context.Context, d time.Duration) {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
 	}
 }
 
@@ -88,7 +81,7 @@ func (t *troubles) retry(ctx context.Context, what string, try func() error) err
 		if failures > 0 && ctx.Err() == nil {
 			t.set(what, "cannot "+what+": "+err.Error())
 		}
-		pause(ctx, delay)
+		pause.For(ctx, delay)
 		delay = min(2*delay, maxRetryPause)
 	}
 	return ctx.Err()

@@ -8,6 +8,7 @@ import (
 
 	"github.com/brocklog/brock/cluster"
 	"github.com/brocklog/brock/cluster/meta"
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/internal/record"
 	"github.com/brocklog/brock/queues/rules"
 )
@@ -121,7 +122,7 @@ func (r *runner) count(ends []record.Offset, now time.Time) State {
 // watchRetention frees the keys and the memory that expired records hold, also when nobody asks for the counts.
 func (r *runner) watchRetention() {
 	for r.ctx.Err() == nil {
-		pause(r.ctx, retentionInterval)
+		pause.For(r.ctx, retentionInterval)
 		r.mu.Lock()
 		holdsRecords := slices.ContainsFunc(r.queue.Lanes, (*rules.Lane).HasWork)
 		r.mu.Unlock()

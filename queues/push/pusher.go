@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brocklog/brock/internal/pause"
 	"github.com/brocklog/brock/queues"
 )
 
@@ -81,12 +82,12 @@ func (w *worker) receive(ctx context.Context) []queues.Delivery {
 	room := w.window.awaitRoom(ctx)
 	_, untilProbe := w.outage.state(time.Now())
 	if room == 0 || untilProbe > 0 {
-		sleep(ctx, untilProbe)
+		pause.For(ctx, untilProbe)
 		return nil
 	}
 	deliveries, err := w.feed.Receive(ctx, room, w.endpoint.settings.Timeout+leaseMargin)
 	if err != nil {
-		sleep(ctx, errorPause)
+		pause.For(ctx, errorPause)
 	}
 	return deliveries
 }
@@ -136,12 +137,5 @@ func (w *worker) send(ctx context.Context, d *queues.Delivery, isProbe bool) {
 func (w *worker) giveBack(deliveries []queues.Delivery) {
 	for _, d := range deliveries {
 		w.settler.pending <- settlement{receipt: d.Receipt, outcome: abandoned}
-	}
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
 	}
 }

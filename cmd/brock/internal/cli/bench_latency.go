@@ -80,7 +80,7 @@ func (b *bench) sendOnSchedule(ctx context.Context, m *meter, acks []time.Durati
 	senders.SetLimit(latencySenders)
 	for i := 0; i < len(acks) && sendCtx.Err() == nil; i++ {
 		due := time.Duration(i) * time.Second / time.Duration(b.rate)
-		if early := due - time.Since(m.began); early > 0 && pause(sendCtx, early) == nil {
+		if early := due - time.Since(m.began); early > 0 && sleep(sendCtx, early) == nil {
 			due = min(time.Since(m.began), due+timerSlack)
 		}
 		senders.Go(func() error {

@@ -17,7 +17,7 @@ func (r *run) endWithReader() (stop func()) {
 		go func() {
 			defer cancel()
 			for hasReader(file) {
-				if pause(ctx, readerCheckInterval) != nil {
+				if sleep(ctx, readerCheckInterval) != nil {
 					return
 				}
 			}

@@ -85,7 +85,7 @@ func awaitRemoval(r *run, id int) error {
 			return err
 		}
 		r.status.progress(1, "moving the replicas of node %d", id)
-		if err := pause(r.ctx, 250*time.Millisecond); err != nil {
+		if err := sleep(r.ctx, 250*time.Millisecond); err != nil {
 			return err
 		}
 	}

@@ -139,7 +139,7 @@ func (d *download) write(records []brock.Record) ([]brock.Record, error) {
 // outlast returns nil, after a pause, if err is an outage that --follow should wait through.
 func (d *download) outlast(err error) error {
 	if e, ok := errors.AsType[*brock.Error](err); ok && e.Retriable && d.opts.follow && !d.run.conn.retryFor.given {
-		return pause(d.run.ctx, outagePause)
+		return sleep(d.run.ctx, outagePause)
 	}
 	return err
 }
@@ -241,5 +241,5 @@ func (s *stall) wait(d *download, why string) error {
 		s.told = true
 		d.run.status.say("waiting, since %s", why)
 	}
-	return pause(d.run.ctx, 100*time.Millisecond)
+	return sleep(d.run.ctx, 100*time.Millisecond)
 }

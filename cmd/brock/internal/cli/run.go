@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	brock "github.com/brocklog/brock/clients/go"
+	"github.com/brocklog/brock/internal/pause"
 )
 
 // windDown is how long an interrupted command may take to finish a request or to tidy up.
@@ -117,10 +118,7 @@ func (r *run) confirm(yes bool, format string, args ...any) error {
 	}
 }
 
-func pause(ctx context.Context, d time.Duration) error {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
+func sleep(ctx context.Context, d time.Duration) error {
+	pause.For(ctx, d)
 	return ctx.Err()
 }
