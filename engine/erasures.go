@@ -31,6 +31,9 @@ type erasures struct {
 	// lost says that the entry of a pending erasure is unreadable. No record can then be shown, since it may be erased.
 	lost bool
 
+	// stripping lets one reader at a time copy a large batch, since no budget counts that memory.
+	stripping sync.Mutex
+
 	mu      sync.RWMutex
 	inOrder []*pendingErasure
 	byKey   map[Hash][]*pendingErasure
@@ -44,6 +47,8 @@ type pendingErasure struct {
 	index       Index
 	storedBytes int64
 }
+
+const largeBatchBytes = 1 << 20
 
 var errErasureLost = fault.Corrupt("an erasure is unreadable, so any record may be an erased one")
 
@@ -113,6 +118,10 @@ func (all *erasures) strip(b *Batch) (*Batch, error) {
 	}
 	if !all.hidesAnyOf(b) {
 		return b, nil
+	}
+	if b.SizeBytes > largeBatchBytes {
+		all.stripping.Lock()
+		defer all.stripping.Unlock()
 	}
 	kept, err := b.Filter(b.Base, func(r *record.Record) bool { return !all.hides(r) })
 	return &kept, err

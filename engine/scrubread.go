@@ -33,7 +33,7 @@ func (sc *scrubber) liveLogs(s *segment.Segment) (live []logLimits) {
 			continue
 		}
 		deadBytes, _ := l.deadEntries(&x)
-		if deadBytes < x.StoredBytes || x.ReceiptsExpireMs > nowMs {
+		if deadBytes-l.erasures.entryBytesIn(&x) < x.StoredBytes || x.ReceiptsExpireMs > nowMs {
 			live = append(live, l.limits())
 		}
 	}

@@ -34,6 +34,7 @@ func Recover(dir string, confirm bool, out io.Writer) error {
 
 func (s *stopped) reportGaps(kept map[meta.LogName]*engine.Log, out io.Writer) {
 	fmt.Fprintf(out, "This is node %d of %d. Whatever the others acknowledged without it is missing: records, commits, topics and tokens.\n"+
+		"Erasures may be missing too, and their records readable again, so repeat the recent ones.\n"+
 		"New records may take the offsets of missing ones, so reset any group whose commit lies past its partition's end.\n",
 		s.dir.Self(), len(s.metadata.Members))
 	if s.metadataErr != nil {
