@@ -129,7 +129,7 @@ func TestUnreadableEntryHaltsTheReplica(t *testing.T) {
 		newer bool
 	}{
 		"a newer format":  {[]byte{formatVersion + 1, 0, 0}, true},
-		"a newer kind":    {[]byte{formatVersion, 0, byte(kindExpireGroup + 1)}, true},
+		"a newer kind":    {[]byte{formatVersion, 0, byte(kindNoteOffsets + 1)}, true},
 		"a cut entry":     {good[:len(good)-1], false},
 		"bytes left over": {append(slices.Clone(good), 0), false},
 	} {

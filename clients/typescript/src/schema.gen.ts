@@ -2223,7 +2223,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description `topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found`, `hook_not_found` or `not_found`. */
+        /** @description `topic_not_found`, `partition_not_found`, `record_not_found`, `group_not_found`, `queue_not_found`, `hook_not_found` or `not_found`. */
         NotFound: {
             headers: {
                 [name: string]: unknown;
@@ -2232,7 +2232,7 @@ export interface components {
                 "application/problem+json": components["schemas"]["Problem"];
             };
         };
-        /** @description `topic_exists`, `token_exists`, `offset_conflict`, `key_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`. */
+        /** @description `topic_exists`, `queue_exists`, `token_exists`, `offset_conflict`, `key_conflict`, `idempotency_conflict`, `fenced`, `member_expired`, `member_replaced`, `group_active`, `commit_behind` or `already_committed`. */
         Conflict: {
             headers: {
                 [name: string]: unknown;
