@@ -255,6 +255,7 @@ paths:
         The request is checked whole before anything is stored. Each partition's share is stored all or nothing, in
         order, at adjacent offsets.
       parameters:
+        - $ref: "#/components/parameters/IdempotencyKey"
         - name: expected_key_offset
           in: query
           description: |
@@ -262,7 +263,6 @@ paths:
             record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
             `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
           schema: {type: integer, format: int64, minimum: -1}
-        - $ref: "#/components/parameters/IdempotencyKey"
       requestBody:
         $ref: "#/components/requestBodies/Records"
       responses:
@@ -303,23 +303,23 @@ paths:
           in: query
           description: Where an earlier answer ended. Give this or `from`.
           schema: {type: string}
-        - name: offsets
-          in: query
-          description: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
-          schema: {type: string}
         - $ref: "#/components/parameters/From"
-        - $ref: "#/components/parameters/Until"
-        - $ref: "#/components/parameters/Clock"
-        - $ref: "#/components/parameters/Key"
-        - $ref: "#/components/parameters/KeyBase64"
-        - $ref: "#/components/parameters/Contains"
-        - $ref: "#/components/parameters/Match"
         - $ref: "#/components/parameters/ReadLimit"
         - $ref: "#/components/parameters/MaxBytes"
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Encoding"
         - $ref: "#/components/parameters/LastEventID"
         - $ref: "#/components/parameters/AccessToken"
+        - name: offsets
+          in: query
+          description: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+          schema: {type: string}
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Clock"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/KeyBase64"
+        - $ref: "#/components/parameters/Contains"
+        - $ref: "#/components/parameters/Match"
       responses:
         "200":
           description: The records, in the form that `Accept` asks for. With none to read, the list is empty.
@@ -434,23 +434,23 @@ paths:
           in: query
           description: Start this many offsets before the end.
           schema: {type: integer, format: int64, minimum: 0}
-        - name: until_offset
-          in: query
-          description: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
-          schema: {type: integer, format: int64, minimum: 0}
         - $ref: "#/components/parameters/From"
-        - $ref: "#/components/parameters/Until"
-        - $ref: "#/components/parameters/Clock"
-        - $ref: "#/components/parameters/Key"
-        - $ref: "#/components/parameters/KeyBase64"
-        - $ref: "#/components/parameters/Contains"
-        - $ref: "#/components/parameters/Match"
         - $ref: "#/components/parameters/ReadLimit"
         - $ref: "#/components/parameters/MaxBytes"
         - $ref: "#/components/parameters/Wait"
         - $ref: "#/components/parameters/Encoding"
         - $ref: "#/components/parameters/LastEventID"
         - $ref: "#/components/parameters/AccessToken"
+        - name: until_offset
+          in: query
+          description: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+          schema: {type: integer, format: int64, minimum: 0}
+        - $ref: "#/components/parameters/Until"
+        - $ref: "#/components/parameters/Clock"
+        - $ref: "#/components/parameters/Key"
+        - $ref: "#/components/parameters/KeyBase64"
+        - $ref: "#/components/parameters/Contains"
+        - $ref: "#/components/parameters/Match"
       responses:
         "200":
           description: The records, in the form that `Accept` asks for. With none to read, the list is empty.

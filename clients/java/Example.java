@@ -15,10 +15,11 @@ public class Example {
 
     var order = new RecordInput().key("user-7").value(Map.of("id", 9007199254740993L));
     var request = new ProduceRequest().addRecordsItem(order);
-    var place = new ProduceApi(client).produce("java-orders", request, "order-1").getRecords().get(0);
+    var place = new ProduceApi(client).produce("java-orders", request, "order-1", null).getRecords().get(0);
 
     var page = new FetchApi(client)
-        .fetchPartition("java-orders", place.getPartition(), place.getOffset(), null, null, null, null, null, null, null, null);
+        .fetchPartition("java-orders", place.getPartition(), place.getOffset(),
+            null, null, null, null, null, null, null, null, null, null, null, null, null, null, null);
     for (var record : page.getRecords()) {
       System.out.println(record.getKey() + " " + record.getValue());
     }

@@ -1568,11 +1568,26 @@ type FetchPartitionParams struct {
 	// Last Start this many offsets before the end.
 	Last *int64 `form:"last,omitempty" json:"last,omitempty"`
 
-	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
-	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
-
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Limit The most records to return; a read may return fewer. The default is 1,000.
+	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+	Encoding *FetchPartitionParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
+	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
+
+	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
 
 	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
 	Until *Until `form:"until,omitempty" json:"until,omitempty"`
@@ -1591,21 +1606,6 @@ type FetchPartitionParams struct {
 
 	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
 	Match *Match `form:"match,omitempty" json:"match,omitempty"`
-
-	// Limit The most records to return; a read may return fewer. The default is 1,000.
-	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
-
-	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
-
-	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
-	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
-
-	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
-	Encoding *FetchPartitionParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
-
-	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
-	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
 
 	// LastEventID Resumes an event stream after this `id`. It wins over the query.
 	LastEventID *LastEventID `json:"Last-Event-ID,omitempty"`
@@ -1652,11 +1652,26 @@ type FetchTopicParams struct {
 	// Cursor Where an earlier answer ended. Give this or `from`.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 
-	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
-	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
-
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Limit The most records to return; a read may return fewer. The default is 1,000.
+	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+	Encoding *FetchTopicParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
+	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
+
+	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
 
 	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
 	Until *Until `form:"until,omitempty" json:"until,omitempty"`
@@ -1675,21 +1690,6 @@ type FetchTopicParams struct {
 
 	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
 	Match *Match `form:"match,omitempty" json:"match,omitempty"`
-
-	// Limit The most records to return; a read may return fewer. The default is 1,000.
-	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
-
-	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
-
-	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
-	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
-
-	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
-	Encoding *FetchTopicParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
-
-	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
-	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
 
 	// LastEventID Resumes an event stream after this `id`. It wins over the query.
 	LastEventID *LastEventID `json:"Last-Event-ID,omitempty"`
@@ -2983,18 +2983,53 @@ func (w *ServerInterfaceWrapper) FetchPartition(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter last: %s", err))
 	}
 
-	// ------------- Optional query parameter "until_offset" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "until_offset", ctx.QueryParams(), &params.UntilOffset, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter until_offset: %s", err))
-	}
-
 	// ------------- Optional query parameter "from" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", ctx.QueryParams(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter from: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "max_bytes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "max_bytes", ctx.QueryParams(), &params.MaxBytes, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter max_bytes: %s", err))
+	}
+
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	// ------------- Optional query parameter "encoding" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "encoding", ctx.QueryParams(), &params.Encoding, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter encoding: %s", err))
+	}
+
+	// ------------- Optional query parameter "access_token" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "access_token", ctx.QueryParams(), &params.AccessToken, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter access_token: %s", err))
+	}
+
+	// ------------- Optional query parameter "until_offset" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "until_offset", ctx.QueryParams(), &params.UntilOffset, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter until_offset: %s", err))
 	}
 
 	// ------------- Optional query parameter "until" -------------
@@ -3037,41 +3072,6 @@ func (w *ServerInterfaceWrapper) FetchPartition(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "match", ctx.QueryParams(), &params.Match, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter match: %s", err))
-	}
-
-	// ------------- Optional query parameter "limit" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
-	}
-
-	// ------------- Optional query parameter "max_bytes" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "max_bytes", ctx.QueryParams(), &params.MaxBytes, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter max_bytes: %s", err))
-	}
-
-	// ------------- Optional query parameter "wait" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
-	}
-
-	// ------------- Optional query parameter "encoding" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "encoding", ctx.QueryParams(), &params.Encoding, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter encoding: %s", err))
-	}
-
-	// ------------- Optional query parameter "access_token" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "access_token", ctx.QueryParams(), &params.AccessToken, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter access_token: %s", err))
 	}
 
 	headers := ctx.Request().Header
@@ -3271,18 +3271,53 @@ func (w *ServerInterfaceWrapper) FetchTopic(ctx echo.Context) error {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter cursor: %s", err))
 	}
 
-	// ------------- Optional query parameter "offsets" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "offsets", ctx.QueryParams(), &params.Offsets, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter offsets: %s", err))
-	}
-
 	// ------------- Optional query parameter "from" -------------
 
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "from", ctx.QueryParams(), &params.From, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter from: %s", err))
+	}
+
+	// ------------- Optional query parameter "limit" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
+	}
+
+	// ------------- Optional query parameter "max_bytes" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "max_bytes", ctx.QueryParams(), &params.MaxBytes, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter max_bytes: %s", err))
+	}
+
+	// ------------- Optional query parameter "wait" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
+	}
+
+	// ------------- Optional query parameter "encoding" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "encoding", ctx.QueryParams(), &params.Encoding, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter encoding: %s", err))
+	}
+
+	// ------------- Optional query parameter "access_token" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "access_token", ctx.QueryParams(), &params.AccessToken, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter access_token: %s", err))
+	}
+
+	// ------------- Optional query parameter "offsets" -------------
+
+	err = runtime.BindQueryParameterWithOptions("form", true, false, "offsets", ctx.QueryParams(), &params.Offsets, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
+	if err != nil {
+		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter offsets: %s", err))
 	}
 
 	// ------------- Optional query parameter "until" -------------
@@ -3325,41 +3360,6 @@ func (w *ServerInterfaceWrapper) FetchTopic(ctx echo.Context) error {
 	err = runtime.BindQueryParameterWithOptions("form", true, false, "match", ctx.QueryParams(), &params.Match, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
 	if err != nil {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter match: %s", err))
-	}
-
-	// ------------- Optional query parameter "limit" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "limit", ctx.QueryParams(), &params.Limit, runtime.BindQueryParameterOptions{Type: "integer", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter limit: %s", err))
-	}
-
-	// ------------- Optional query parameter "max_bytes" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "max_bytes", ctx.QueryParams(), &params.MaxBytes, runtime.BindQueryParameterOptions{Type: "integer", Format: "int64"})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter max_bytes: %s", err))
-	}
-
-	// ------------- Optional query parameter "wait" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "wait", ctx.QueryParams(), &params.Wait, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter wait: %s", err))
-	}
-
-	// ------------- Optional query parameter "encoding" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "encoding", ctx.QueryParams(), &params.Encoding, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter encoding: %s", err))
-	}
-
-	// ------------- Optional query parameter "access_token" -------------
-
-	err = runtime.BindQueryParameterWithOptions("form", true, false, "access_token", ctx.QueryParams(), &params.AccessToken, runtime.BindQueryParameterOptions{Type: "string", Format: ""})
-	if err != nil {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("Invalid format for parameter access_token: %s", err))
 	}
 
 	headers := ctx.Request().Header

@@ -2667,10 +2667,20 @@ export interface operations {
             query?: {
                 /** @description Where an earlier answer ended. Give this or `from`. */
                 cursor?: string;
-                /** @description Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`. */
-                offsets?: string;
                 /** @description Where to start. The default is `earliest`. */
                 from?: components["parameters"]["From"];
+                /** @description The most records to return; a read may return fewer. The default is 1,000. */
+                limit?: components["parameters"]["ReadLimit"];
+                /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
+                max_bytes?: components["parameters"]["MaxBytes"];
+                /** @description How long to wait for a first record, up to `5m`. By default the answer comes at once. */
+                wait?: components["parameters"]["Wait"];
+                /** @description With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text. */
+                encoding?: components["parameters"]["Encoding"];
+                /** @description The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced. */
+                access_token?: components["parameters"]["AccessToken"];
+                /** @description Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`. */
+                offsets?: string;
                 /** @description Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits. */
                 until?: components["parameters"]["Until"];
                 /** @description Which time `from` and `until` mean. */
@@ -2683,16 +2693,6 @@ export interface operations {
                 contains?: components["parameters"]["Contains"];
                 /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none. */
                 match?: components["parameters"]["Match"];
-                /** @description The most records to return; a read may return fewer. The default is 1,000. */
-                limit?: components["parameters"]["ReadLimit"];
-                /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
-                max_bytes?: components["parameters"]["MaxBytes"];
-                /** @description How long to wait for a first record, up to `5m`. By default the answer comes at once. */
-                wait?: components["parameters"]["Wait"];
-                /** @description With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text. */
-                encoding?: components["parameters"]["Encoding"];
-                /** @description The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced. */
-                access_token?: components["parameters"]["AccessToken"];
             };
             header?: {
                 /** @description Resumes an event stream after this `id`. It wins over the query. */
@@ -2826,10 +2826,20 @@ export interface operations {
                 offset?: number;
                 /** @description Start this many offsets before the end. */
                 last?: number;
-                /** @description The offset before which the read ends, as an earlier answer gave it. Give this or `until`. */
-                until_offset?: number;
                 /** @description Where to start. The default is `earliest`. */
                 from?: components["parameters"]["From"];
+                /** @description The most records to return; a read may return fewer. The default is 1,000. */
+                limit?: components["parameters"]["ReadLimit"];
+                /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
+                max_bytes?: components["parameters"]["MaxBytes"];
+                /** @description How long to wait for a first record, up to `5m`. By default the answer comes at once. */
+                wait?: components["parameters"]["Wait"];
+                /** @description With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text. */
+                encoding?: components["parameters"]["Encoding"];
+                /** @description The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced. */
+                access_token?: components["parameters"]["AccessToken"];
+                /** @description The offset before which the read ends, as an earlier answer gave it. Give this or `until`. */
+                until_offset?: number;
                 /** @description Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits. */
                 until?: components["parameters"]["Until"];
                 /** @description Which time `from` and `until` mean. */
@@ -2842,16 +2852,6 @@ export interface operations {
                 contains?: components["parameters"]["Contains"];
                 /** @description Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none. */
                 match?: components["parameters"]["Match"];
-                /** @description The most records to return; a read may return fewer. The default is 1,000. */
-                limit?: components["parameters"]["ReadLimit"];
-                /** @description The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB. */
-                max_bytes?: components["parameters"]["MaxBytes"];
-                /** @description How long to wait for a first record, up to `5m`. By default the answer comes at once. */
-                wait?: components["parameters"]["Wait"];
-                /** @description With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text. */
-                encoding?: components["parameters"]["Encoding"];
-                /** @description The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced. */
-                access_token?: components["parameters"]["AccessToken"];
             };
             header?: {
                 /** @description Resumes an event stream after this `id`. It wins over the query. */

@@ -1551,11 +1551,26 @@ type FetchPartitionParams struct {
 	// Last Start this many offsets before the end.
 	Last *int64 `form:"last,omitempty" json:"last,omitempty"`
 
-	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
-	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
-
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Limit The most records to return; a read may return fewer. The default is 1,000.
+	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+	Encoding *FetchPartitionParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
+	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
+
+	// UntilOffset The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
+	UntilOffset *int64 `form:"until_offset,omitempty" json:"until_offset,omitempty"`
 
 	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
 	Until *Until `form:"until,omitempty" json:"until,omitempty"`
@@ -1574,21 +1589,6 @@ type FetchPartitionParams struct {
 
 	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
 	Match *Match `form:"match,omitempty" json:"match,omitempty"`
-
-	// Limit The most records to return; a read may return fewer. The default is 1,000.
-	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
-
-	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
-
-	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
-	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
-
-	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
-	Encoding *FetchPartitionParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
-
-	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
-	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
 
 	// LastEventID Resumes an event stream after this `id`. It wins over the query.
 	LastEventID *LastEventID `json:"Last-Event-ID,omitempty"`
@@ -1635,11 +1635,26 @@ type FetchTopicParams struct {
 	// Cursor Where an earlier answer ended. Give this or `from`.
 	Cursor *string `form:"cursor,omitempty" json:"cursor,omitempty"`
 
-	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
-	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
-
 	// From Where to start. The default is `earliest`.
 	From *From `form:"from,omitempty" json:"from,omitempty"`
+
+	// Limit The most records to return; a read may return fewer. The default is 1,000.
+	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
+
+	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
+
+	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
+	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
+
+	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+	Encoding *FetchTopicParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
+
+	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
+	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
+
+	// Offsets Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
+	Offsets *string `form:"offsets,omitempty" json:"offsets,omitempty"`
 
 	// Until Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
 	Until *Until `form:"until,omitempty" json:"until,omitempty"`
@@ -1658,21 +1673,6 @@ type FetchTopicParams struct {
 
 	// Match Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
 	Match *Match `form:"match,omitempty" json:"match,omitempty"`
-
-	// Limit The most records to return; a read may return fewer. The default is 1,000.
-	Limit *ReadLimit `form:"limit,omitempty" json:"limit,omitempty"`
-
-	// MaxBytes The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-	MaxBytes *MaxBytes `form:"max_bytes,omitempty" json:"max_bytes,omitempty"`
-
-	// Wait How long to wait for a first record, up to `5m`. By default the answer comes at once.
-	Wait *Wait `form:"wait,omitempty" json:"wait,omitempty"`
-
-	// Encoding With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
-	Encoding *FetchTopicParamsEncoding `form:"encoding,omitempty" json:"encoding,omitempty"`
-
-	// AccessToken The bearer token, for senders that cannot set a header. Only event streams and `ingest` take it. It is never logged or traced.
-	AccessToken *AccessToken `form:"access_token,omitempty" json:"access_token,omitempty"`
 
 	// LastEventID Resumes an event stream after this `id`. It wins over the query.
 	LastEventID *LastEventID `json:"Last-Event-ID,omitempty"`
@@ -6207,9 +6207,9 @@ func NewFetchPartitionRequest(server string, topic TopicName, partition Partitio
 
 		}
 
-		if params.UntilOffset != nil {
+		if params.From != nil {
 
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until_offset", *params.UntilOffset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6219,9 +6219,69 @@ func NewFetchPartitionRequest(server string, topic TopicName, partition Partitio
 
 		}
 
-		if params.From != nil {
+		if params.Limit != nil {
 
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.MaxBytes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "max_bytes", *params.MaxBytes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Wait != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.AccessToken != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "access_token", *params.AccessToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.UntilOffset != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "until_offset", *params.UntilOffset, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6294,66 +6354,6 @@ func NewFetchPartitionRequest(server string, topic TopicName, partition Partitio
 		if params.Match != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "match", *params.Match, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Limit != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.MaxBytes != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "max_bytes", *params.MaxBytes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Wait != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Encoding != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.AccessToken != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "access_token", *params.AccessToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6731,9 +6731,9 @@ func NewFetchTopicRequest(server string, topic TopicName, params *FetchTopicPara
 
 		}
 
-		if params.Offsets != nil {
+		if params.From != nil {
 
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offsets", *params.Offsets, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6743,9 +6743,69 @@ func NewFetchTopicRequest(server string, topic TopicName, params *FetchTopicPara
 
 		}
 
-		if params.From != nil {
+		if params.Limit != nil {
 
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "from", *params.From, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.MaxBytes != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "max_bytes", *params.MaxBytes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Wait != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Encoding != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.AccessToken != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "access_token", *params.AccessToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
+				return nil, err
+			} else {
+				for _, qp := range strings.Split(queryFrag, "&") {
+					rawQueryFragments = append(rawQueryFragments, qp)
+				}
+			}
+
+		}
+
+		if params.Offsets != nil {
+
+			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "offsets", *params.Offsets, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {
@@ -6818,66 +6878,6 @@ func NewFetchTopicRequest(server string, topic TopicName, params *FetchTopicPara
 		if params.Match != nil {
 
 			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "match", *params.Match, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Limit != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "limit", *params.Limit, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.MaxBytes != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "max_bytes", *params.MaxBytes, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "integer", Format: "int64"}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Wait != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "wait", *params.Wait, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.Encoding != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "encoding", *params.Encoding, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
-				return nil, err
-			} else {
-				for _, qp := range strings.Split(queryFrag, "&") {
-					rawQueryFragments = append(rawQueryFragments, qp)
-				}
-			}
-
-		}
-
-		if params.AccessToken != nil {
-
-			if queryFrag, err := runtime.StyleParamWithOptions("form", true, "access_token", *params.AccessToken, runtime.StyleParamOptions{ParamLocation: runtime.ParamLocationQuery, Type: "string", Format: ""}); err != nil {
 				return nil, err
 			} else {
 				for _, qp := range strings.Split(queryFrag, "&") {

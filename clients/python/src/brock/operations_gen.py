@@ -416,18 +416,18 @@ class Operations(BlockingTransport):
         *,
         offset: int | None = None,
         last: int | None = None,
-        until_offset: int | None = None,
         from_: str | None = None,
+        limit: int | None = None,
+        max_bytes: int | None = None,
+        wait: str | None = None,
+        encoding: str | None = None,
+        until_offset: int | None = None,
         until: str | None = None,
         clock: str | None = None,
         key: str | None = None,
         key_base64: str | None = None,
         contains: str | bytes | None = None,
         match: str | dict[str, Any] | list[Any] | None = None,
-        limit: int | None = None,
-        max_bytes: int | None = None,
-        wait: str | None = None,
-        encoding: str | None = None,
     ) -> m.PartitionPage:
         """Read one partition.
 
@@ -438,24 +438,24 @@ class Operations(BlockingTransport):
             partition: The partition's number, from 0.
             offset: The first offset to read. One below the start gets 410, and one past the end gets 416.
             last: Start this many offsets before the end.
-            until_offset: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
             from_: Where to start. The default is `earliest`.
+            limit: The most records to return; a read may return fewer. The default is 1,000.
+            max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+            wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
+            encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+            until_offset: The offset before which the read ends, as an earlier answer gave it. Give this or `until`.
             until: Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
             clock: Which time `from` and `until` mean.
             key: Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
             key_base64: As `key`, for bytes in base64.
             contains: Only records whose stored value has these bytes.
             match: Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
-            limit: The most records to return; a read may return fewer. The default is 1,000.
-            max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-            wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
-            encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
         answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/partitions/{partition}/records",
             path={"topic": topic, "partition": partition},
-            query={"offset": offset, "last": last, "until_offset": until_offset, "from": from_, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
+            query={"offset": offset, "last": last, "from": from_, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding, "until_offset": until_offset, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match},
         )
         return cast(m.PartitionPage, self._decode(answer))
 
@@ -464,18 +464,18 @@ class Operations(BlockingTransport):
         topic: str,
         *,
         cursor: str | None = None,
-        offsets: str | None = None,
         from_: str | None = None,
+        limit: int | None = None,
+        max_bytes: int | None = None,
+        wait: str | None = None,
+        encoding: str | None = None,
+        offsets: str | None = None,
         until: str | None = None,
         clock: str | None = None,
         key: str | None = None,
         key_base64: str | None = None,
         contains: str | bytes | None = None,
         match: str | dict[str, Any] | list[Any] | None = None,
-        limit: int | None = None,
-        max_bytes: int | None = None,
-        wait: str | None = None,
-        encoding: str | None = None,
     ) -> m.TopicPage:
         """Read a whole topic.
 
@@ -492,24 +492,24 @@ class Operations(BlockingTransport):
         Args:
             topic: The topic's name.
             cursor: Where an earlier answer ended. Give this or `from`.
-            offsets: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
             from_: Where to start. The default is `earliest`.
+            limit: The most records to return; a read may return fewer. The default is 1,000.
+            max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
+            wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
+            encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
+            offsets: Where to start, for a consumer that keeps its own offsets, as `0:17,1:4`. Other partitions start at `from`.
             until: Where the read ends, found as `from` is. A cursor remembers it. At that end `caught_up` is true, and nothing waits.
             clock: Which time `from` and `until` mean.
             key: Only the records of this key. With `index_keys` that costs what the key has, and otherwise a scan.
             key_base64: As `key`, for bytes in base64.
             contains: Only records whose stored value has these bytes.
             match: Only JSON values that contain this JSON, as PostgreSQL's `@>`. Numbers compare by value. `{}` means none.
-            limit: The most records to return; a read may return fewer. The default is 1,000.
-            max_bytes: The most record bytes to return, though one record is returned whatever its size. The default is 4 MiB.
-            wait: How long to wait for a first record, up to `5m`. By default the answer comes at once.
-            encoding: With `base64`, every key and value comes as `key_base64` and `value_base64`. A JSON value's bytes are its text.
         """
         answer = self._call_blocking(
             "GET",
             "/v1/topics/{topic}/records",
             path={"topic": topic},
-            query={"cursor": cursor, "offsets": offsets, "from": from_, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding},
+            query={"cursor": cursor, "from": from_, "limit": limit, "max_bytes": max_bytes, "wait": wait, "encoding": encoding, "offsets": offsets, "until": until, "clock": clock, "key": key, "key_base64": key_base64, "contains": contains, "match": match},
         )
         return cast(m.TopicPage, self._decode(answer))
 
@@ -1130,8 +1130,8 @@ class Operations(BlockingTransport):
         topic: str,
         records: list[m.RecordInput],
         *,
-        expected_key_offset: int | None = None,
         idempotency_key: str | None = None,
+        expected_key_offset: int | None = None,
     ) -> m.ProduceResult:
         """Produce records.
 
@@ -1141,15 +1141,15 @@ class Operations(BlockingTransport):
 
         Args:
             topic: The topic's name.
-            expected_key_offset: On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
-                record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
-                `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
             idempotency_key: Makes a write safe to repeat. Within the topic's `dedupe_window`, the same token, route, query and decompressed
                 body store nothing more, and get the first offsets with `duplicate` set. This holds for concurrent repeats, and
                 across restarts, failovers and added partitions. After `outcome_unknown`, a repeat stores whatever is missing.
 
                 A different request under the same key is never taken for a repeat. It gets 409 `idempotency_conflict` if it
                 shares a partition with the first, and may be stored if it does not.
+            expected_key_offset: On a topic with `index_keys` or `compact`, for records that share one key: store them only if that key's newest
+                record is at this offset, or with -1 if it has none or that is a tombstone. Otherwise the answer is 409
+                `key_conflict` with `key_offset`. Other keys never conflict. An `Idempotency-Key` is checked first.
             records: See above.
         """
         answer = self._call_blocking(
