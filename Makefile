@@ -14,11 +14,16 @@ cluster: build
 	deploy/local-cluster.sh
 
 # Many tests wait on elections and timeouts, so more of them run at once than there are cores.
-test:
-	go test -parallel 4 ./...
+TEST := go test -p 3 -parallel 4
 
+test:
+	$(TEST) ./...
+
+# The race detector makes tests several times slower, so it is kept for the packages whose goroutines share state.
 race:
-	go test -parallel 4 -race ./...
+	$(TEST) -race ./broker/... ./clients/go ./cluster ./cluster/peer ./cluster/replica ./engine ./engine/internal/store \
+		./groups ./kafka ./queues/push ./server ./server/http1 ./telemetry
+	$(TEST) -race -run TestRandomFaults ./simulation
 
 generate: generate-server
 
