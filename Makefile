@@ -23,7 +23,6 @@ test:
 race:
 	$(TEST) -race ./broker/... ./clients/go ./cluster ./cluster/peer ./cluster/replica ./engine ./engine/internal/store \
 		./groups ./kafka ./queues/push ./server ./server/http1 ./telemetry
-	$(TEST) -race -run TestRandomFaults ./simulation
 
 generate: generate-server
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"log/slog"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -23,7 +24,9 @@ type Config struct {
 	// MaxGroups and MaxMembers count over all the group logs that the node holds.
 	// Past them, a request that would add one gets overloaded.
 	MaxGroups, MaxMembers int
-	Logger                *slog.Logger
+	// FirstStrayCheck is how long a new leader waits before it aborts Kafka transactions that no coordinator knows.
+	FirstStrayCheck time.Duration
+	Logger          *slog.Logger
 }
 
 // Coordinators is a node's replicas of the group logs. Any goroutine may use it.
@@ -40,6 +43,7 @@ type Coordinators struct {
 func New(cfg Config) *Coordinators {
 	cfg.MaxGroups = cmp.Or(cfg.MaxGroups, DefaultMaxGroups)
 	cfg.MaxMembers = cmp.Or(cfg.MaxMembers, DefaultMaxMembers)
+	cfg.FirstStrayCheck = cmp.Or(cfg.FirstStrayCheck, defaultFirstStrayCheck)
 	cfg.Logger = cmp.Or(cfg.Logger, slog.Default())
 	return &Coordinators{cfg: cfg, peerAnswers: semaphore.NewWeighted(maxPeerAnswerBytes)}
 }

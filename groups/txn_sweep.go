@@ -15,8 +15,8 @@ import (
 const (
 	// timeoutCheckInterval is how often the leader looks for overdue transactions, while any is open.
 	timeoutCheckInterval = 250 * time.Millisecond
-	// firstStrayCheck follows the start of a term. Each later wait is twice as long, up to idleSweepInterval.
-	firstStrayCheck = time.Second
+	// defaultFirstStrayCheck follows the start of a term. Each later wait is twice as long, up to idleSweepInterval.
+	defaultFirstStrayCheck = time.Second
 )
 
 // wakeTimeouts never blocks.
@@ -77,7 +77,7 @@ func (l *leader) overdue(seenBefore map[uint64]time.Time) (due []txn.Transaction
 // watchStrays aborts the transactions that a participant has open and no coordinator knows. Only a recovery leaves
 // such, by setting a log back. The cluster is then this node alone, so it is enough to look at what this node leads.
 func (l *leader) watchStrays() {
-	for wait := firstStrayCheck; ; wait = min(2*wait, idleSweepInterval) {
+	for wait := l.all.cfg.FirstStrayCheck; ; wait = min(2*wait, idleSweepInterval) {
 		pause.For(l.term, wait)
 		if l.term.Err() != nil {
 			return

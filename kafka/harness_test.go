@@ -42,6 +42,7 @@ type options struct {
 	node   cluster.Config
 	broker broker.Config
 	kafka  Config
+	groups groups.Config
 }
 
 // rig is a cluster in this process, whose nodes serve Kafka and HTTP.
@@ -109,7 +110,9 @@ func (n *testNode) start() {
 	n.address = listener.Addr().String()
 	n.config.Kafka = n.address
 	n.config.Logger = log
-	n.config.Groups = groups.New(groups.Config{Logger: log}).Service
+	groupsConfig := n.rig.opts.groups
+	groupsConfig.Logger = log
+	n.config.Groups = groups.New(groupsConfig).Service
 	n.config.Queues = queues.New(queues.Config{Logger: log})
 	node := must(cluster.Open(n.config))
 

@@ -31,6 +31,8 @@ type stage struct {
 }
 
 func newStage(t *testing.T, opts options, settings meta.SettingsPatch) stage {
+	// The real coordinators would abort the stage's transactions, which they do not know.
+	opts.groups.FirstStrayCheck = time.Hour
 	r := startRig(t, opts)
 	settings.Partitions = new(1)
 	r.createTopicWith("t", settings)
