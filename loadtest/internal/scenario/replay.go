@@ -60,20 +60,22 @@ func replay(r *run) {
 	for _, name := range names {
 		n.fill(name, total)
 	}
-	contenders := []contender{entry(brockFetch, n.fetchReader), entry(brockGroup, n.groupReader)}
+	var peers []contender
 	if !r.BrockOnly {
 		redis, createStream := r.redis("always"), r.nats(1, false)
 		for _, name := range names {
 			preload(redis.produceRig(name, batchProducers, batchRecords))
 		}
-		contenders = append(contenders, entry(redisRange, redis.rangeReader), entry(redisGroup, redis.groupReader),
+		peers = append(peers, entry(redisRange, redis.rangeReader), entry(redisGroup, redis.groupReader),
 			entry(natsPull, func(name string) reader {
 				stream := createStream(name)
 				preload(stream.produceRig(batchProducers, batchRecords, false))
 				return stream.pullReader()
 			}))
 	}
-	r.contest(contenders...)
+	// Brock's readers connect last, since it closes a connection that sends no first request in time.
+	own := []contender{entry(brockFetch, n.fetchReader), entry(brockGroup, n.groupReader)}
+	r.contest(append(own, peers...)...)
 	r.compare("Fetch against Redis `XRANGE`", brockFetch, report.AtLeast, 3, redisRange)
 	r.compare("A group against plain fetch", brockGroup, report.AtLeast, 0.7, brockFetch)
 	r.compare("A group against a Redis group", brockGroup, report.AtLeast, 2, redisGroup)
