@@ -76,6 +76,11 @@ func (s *scene) unequalDisks() {
 		// A cleanup may make room for one more.
 		s.require(codes["disk_full"]+codes["ok"] == clients, "writes to full disks got %v", codes)
 	}
+	// A seal frees its journal, which can lift a disk just above its floor, and a new topic might then be placed there.
+	for _, n := range s.Nodes(roomy) {
+		s.must(n.Disk.Fill(floorBytes - 6<<20))
+	}
+	workload.Sleep(s.ctx, 2*time.Second) // for the heartbeats to tell
 	s.insist(only(roomy), commit(s.insist(only(roomy), poll("t", "")).Cursor))
 	s.ok(roomy, topicRequest(http.MethodDelete, "doomed", nil))
 	s.ok(roomy, topicRequest(http.MethodPut, "new", workload.Object{"partitions": 3, "replication_factor": 1}))
