@@ -53,14 +53,7 @@ func (a *Admin) CreateTopic(ctx context.Context, name string, given meta.Setting
 
 // AlterTopic changes the settings given. Replicas follow a new replication factor in the background.
 func (a *Admin) AlterTopic(ctx context.Context, name string, given meta.SettingsPatch) (*meta.Topic, []string, error) {
-	var warnings []string
-	m, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
-		change, planned, err := m.PlanAlterTopic(name, given, a.Room(), time.Now())
-		if change != nil { // with none, the warnings of an earlier try that took effect still hold
-			warnings = planned
-		}
-		return change, err
-	})
+	m, warnings, err := a.alterTopic(ctx, name, func(*meta.Topic) (meta.SettingsPatch, error) { return given, nil })
 	if err != nil {
 		return nil, nil, err
 	}
@@ -70,7 +63,13 @@ func (a *Admin) AlterTopic(ctx context.Context, name string, given meta.Settings
 
 // ReviseTopic gives a topic the settings that revise works out from its current ones.
 func (a *Admin) ReviseTopic(ctx context.Context, name string, revise func(*meta.Topic) (meta.SettingsPatch, error)) error {
-	_, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
+	_, _, err := a.alterTopic(ctx, name, revise)
+	return err
+}
+
+func (a *Admin) alterTopic(ctx context.Context, name string, revise func(*meta.Topic) (meta.SettingsPatch, error)) (*meta.Metadata, []string, error) {
+	var warnings []string
+	m, err := a.update(ctx, func(m *meta.Metadata, _ bool) (*meta.Change, error) {
 		t, err := m.Topic(name)
 		if err != nil {
 			return nil, err
@@ -79,10 +78,13 @@ func (a *Admin) ReviseTopic(ctx context.Context, name string, revise func(*meta.
 		if err != nil {
 			return nil, err
 		}
-		change, _, err := m.PlanAlterTopic(name, given, a.Room(), time.Now())
+		change, planned, err := m.PlanAlterTopic(name, given, a.Room(), time.Now())
+		if change != nil { // with none, the warnings of an earlier try that took effect still hold
+			warnings = planned
+		}
 		return change, err
 	})
-	return err
+	return m, warnings, err
 }
 
 // DeleteTopic deletes a topic. Each node drops its replicas when it hears of that.

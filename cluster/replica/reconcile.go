@@ -64,7 +64,7 @@ func (l *loop) reconcile() {
 	if m == l.reconciled && !l.reconcileAgain {
 		return
 	}
-	logs := l.logsToReconcile(m)
+	logs := l.takeLogsToReconcile(m)
 	l.reconciled = m
 	l.reconcileAgain = false
 	l.Peers.SetMembers(m)
@@ -74,7 +74,9 @@ func (l *loop) reconcile() {
 		p, _ := m.Placement(log)
 		l.createMissing(m, p, p.All())
 		if l.settled(log, p) {
-			delete(l.unsettled, log)
+			delete(l.unsettled, log) // a replica that was just created has put it there
+		} else {
+			l.unsettled[log] = true
 		}
 	}
 	premature := l.premature
@@ -85,13 +87,13 @@ func (l *loop) reconcile() {
 	l.WantUpkeep()
 }
 
-// logsToReconcile returns, in order, the logs that have changed and those that an earlier round left unsettled.
-func (l *loop) logsToReconcile(m *meta.Metadata) []meta.LogName {
+// takeLogsToReconcile returns, in order, the logs that have changed and those that an earlier round left unsettled.
+func (l *loop) takeLogsToReconcile(m *meta.Metadata) []meta.LogName {
 	for _, log := range m.LogsChangedSince(cmp.Or(l.reconciled, meta.Empty())) {
 		l.unsettled[log] = true
 	}
 	logs := slices.Sorted(maps.Keys(l.unsettled))
-	l.unsettled = maps.Collect(maps.All(l.unsettled)) // a map that was once large stays slow to walk
+	l.unsettled = map[meta.LogName]bool{} // a map that was once large stays slow to walk
 	return logs
 }
 
